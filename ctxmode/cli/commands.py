@@ -1,0 +1,246 @@
+"""The commands. Each imports its tool only when it runs, so that `--help` and completion stay quick."""
+
+import logging
+import shlex
+import shutil
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ctxmode import __version__
+from ctxmode.config import TOOLSETS, find_project, load_settings
+from ctxmode.errors import CtxError
+
+if TYPE_CHECKING:
+    from ctxmode.tools.tool import Reply
+
+app = typer.Typer(
+    help="Keep large output on disk, and get back the part that answers.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")]
+Budget = Annotated[int | None, typer.Option(help="The most bytes that the reply may have.")]
+Intent = Annotated[str | None, typer.Option(help="Words that steer the digest towards matching lines.")]
+Label = Annotated[str | None, typer.Option("--source", help="A label. Using it again replaces what had it.")]
+
+
+class ContentType(StrEnum):
+    code = "code"
+    prose = "prose"
+
+
+class Sort(StrEnum):
+    relevance = "relevance"
+    timeline = "timeline"
+
+
+class StatsScope(StrEnum):
+    session = "session"
+    project = "project"
+    all = "all"
+
+
+class PurgeScope(StrEnum):
+    session = "session"
+    project = "project"
+
+
+def _call(name: str, as_json: bool, **arguments: Any) -> "Reply":
+    from ctxmode.cli.terminal import perform
+    from ctxmode.tools.catalog import TOOLSETS, find
+
+    plain = {key: value.value if isinstance(value, StrEnum) else value for key, value in arguments.items()}
+    return perform(find(TOOLSETS["core"], name), plain, as_json)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ctxmode {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    logging.basicConfig(format="ctxmode: %(message)s", level=logging.WARNING)
+
+
+@app.command()
+def serve(
+    toolsets: Annotated[
+        str | None, typer.Option(help=f"Toolsets to offer, with commas: {', '.join(TOOLSETS)}.")
+    ] = None,
+) -> None:
+    """Run the MCP server over stdio."""
+    try:
+        settings = load_settings(find_project())
+    except CtxError as error:
+        sys.exit(str(error))
+    for problem in settings.problems:
+        print(problem, file=sys.stderr)
+    names = [name.strip() for name in toolsets.split(",")] if toolsets else list(settings.toolsets)
+    if unknown := [name for name in names if name not in TOOLSETS]:
+        raise typer.BadParameter(f"no toolset {unknown[0]!r}. Use: {', '.join(TOOLSETS)}.", param_hint="--toolsets")
+    from ctxmode.server.stdio import serve
+
+    serve(names)
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def run(
+    command: Annotated[list[str], typer.Argument(help="A program and its arguments, or one string of shell code.")],
+    intent: Intent = None,
+    timeout: Annotated[int | None, typer.Option(help="Milliseconds until it is ended. Default: 120,000.")] = None,
+    budget: Budget = None,
+    as_json: Json = False,
+) -> None:
+    """Run a command and print its digest. Exits with the command's status, or 124 on a timeout."""
+    code = command[0] if len(command) == 1 and not shutil.which(command[0]) else shlex.join(command)
+    reply = _call("ctx_execute", as_json, language="shell", code=code, intent=intent, timeout=timeout, budget=budget)
+    raise typer.Exit(reply.data["exit_code"])
+
+
+@app.command()
+def digest(
+    file: Annotated[Path, typer.Argument(help="A file, or - for standard input.", allow_dash=True, readable=False)],
+    intent: Intent = None,
+    budget: Budget = None,
+    as_json: Json = False,
+) -> None:
+    """Store a file and print its digest."""
+    if str(file) == "-" or file.is_fifo():
+        from ctxmode.cli.piped import DIGEST_PIPE
+        from ctxmode.cli.terminal import perform
+
+        perform(DIGEST_PIPE, {"path": str(file), "intent": intent, "budget": budget}, as_json)
+    else:
+        _call("ctx_execute_file", as_json, path=str(file), intent=intent, budget=budget)
+
+
+@app.command()
+def index(
+    path: Annotated[
+        Path, typer.Argument(help="A file, a folder, or - for text on standard input.", allow_dash=True, readable=False)
+    ] = Path(),
+    source: Label = None,
+    include: Annotated[list[str] | None, typer.Option(help="Only files that match. May be repeated.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="No files that match. May be repeated.")] = None,
+    extensions: Annotated[str | None, typer.Option(help="Only these extensions, with commas.")] = None,
+    max_depth: Annotated[int | None, typer.Option(help="Levels of subfolders to enter.")] = None,
+    max_files: Annotated[int | None, typer.Option(help="The most files to take.")] = None,
+    respect_gitignore: Annotated[bool, typer.Option(help="Skip what git ignores, and installed packages.")] = True,
+    follow_symlinks: Annotated[bool, typer.Option("--follow-symlinks", help="Follow symbolic links.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Make a file, a folder or text searchable."""
+    if str(path) == "-":
+        from ctxmode.cli.piped import read_text
+
+        _call("ctx_index", as_json, content=read_text(as_json), source=source)
+        return
+    _call(
+        "ctx_index",
+        as_json,
+        path=str(path),
+        source=source,
+        include=include,
+        exclude=exclude,
+        extensions=extensions,
+        maxDepth=max_depth,
+        maxFiles=max_files,
+        respectGitignore=respect_gitignore,
+        followSymlinks=follow_symlinks,
+    )
+
+
+@app.command()
+def fetch(
+    urls: Annotated[list[str], typer.Argument(help="One or more http or https addresses.")],
+    query: Annotated[list[str] | None, typer.Option("--query", "-q", help="Print matches. May be repeated.")] = None,
+    source: Label = None,
+    force: Annotated[bool, typer.Option("--force", help="Download even if a fresh copy is stored.")] = False,
+    ttl: Annotated[int | None, typer.Option(help="How old a stored copy may be, in milliseconds.")] = None,
+    budget: Budget = None,
+    as_json: Json = False,
+) -> None:
+    """Fetch and index web pages, and print their outline or matches. Exits with 1 if any failed."""
+    arguments = {"requests": urls, "queries": query, "source": source, "force": force, "ttl": ttl, "budget": budget}
+    raise typer.Exit(bool(_call("ctx_fetch_and_index", as_json, **arguments).data["errors"]))
+
+
+@app.command()
+def search(
+    queries: Annotated[list[str], typer.Argument(help="Each argument is one query, so quote a phrase.")],
+    source: Annotated[str | None, typer.Option(help="A handle, or a part of a label, path or URL.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Hits for each query.")] = None,
+    content_type: Annotated[ContentType | None, typer.Option(help="Only code, or only prose.")] = None,
+    sort: Annotated[Sort, typer.Option(help="The order of the hits.")] = Sort.relevance,
+    budget: Budget = None,
+    as_json: Json = False,
+) -> None:
+    """Search everything run, indexed or fetched in this project."""
+    arguments = {"source": source, "limit": limit, "contentType": content_type, "sort": sort, "budget": budget}
+    _call("ctx_search", as_json, queries=queries, **arguments)
+
+
+@app.command()
+def get(
+    handle: Annotated[str, typer.Argument(help="A handle, such as r7.")],
+    lines: Annotated[str | None, typer.Option(help="730-760, 730-, or -40 for the end.")] = None,
+    grep: Annotated[str | None, typer.Option(help="A regular expression, or plain text.")] = None,
+    section: Annotated[str | None, typer.Option(help="A Markdown heading.")] = None,
+    select: Annotated[str | None, typer.Option(help="A JSON path.")] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Write all the stored bytes, and nothing else.")] = False,
+    budget: Budget = None,
+    as_json: Json = False,
+) -> None:
+    """Print lines of a stored source."""
+    if not raw:
+        _call("ctx_get", as_json, handle=handle, lines=lines, grep=grep, section=section, select=select, budget=budget)
+    elif lines or grep or section or select or budget or as_json:
+        raise typer.BadParameter("it writes the whole source, so it takes no other option.", param_hint="--raw")
+    else:
+        from ctxmode.cli.piped import write_source
+
+        write_source(handle)
+
+
+@app.command()
+def stats(
+    scope: Annotated[StatsScope, typer.Option(help="session is all use of the command line.")] = StatsScope.project,
+    as_json: Json = False,
+) -> None:
+    """Print bytes processed against bytes returned."""
+    _call("ctx_stats", as_json, scope=scope)
+
+
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """Exercise the server, each runtime, SQLite and the store. Exits with 1 on a failure."""
+    raise typer.Exit(not _call("ctx_doctor", as_json).data["ok"])
+
+
+@app.command()
+def purge(
+    source: Annotated[str | None, typer.Option(help="Only this handle, label, path or URL.")] = None,
+    scope: Annotated[PurgeScope | None, typer.Option(help="Default: project.")] = None,
+    session_id: Annotated[str | None, typer.Option(help="A session as ctx stats names it.")] = None,
+    confirm: Annotated[bool, typer.Option("--confirm", "--yes", "-y", help="Do not ask.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Delete stored outputs, files and pages, and free the disk. Asks first."""
+    arguments = {"source": source, "scope": scope and scope.value, "sessionId": session_id}
+    if not confirm and not as_json and sys.stdin.isatty():
+        from ctxmode.cli.terminal import ask_before_purge
+
+        confirm = ask_before_purge(arguments)
+    _call("ctx_purge", as_json, confirm=confirm, **arguments)

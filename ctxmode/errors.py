@@ -1,0 +1,33 @@
+"""The error tree. Each message names the cause and the next step, and is shown as it is."""
+
+
+class CtxError(Exception):
+    """A call that could not be carried out."""
+
+
+class BadInput(CtxError):
+    """An argument is missing, malformed or points at nothing."""
+
+
+class MissingRuntime(CtxError):
+    """No program for the language is installed."""
+
+
+class FetchFailed(CtxError):
+    """A page could not be downloaded or read."""
+
+
+class Cancelled(CtxError):
+    """The caller no longer wants the result."""
+
+
+class StoreError(CtxError):
+    """The store could not be opened, read or written."""
+
+
+class StoreBusy(StoreError):
+    """Another process held the write lock for too long."""
+
+
+class StoreTooNew(StoreError):
+    """The store was written by a later version."""

@@ -1,0 +1,59 @@
+"""Packing a stream of bytes into the compressed blocks that the store keeps."""
+
+import zlib
+
+from ctxmode.index.sources import Block, Totals
+from ctxmode.text.decode import looks_binary
+
+# Twice zlib's window, so little compression is lost, yet any line is read in well under a millisecond.
+BLOCK_BYTES = 1 << 16
+# Level 1 is three times as fast as the default, and about a fifth larger.
+ZLIB_LEVEL = 1
+# Compressed bytes to gather before they are worth a transaction.
+BATCH_BYTES = 1 << 20
+
+
+class Packer:
+    """Compresses outside any transaction, so that the write lock is held only to insert."""
+
+    def __init__(self) -> None:
+        self._ready: list[Block] = []
+        self._ready_bytes = 0
+        self._tail = b""
+        self._start = 0
+        self._line = 1
+        self._binary_size = 0
+        self._ends_in_newline = True
+
+    @property
+    def size(self) -> int:
+        return self._start + len(self._tail)
+
+    @property
+    def has_a_batch(self) -> bool:
+        return self._ready_bytes >= BATCH_BYTES
+
+    def write(self, data: bytes) -> None:
+        if not data:
+            return
+        self._ends_in_newline = data.endswith(b"\n")
+        data = self._tail + data
+        whole = len(data) - len(data) % BLOCK_BYTES
+        for position in range(0, whole, BLOCK_BYTES):
+            block = data[position : position + BLOCK_BYTES]
+            self._ready.append(self._pack(block))
+            self._ready_bytes += len(self._ready[-1].data)
+            self._start += len(block)
+            self._line += block.count(b"\n")
+            self._binary_size += len(block) * looks_binary(block)
+        self._tail = data[whole:]
+
+    def take(self) -> tuple[list[Block], Totals]:
+        """What is new since the last call. The unfinished last block comes again, grown, next time."""
+        blocks = self._ready + ([self._pack(self._tail)] if self._tail else [])
+        self._ready, self._ready_bytes = [], 0
+        lines = self._line + self._tail.count(b"\n") - self._ends_in_newline
+        return blocks, Totals(self.size, lines, self._binary_size + len(self._tail) * looks_binary(self._tail))
+
+    def _pack(self, data: bytes) -> Block:
+        return Block(self._start, self._line, zlib.compress(data, ZLIB_LEVEL))

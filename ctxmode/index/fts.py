@@ -1,0 +1,204 @@
+"""The full-text index. It is derived from the sources, in a file of its own, and may be rebuilt at any time.
+
+The FTS5 table keeps no text, and SQLite before 3.43 cannot delete from such a table. So a replaced source only loses
+its rows in `chunks`, and the index is rebuilt once most of it is dead.
+"""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ctxmode.db import Database
+from ctxmode.errors import BadInput, StoreBusy
+from ctxmode.index.sources import FILE, Source, Sources
+from ctxmode.text.chunk import chunks
+from ctxmode.text.decode import looks_binary, plain
+from ctxmode.text.lines import break_point
+from ctxmode.text.words import identifier_parts, spaced
+
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+MIGRATIONS = [
+    [
+        # `revision` is how far through the store's changes the index has come.
+        "CREATE TABLE state (identity INTEGER NOT NULL, revision INTEGER NOT NULL, dead_chunks INTEGER NOT NULL)",
+        "INSERT INTO state VALUES (0, 0, 0)",
+        "CREATE TABLE progress (source INTEGER PRIMARY KEY, position INTEGER NOT NULL, line INTEGER NOT NULL)",
+        """CREATE TABLE chunks (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            source INTEGER NOT NULL,
+            start INTEGER NOT NULL,
+            size INTEGER NOT NULL,
+            first_line INTEGER NOT NULL,
+            heading TEXT NOT NULL,
+            is_code INTEGER NOT NULL
+        )""",
+        "CREATE INDEX chunks_by_source ON chunks (source)",
+        f"CREATE VIRTUAL TABLE words USING fts5 (title, body, parts, content='', tokenize='{TOKENIZER}')",
+    ]
+]
+
+# A word in the heading or file name says more than one in the text.
+BM25 = "bm25(words, 3.0, 1.0, 1.0)"
+# Text per transaction: about a tenth of a second, so that other writers and a cancellation wait no longer.
+STEP_BYTES = 2 << 20
+SOURCES_PER_STEP = 500
+MIN_DEAD_FOR_REBUILD = 2000
+
+OnProgress = Callable[[int], None]
+"""Gets the bytes indexed so far, and may raise to stop."""
+
+
+class Match(NamedTuple):
+    source_id: int
+    start: int
+    size: int
+    first_line: int
+    heading: str
+    score: float
+
+
+class Index:
+    def __init__(self, folder: Path, sources: Sources, base: Path) -> None:
+        self.db = Database(folder / "index.db", MIGRATIONS)
+        self._sources = sources
+        self._base = base
+        self._turn = threading.Lock()
+
+    def catch_up(self, on_progress: OnProgress, only: Collection[int] | None = None) -> None:
+        """Index what the store holds now, or only these sources. Safe to run in many threads and processes."""
+        identity, goal = self._sources.counter("identity"), self._sources.counter("revision")
+        waiting = None if only is None else list(self._sources.by_id(only).values())
+        done = 0
+        while True:
+            with self.db.read() as connection:
+                ours, revision = connection.execute("SELECT identity, revision FROM state").fetchall()[0]
+            if waiting == [] or (ours == identity and revision >= goal):
+                return
+            on_progress(done)
+            try:
+                with self._turn, self.db.write() as connection:
+                    indexed, waiting = self._step(connection, identity, waiting)
+                done += indexed
+            except StoreBusy:
+                on_progress(done)  # Another process is doing this same work. Wait on, unless told to stop.
+
+    def clear(self) -> None:
+        """Forget every word. The next search indexes what is left in the store."""
+        with self._turn, self.db.write() as connection:
+            _clear(connection)
+
+    def matches(self, query: str, limit: int, only: Collection[int] | None, is_code: bool | None) -> list[Match]:
+        """The best chunks for an FTS5 query, newest first among equals."""
+        scope = None if only is None else json.dumps(list(only))
+        with self.db.read() as connection:
+            rows = connection.execute(
+                f"""SELECT source, start, size, first_line, heading, -{BM25} AS score
+                    FROM words CROSS JOIN chunks ON chunks.id = words.rowid
+                    WHERE words MATCH ?1
+                      AND (?2 IS NULL OR source IN (SELECT value FROM json_each(?2)))
+                      AND (?3 IS NULL OR is_code = ?3)
+                    ORDER BY score DESC, source DESC, start LIMIT ?4""",
+                (query, scope, is_code, limit),
+            ).fetchall()
+        return [Match(*row) for row in rows]
+
+    def shares(self, queries: Sequence[str]) -> list[float]:
+        """For each FTS5 query, about what share of all chunks match it."""
+        with self.db.read() as connection:
+            total = connection.execute("SELECT count(*) + (SELECT dead_chunks FROM state) FROM chunks").fetchall()[0][0]
+            counting = "SELECT count(*) FROM words WHERE words MATCH ?"
+            return [(connection.execute(counting, (query,)).fetchall()[0][0] + 0.5) / (total + 1) for query in queries]
+
+    def _step(
+        self, connection: sqlite3.Connection, identity: int, waiting: list[Source] | None
+    ) -> tuple[int, list[Source] | None]:
+        """One transaction's work. Returns the bytes indexed, and which of the waiting sources still wait."""
+        ours, revision, dead = connection.execute("SELECT identity, revision, dead_chunks FROM state").fetchall()[0]
+        mostly_dead = (
+            waiting is None
+            and dead > MIN_DEAD_FOR_REBUILD
+            and dead > connection.execute("SELECT count(*) FROM chunks").fetchall()[0][0]
+        )
+        if ours != identity or mostly_dead:
+            _clear(connection)
+            connection.execute("UPDATE state SET identity = ?", (identity,))
+            revision = 0
+        latest = self._sources.counter("revision")
+        queue = self._sources.revised_after(revision, SOURCES_PER_STEP) if waiting is None else waiting
+        indexed = finished = 0
+        for source in queue:
+            size, whole = self._advance(connection, source)
+            indexed += size
+            finished += whole
+            if not whole or indexed >= STEP_BYTES:
+                break
+        if waiting is not None:
+            return indexed, waiting[finished:]
+        if finished or not queue:
+            connection.execute("UPDATE state SET revision = ?", (queue[finished - 1].revision if queue else latest,))
+        return indexed, None
+
+    def _advance(self, connection: sqlite3.Connection, source: Source) -> tuple[int, bool]:
+        """Index the next stretch of a source. Returns its size, and whether the source is now up to date."""
+        if not source.searchable:
+            _drop(connection, source.id)
+            return 0, True
+        rows = connection.execute("SELECT position, line FROM progress WHERE source = ?", (source.id,)).fetchall()
+        position, line = rows[0] if rows else (0, 1)
+        try:
+            data = self._sources.read(source, position, position + STEP_BYTES)
+        except BadInput:
+            return 0, True  # Purged since it was listed.
+        is_last = position + len(data) >= source.size
+        if not is_last:
+            data = data[: data.rfind(b"\n") + 1 or break_point(data, len(data) // 2, len(data) - 1)]
+        elif not source.complete:
+            data = data[: data.rfind(b"\n") + 1]  # A live run may be in the middle of a word.
+        self._insert(connection, source, data, position, line)
+        connection.execute(
+            "INSERT OR REPLACE INTO progress VALUES (?, ?, ?)",
+            (source.id, position + len(data), line + data.count(b"\n")),
+        )
+        return len(data), is_last
+
+    def _insert(self, connection: sqlite3.Connection, source: Source, data: bytes, position: int, line: int) -> None:
+        name = source.facts.get("title", "")
+        if source.kind == FILE:
+            path = Path(source.origin)
+            name = str(path.relative_to(self._base)) if path.is_relative_to(self._base) else path.name
+        for chunk in chunks(data, source.format):
+            piece = data[chunk.start : chunk.end]
+            if source.binary_size and looks_binary(piece):
+                continue
+            row = connection.execute(
+                "INSERT INTO chunks (source, start, size, first_line, heading, is_code) VALUES (?, ?, ?, ?, ?, ?)",
+                (
+                    source.id,
+                    position + chunk.start,
+                    len(piece),
+                    line + chunk.first_line - 1,
+                    chunk.heading,
+                    chunk.is_code,
+                ),
+            )
+            title, body = f"{name} {chunk.heading}", plain(piece)
+            connection.execute(
+                "INSERT INTO words (rowid, title, body, parts) VALUES (?, ?, ?, ?)",
+                (row.lastrowid, spaced(f"{title} {identifier_parts(title)}"), spaced(body), identifier_parts(body)),
+            )
+
+
+def _drop(connection: sqlite3.Connection, source_id: int) -> None:
+    if dropped := connection.execute("DELETE FROM chunks WHERE source = ?", (source_id,)).rowcount:
+        connection.execute("UPDATE state SET dead_chunks = dead_chunks + ?", (dropped,))
+    connection.execute("DELETE FROM progress WHERE source = ?", (source_id,))
+
+
+def _clear(connection: sqlite3.Connection) -> None:
+    connection.execute("INSERT INTO words (words) VALUES ('delete-all')")
+    connection.execute("DELETE FROM chunks")
+    connection.execute("DELETE FROM progress")
+    connection.execute("UPDATE state SET revision = 0, dead_chunks = 0")

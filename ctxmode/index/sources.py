@@ -1,0 +1,335 @@
+"""Sources: every output, file and page, whole and compressed, under a handle. This is the user's data.
+
+Hooks will store output too, so this module needs the standard library only.
+"""
+
+import json
+import re
+import sqlite3
+import time
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctxmode.db import Database
+from ctxmode.errors import BadInput
+from ctxmode.text.chunk import Format
+from ctxmode.text.lines import Passage, passages
+from ctxmode.text.measure import one_line
+
+RUN, PAGE, FILE = "r", "p", "f"
+
+MIGRATIONS = [
+    [
+        # Counters only ever rise, so no handle is given twice. 'identity' tells a derived index whose it is.
+        "CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID",
+        "INSERT INTO counters VALUES ('identity', random())",
+        """CREATE TABLE sources (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            kind TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            origin TEXT NOT NULL,
+            format TEXT NOT NULL,
+            session TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            size INTEGER NOT NULL DEFAULT 0,
+            lines INTEGER NOT NULL DEFAULT 0,
+            binary_size INTEGER NOT NULL DEFAULT 0,
+            complete INTEGER NOT NULL DEFAULT 0,
+            searchable INTEGER NOT NULL DEFAULT 1,
+            revision INTEGER NOT NULL DEFAULT 0,
+            facts TEXT NOT NULL DEFAULT '{}',
+            UNIQUE (kind, number)
+        )""",
+        "CREATE INDEX sources_by_origin ON sources (kind, origin)",
+        "CREATE INDEX sources_by_revision ON sources (revision)",
+        # A block is a zlib stream of the bytes from `start`, which lies in line `first_line`.
+        """CREATE TABLE blocks (
+            source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+            start INTEGER NOT NULL,
+            first_line INTEGER NOT NULL,
+            data BLOB NOT NULL,
+            PRIMARY KEY (source, start)
+        )""",
+        "CREATE INDEX blocks_by_line ON blocks (source, first_line, start)",
+        """CREATE TABLE labels (
+            label TEXT NOT NULL,
+            source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+            PRIMARY KEY (label, source)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX labels_by_source ON labels (source)",
+    ]
+]
+
+_HANDLE = re.compile(r"([a-z])([0-9]{1,18})")
+_COLUMNS = "id, kind, number, origin, format, session, created_at, size, lines, binary_size, complete, searchable, revision, facts"  # noqa: E501
+_AMONG = "IN (SELECT value FROM json_each(?))"
+BLOCKS_PER_READ = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    id: int
+    kind: str
+    number: int
+    origin: str
+    """A run's code, a file's absolute path or a page's URL. Empty for text that was passed in."""
+    format: Format
+    session: str
+    created_at: float
+    size: int = 0
+    lines: int = 0
+    binary_size: int = 0
+    complete: bool = False
+    searchable: bool = True
+    """False once a newer source has replaced it. It can still be read by its handle."""
+    revision: int = 0
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What only its kind has: a run's status, a file's hash, a page's title."""
+
+    @property
+    def handle(self) -> str:
+        return f"{self.kind}{self.number}"
+
+    @property
+    def is_binary(self) -> bool:
+        return self.binary_size * 2 > self.size
+
+
+class Block(NamedTuple):
+    start: int
+    first_line: int
+    data: bytes
+
+
+class Totals(NamedTuple):
+    size: int
+    lines: int
+    binary_size: int
+
+
+class Sources:
+    def __init__(self, folder: Path) -> None:
+        self.db = Database(folder / "sources.db", MIGRATIONS)
+
+    @contextmanager
+    def edit(self) -> Iterator["Edit"]:
+        with self.db.write() as connection:
+            yield Edit(connection)
+
+    def get(self, handle: str) -> Source:
+        parsed = _HANDLE.fullmatch(handle.strip().lower())
+        if not parsed:
+            raise BadInput(
+                f'"{one_line(handle, 60)}" is not a handle. Use one such as r7 or f3, from an earlier reply.'
+            )
+        kind, number = parsed[1], int(parsed[2])
+        if found := self._select("kind = ? AND number = ?", kind, number):
+            return found[0]
+        latest = self.counter(kind)
+        if 0 < number <= latest:
+            again = {RUN: "Run the command", PAGE: "Fetch the page"}.get(kind, "Index it")
+            raise BadInput(f"No source {kind}{number}: it was purged. {again} again.")
+        hint = f"The latest is {kind}{latest}." if latest else "Use a handle from an earlier reply in this project."
+        raise BadInput(f"No source {kind}{number} in this project. {hint}")
+
+    def by_id(self, ids: Collection[int]) -> dict[int, Source]:
+        return {source.id: source for source in self._select(f"id {_AMONG}", json.dumps(list(ids)))}
+
+    def current(self, kind: str, origins: Collection[str]) -> dict[str, Source]:
+        """The latest whole copy of each of these files or pages."""
+        found = self._select(f"kind = ? AND origin {_AMONG} AND complete ORDER BY id", kind, json.dumps(list(origins)))
+        return {source.origin: source for source in found}
+
+    def named(self, name: str, *, partly: bool = False) -> list[Source]:
+        """The sources with this handle, label, path or URL."""
+        if (parsed := _HANDLE.fullmatch(name)) and (
+            found := self._select("kind = ? AND number = ?", parsed[1], int(parsed[2]))
+        ):
+            return found
+        test = "instr(lower({}), lower(?1))" if partly else "{} = ?1"
+        labelled = f"id IN (SELECT source FROM labels WHERE {test.format('label')})"
+        return self._select(f"{labelled} OR (kind != '{RUN}' AND {test.format('origin')})", name)
+
+    def with_earlier_copies(self, sources: Collection[Source]) -> list[Source]:
+        """These, and the copies of the same files and pages that they replaced."""
+        ids = json.dumps([source.id for source in sources])
+        origins = json.dumps([source.origin for source in sources if source.kind != RUN and source.origin])
+        return self._select(f"id {_AMONG} OR (kind != '{RUN}' AND origin {_AMONG})", ids, origins)
+
+    def labelled(self, label: str) -> list[Source]:
+        return self._select("id IN (SELECT source FROM labels WHERE label = ?)", label)
+
+    def of_session(self, session: str | None) -> list[Source]:
+        """What one session stored, or with None, every source."""
+        return self._select("?1 IS NULL OR session = ?1", session)
+
+    def revised_after(self, revision: int, limit: int) -> list[Source]:
+        return self._select("revision > ? ORDER BY revision LIMIT ?", revision, limit)
+
+    def label_of(self, source: Source) -> str:
+        with self.db.read() as connection:
+            rows = connection.execute("SELECT label FROM labels WHERE source = ? LIMIT 1", (source.id,)).fetchall()
+        return rows[0][0] if rows else ""
+
+    def recent_labels(self, limit: int) -> list[str]:
+        with self.db.read() as connection:
+            query = "SELECT label FROM labels GROUP BY label ORDER BY max(source) DESC LIMIT ?"
+            return [label for (label,) in connection.execute(query, (limit,)).fetchall()]
+
+    def counter(self, name: str) -> int:
+        with self.db.read() as connection:
+            rows = connection.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchall()
+        return rows[0][0] if rows else 0
+
+    def blocks(self, source: Source, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        """The bytes from start to end. A run that is still growing is read only as far as `source` knows."""
+        end = source.size if end is None else min(end, source.size)
+        while start < end:
+            with self.db.read() as connection:
+                rows = connection.execute(
+                    """SELECT start, data FROM blocks WHERE source = ?1 AND start < ?3
+                       AND start >= (SELECT max(start) FROM blocks WHERE source = ?1 AND start <= ?2)
+                       ORDER BY start LIMIT ?4""",
+                    (source.id, start, end, BLOCKS_PER_READ),
+                ).fetchall()
+            if not rows:
+                raise BadInput(f"{source.handle} was purged while it was being read.")
+            for block_start, packed in rows:
+                data = zlib.decompress(packed)[start - block_start : end - block_start]
+                start += len(data)
+                yield data
+
+    def read(self, source: Source, start: int = 0, end: int | None = None) -> bytes:
+        return b"".join(self.blocks(source, start, end))
+
+    def passages(self, source: Source, from_line: int = 1) -> Iterator[Passage]:
+        """The text from a line onwards."""
+        with self.db.read() as connection:
+            rows = connection.execute(
+                """SELECT start, first_line FROM blocks WHERE source = ? AND first_line < ?
+                   ORDER BY first_line DESC, start DESC LIMIT 1""",
+                (source.id, from_line),
+            ).fetchall()
+        start, first_line = rows[0] if rows else (0, 1)
+        for passage in passages(self.blocks(source, start), first_line):
+            skip = from_line - passage.first_line
+            if skip <= 0:
+                yield passage
+            elif len(parts := passage.text.split("\n", skip)) > skip:
+                yield Passage(from_line, parts[skip])
+
+    def _select(self, condition: str, *values: object) -> list[Source]:
+        with self.db.read() as connection:
+            rows = connection.execute(f"SELECT {_COLUMNS} FROM sources WHERE {condition}", values).fetchall()
+        return [_source(row) for row in rows]
+
+
+class Edit:
+    """Changes that are saved together or not at all."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection
+
+    def create(self, kind: str, origin: str, form: Format, session: str, facts: dict[str, Any]) -> Source:
+        number, now = self._next(kind), time.time()
+        # A file or page is searchable once it is whole and has a label, so a half-read one is never found.
+        searchable = kind == RUN
+        cursor = self._sql.execute(
+            """INSERT INTO sources (kind, number, origin, format, session, created_at, searchable, facts)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            (kind, number, origin, form, session, now, searchable, json.dumps(facts)),
+        )
+        assert cursor.lastrowid
+        return Source(cursor.lastrowid, kind, number, origin, form, session, now, searchable=searchable, facts=facts)
+
+    def append(self, source: Source, blocks: Iterable[Block], totals: Totals, *, complete: bool) -> None:
+        """Add blocks. One that starts where the last did replaces it: a live run's last block grows."""
+        updated = self._sql.execute(
+            "UPDATE sources SET size = ?, lines = ?, binary_size = ?, complete = ?, revision = ? WHERE id = ?",
+            (*totals, complete, self._next("revision"), source.id),
+        )
+        if not updated.rowcount:
+            raise BadInput(f"{source.handle} was purged while it was being written.")
+        rows = ((source.id, *block) for block in blocks)
+        self._sql.executemany("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)", rows)
+
+    def note(self, source: Source, **facts: object) -> None:
+        """Merge these into the source's facts. None removes one."""
+        self._sql.execute(
+            "UPDATE sources SET facts = json_patch(facts, ?) WHERE id = ?", (json.dumps(facts), source.id)
+        )
+
+    def label(self, label: str, sources: Iterable[Source]) -> None:
+        """Make these searchable, under this label if there is one."""
+        ids = [source.id for source in sources]
+        if label:
+            self._sql.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?)", [(label, id_) for id_ in ids])
+        hidden = self._sql.execute(f"SELECT id FROM sources WHERE id {_AMONG} AND NOT searchable", (json.dumps(ids),))
+        self._set_searchable([id_ for (id_,) in hidden.fetchall()], True)
+
+    def keep_only(self, label: str, sources: Iterable[Source]) -> int:
+        """Take the label from all other files and pages. One with no label left leaves search. Returns how many."""
+        dropped = self._sql.execute(
+            f"""SELECT source FROM labels JOIN sources ON id = source
+                WHERE label = ? AND kind != '{RUN}' AND source NOT {_AMONG}""",
+            (label, json.dumps([source.id for source in sources])),
+        ).fetchall()
+        self._sql.executemany("DELETE FROM labels WHERE label = ? AND source = ?", [(label, *row) for row in dropped])
+        still = "SELECT 1 FROM labels WHERE source = ?"
+        self._set_searchable([row[0] for row in dropped if not self._sql.execute(still, row).fetchall()], False)
+        return len(dropped)
+
+    def supersede(self, new: Source) -> None:
+        """Let this copy of a file or page take the labels of the earlier ones, and their place in search."""
+        earlier = self._sql.execute(
+            "SELECT id FROM sources WHERE kind = ? AND origin = ? AND searchable AND id != ?",
+            (new.kind, new.origin, new.id),
+        ).fetchall()
+        moves = [(new.id, old) for (old,) in earlier]
+        self._sql.executemany("UPDATE OR REPLACE labels SET source = ? WHERE source = ?", moves)
+        self._set_searchable([old for (old,) in earlier], False)
+        if earlier:
+            self._set_searchable([new.id], True)
+
+    def delete(self, sources: Iterable[Source]) -> None:
+        self._sql.executemany("DELETE FROM sources WHERE id = ?", [(source.id,) for source in sources])
+
+    def _set_searchable(self, ids: Iterable[int], searchable: bool) -> None:
+        for id_ in ids:
+            self._sql.execute(
+                "UPDATE sources SET searchable = ?, revision = ? WHERE id = ?",
+                (searchable, self._next("revision"), id_),
+            )
+
+    def _next(self, counter: str) -> int:
+        self._sql.execute(
+            "INSERT INTO counters VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET value = value + 1", (counter,)
+        )
+        value: int = self._sql.execute("SELECT value FROM counters WHERE name = ?", (counter,)).fetchall()[0][0]
+        return value
+
+
+def _source(row: tuple[Any, ...]) -> Source:
+    id_, kind, number, origin, form, session, created_at, size, lines, binary, complete, searchable, revision, facts = (
+        row
+    )
+    return Source(
+        id_,
+        kind,
+        number,
+        origin,
+        Format(form),
+        session,
+        created_at,
+        size,
+        lines,
+        binary,
+        bool(complete),
+        bool(searchable),
+        revision,
+        json.loads(facts),
+    )

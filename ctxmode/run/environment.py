@@ -1,0 +1,36 @@
+"""The environment that code runs in: the user's own, with the project's tools first."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+VENV_NAMES = (".venv", "venv", "env")
+VENV_BIN = "Scripts" if os.name == "nt" else "bin"
+# Nobody is there to page or to type, and what is printed before a timeout must not die in a buffer.
+UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
+
+
+@dataclass(frozen=True, slots=True)
+class Environment:
+    cwd: Path
+    variables: dict[str, str]
+    venv: Path | None
+    node_modules: Path | None
+
+
+def environment(cwd: Path, top: Path) -> Environment:
+    """The nearest virtual environment and every node_modules count, from `cwd` up to the top of the project."""
+    folders = [cwd, *(folder for folder in cwd.parents if folder.is_relative_to(top))]
+    if top not in folders:
+        folders.append(top)
+    candidates = (folder / name for folder in folders for name in VENV_NAMES)
+    venv = next((candidate for candidate in candidates if (candidate / "pyvenv.cfg").is_file()), None)
+    modules = [folder / "node_modules" for folder in folders if (folder / "node_modules").is_dir()]
+    variables = {"PYTHONIOENCODING": "utf-8"} if os.name == "nt" else {}
+    variables |= {**os.environ, **UNATTENDED, "PWD": str(cwd)}
+    first = [folder / ".bin" for folder in modules]
+    if venv:
+        variables["VIRTUAL_ENV"] = str(venv)
+        first.insert(0, venv / VENV_BIN)
+    variables["PATH"] = os.pathsep.join([*map(str, first), variables.get("PATH") or os.defpath])
+    return Environment(cwd, variables, venv, modules[0] if modules else None)

@@ -1,0 +1,100 @@
+"""How a run stands or ended, as stored with its source and as told to the model."""
+
+import os
+import signal
+import time
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Any, Self
+
+from ctxmode.text.measure import count, duration, span
+
+# A live run saves every few seconds. One that has not for this long has lost its process.
+SILENT_S = 15.0
+TIMEOUT_EXIT_CODE = 124
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    EXITED = "exited"
+    TIMED_OUT = "timed out"
+    STOPPED = "stopped"
+    CANCELLED = "cancelled"
+    OUTPUT_LIMIT = "stopped at the output limit"
+    NOT_STARTED = "could not start"
+    LOST = "interrupted when its server ended"
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    state: str = State.RUNNING
+    code: int | None = None
+    """The exit code, or minus the signal's number."""
+    seconds: float = 0.0
+    stderr_lines: int = 0
+    stderr_spans: tuple[tuple[int, int], ...] = ()
+    strays: int = 0
+    owner_pid: int = 0
+    seen_at: float = 0.0
+
+    @classmethod
+    def load(cls, facts: dict[str, Any]) -> Self:
+        values = {field.name: facts[field.name] for field in fields(cls) if field.name in facts}
+        values["stderr_spans"] = tuple(map(tuple, values.get("stderr_spans", ())))
+        if values["state"] == State.RUNNING and not _is_alive(values["owner_pid"], values["seen_at"]):
+            values["state"] = State.LOST
+        return cls(**values)
+
+    @property
+    def failed(self) -> bool:
+        return self.code != 0 if self.state == State.EXITED else self.state not in (State.RUNNING, State.STOPPED)
+
+    @property
+    def shell_code(self) -> int:
+        """What a shell would put in `$?`."""
+        if self.state == State.TIMED_OUT:
+            return TIMEOUT_EXIT_CODE
+        if self.state != State.EXITED or self.code is None:
+            return int(self.failed)
+        return self.code if self.code >= 0 else 128 - self.code
+
+    def ending(self) -> str:
+        if self.state != State.EXITED or self.code is None:
+            return self.state
+        if self.code < 0:
+            return f"killed by {_signal_name(-self.code) or f'signal {-self.code}'}"
+        # A shell reports a child's death by signal as 128 plus its number.
+        name = _signal_name(self.code - 128) if os.name != "nt" else ""
+        return f"exit {self.code} ({name})" if name else f"exit {self.code}"
+
+    def headline(self) -> str:
+        return f"{self.ending()} · {duration(self.seconds)}"
+
+    def remarks(self, total_lines: int) -> list[str]:
+        remarks = []
+        if self.stderr_lines >= total_lines > 0:
+            remarks.append("all on stderr")
+        elif 0 < len(self.stderr_spans) <= 2:
+            where = ", ".join(span(*lines) for lines in self.stderr_spans)
+            remarks.append(f"stderr: line{'s' * (self.stderr_lines > 1)} {where}")
+        elif self.stderr_lines:
+            remarks.append(f"{count(self.stderr_lines, 'line')} on stderr")
+        if self.strays:
+            remarks.append(f"ended {count(self.strays, 'leftover process', 'leftover processes')} (use background)")
+        return remarks
+
+
+def _signal_name(number: int) -> str:
+    return signal.Signals(number).name if 0 < number < 32 and number in set(signal.Signals) else ""
+
+
+def _is_alive(pid: int, seen_at: float) -> bool:
+    if time.time() - seen_at > SILENT_S:
+        return False
+    if os.name == "nt":  # There, os.kill ends the process whatever the signal.
+        return True
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

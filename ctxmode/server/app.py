@@ -1,0 +1,144 @@
+"""The tools as MCP handlers. Each call runs in a thread, so that none blocks another."""
+
+import itertools
+import logging
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import anyio
+import anyio.to_thread
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.session import ServerSession
+
+from ctxmode import __version__
+from ctxmode.config import find_project
+from ctxmode.errors import CtxError
+from ctxmode.text.decode import printable
+from ctxmode.tools.catalog import TOOLSETS, find, invoke
+from ctxmode.tools.stats import record
+from ctxmode.tools.tool import Call, Reply, Tool
+from ctxmode.tools.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+INSTRUCTIONS = """\
+ctxmode ("Context Mode") keeps large output on disk and returns the part that answers, with a handle such as r7.
+- Tests, builds, logs, any output that may be long: ctx_execute. Several commands: ctx_batch_execute.
+- A large log or data file: ctx_execute_file. Read files that you will edit with your own tools.
+- Web pages: ctx_fetch_and_index with queries. Docs or code to ask about: ctx_index, then ctx_search.
+- To see what a reply left out, use ctx_get with its handle. Do not run the command again.
+Times are in ms; budget is the reply's size in bytes.
+When the user says "use Context Mode", use these tools. "ctx stats" means call ctx_stats, and "ctx doctor" \
+ctx_doctor: show their replies as they are."""
+
+PROGRESS_EVERY_S = 1.0
+ROOTS_WAIT_S = 3.0
+# A limit of our own: the default one is shared with the SDK's reads and writes, which long runs would starve.
+MAX_CALLS_AT_ONCE = 256
+
+
+class App:
+    def __init__(self, toolsets: Sequence[str]) -> None:
+        self._tools = [tool for name in dict.fromkeys(toolsets) for tool in TOOLSETS[name]]
+        self._workspace: Workspace | None = None
+        self._opening = anyio.Lock()
+        self._threads = anyio.CapacityLimiter(MAX_CALLS_AT_ONCE)
+        self.server: Server[Any] = Server(
+            "ctxmode",
+            version=__version__,
+            instructions=INSTRUCTIONS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+        )
+
+    def close(self) -> None:
+        if self._workspace:
+            self._workspace.close()
+
+    async def _list_tools(self, *_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_describe(tool) for tool in self._tools])
+
+    async def _call_tool(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            tool = find(self._tools, params.name)
+            call = Call(self._workspace or await self._open(context.session))
+        except CtxError as error:
+            return _result(Reply(printable(str(error)), is_error=True))
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_send_progress, context.session, call)
+            try:
+                reply = await anyio.to_thread.run_sync(
+                    _answer, call, tool, params.arguments or {}, abandon_on_cancel=True, limiter=self._threads
+                )
+            finally:
+                call.cancelled.set()  # If we are here by cancellation, the thread sees this and ends its processes.
+            tasks.cancel_scope.cancel()
+        return _result(reply)
+
+    async def _open(self, session: ServerSession) -> Workspace:
+        """At the first call, since only then can the host be asked for its workspace."""
+        async with self._opening:
+            if not self._workspace:
+                client = session.client_params.client_info.name if session.client_params else ""
+                name = f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(3)}"
+                self._workspace = Workspace(find_project(await _host_folder(session)), name, client=client)
+            return self._workspace
+
+
+def _answer(call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
+    with call.workspace.working():
+        reply = invoke(call, tool, arguments)
+        if not call.is_over:  # A cancelled call is not answered, so nothing crosses the wire.
+            record(call.workspace, tool.name, reply, reply.text)
+            if tool.effect != "reads":
+                call.workspace.index_soon()
+    return reply
+
+
+def _describe(tool: Tool[Any]) -> types.Tool:
+    # Hints that equal the protocol's defaults are left out, but for the one that says what the tool does.
+    hints: dict[str, Any] = {"destructive_hint": tool.effect == "destroys"}
+    if tool.effect == "reads":
+        hints = {"read_only_hint": True}
+    elif not tool.open_world:
+        hints["open_world_hint"] = False
+    annotations = types.ToolAnnotations(**hints)
+    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema(), annotations=annotations)
+
+
+def _result(reply: Reply) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text)], is_error=reply.is_error)
+
+
+async def _send_progress(session: ServerSession, call: Call) -> None:
+    # The protocol wants a number that only rises, and a call has several phases, so it is the seconds that passed.
+    for tick in itertools.count(1):
+        await anyio.sleep(PROGRESS_EVERY_S)
+        progress = call.progress
+        share = f" ({progress.done / progress.total:.0%})" if progress.total else ""
+        await session.report_progress(tick * PROGRESS_EVERY_S, message=printable(progress.message) + share)
+
+
+async def _host_folder(session: ServerSession) -> Path | None:
+    """Of the host's roots, the one that we were started in, else the first."""
+    capabilities = session.client_capabilities
+    if not capabilities or not capabilities.roots or not session.can_send_request:
+        return None
+    try:
+        with anyio.fail_after(ROOTS_WAIT_S):
+            listed = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)
+    except (MCPError, TimeoutError, ValueError) as error:
+        log.warning("The host did not list its roots (%r), so the working directory is used.", error)
+        return None
+    addresses = [urlsplit(str(root.uri)) for root in listed.roots]
+    folders = [Path(url2pathname(address.path)) for address in addresses if address.netloc in ("", "localhost")]
+    folders = [folder.resolve() for folder in folders if folder.is_dir()]
+    return min(folders, key=lambda folder: not Path.cwd().is_relative_to(folder), default=None)

@@ -1,0 +1,36 @@
+"""`ctx serve` over stdio, from start to clean end."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import anyio
+import anyio.to_thread
+from mcp.server.stdio import stdio_server
+
+from ctxmode.server.app import App
+
+
+def serve(toolsets: Sequence[str]) -> None:
+    app = App(toolsets)
+    try:
+        anyio.run(_serve, app)
+    finally:
+        app.close()
+
+
+async def _serve(app: App) -> None:
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_end_on_signal, app)
+        async with stdio_server() as (incoming, outgoing):
+            await app.server.run(incoming, outgoing, app.server.create_initialization_options())
+        tasks.cancel_scope.cancel()
+
+
+async def _end_on_signal(app: App) -> None:
+    if sys.platform != "win32":
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async for number in signals:
+                await anyio.to_thread.run_sync(app.close)
+                os._exit(128 + number)  # The SDK's read of stdin cannot be cancelled, so a normal exit would hang.

@@ -1,0 +1,1 @@
+"""Counting what was processed and what was returned."""

@@ -1,0 +1,1 @@
+"""Decoding, measuring and chunking text. No input or output."""

@@ -1,0 +1,98 @@
+"""From bytes as programs and editors write them to text."""
+
+import codecs
+import re
+
+SAMPLE_BYTES = 4096
+
+# CSI sequences, also with ESC spelled "^[" as some CI systems store it; OSC titles and links; charset switches.
+_ESCAPES = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])|\^\[\[[0-9;]*[mK]"
+)
+# Bytes that are not UTF-8 are nearly always Windows-1252, or its subset Latin-1.
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+_CONTROLS = bytes({*range(1, 32), 127} - set(b"\a\b\t\n\v\f\r\x1b"))
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, in which each byte that is not valid stands for its Windows-1252 character."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("utf-8", "surrogateescape").translate(_STRAY_BYTES)
+
+
+def printable(text: str) -> str:
+    """Text that can be encoded: file names and arguments may hold lone surrogates."""
+    return text if text.isascii() else text.translate(_STRAY_BYTES).encode("utf-8", "replace").decode()
+
+
+def plain(data: bytes) -> str:
+    """Decoded, without colour codes, BOM or the CR of CRLF. Every line keeps its number."""
+    text = decode(data).removeprefix("\ufeff")
+    if "\x1b" in text or "^" in text:
+        text = _ESCAPES.sub("", text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+        if "\r\n" in text:
+            text = "\n".join(line.rstrip("\r") for line in text.split("\n"))
+    return text
+
+
+def looks_binary(data: bytes) -> bool:
+    """Random bytes are a tenth control characters, and executables a third NULs. `find -print0` is neither."""
+    sample = data[:SAMPLE_BYTES]
+    controls = len(sample) - len(sample.translate(None, _CONTROLS))
+    nuls = sample.count(0)
+    return controls > max(3, len(sample) * 0.04) or nuls > max(3, len(sample) * 0.3) or b"\0\0\0\0" in sample[:64]
+
+
+def char_boundary(data: bytes | bytearray, position: int) -> int:
+    """The nearest position, at or before this one, that is not inside a UTF-8 character."""
+    for start in range(position, max(position - 4, -1), -1):
+        if start >= len(data) or data[start] & 0xC0 != 0x80:
+            return start
+    return position
+
+
+def wide_encoding(start: bytes) -> str | None:
+    """The UTF-16 or UTF-32 codec for a stream that starts like this, if it is one."""
+    sample = start[:SAMPLE_BYTES]
+    encoding = next((name for bom, name in _BOMS if sample.startswith(bom)), None)
+    if not encoding and len(sample) >= 16:
+        even, odd = sample[0::2].count(0), sample[1::2].count(0)
+        if max(even, odd) > len(sample) * 0.4 and min(even, odd) < len(sample) * 0.02:
+            encoding = "utf-16-le" if odd > even else "utf-16-be"
+    if not encoding:
+        return None
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(sample)
+    except UnicodeError:
+        return None
+    # Without a BOM, an array of small 16-bit numbers has the same pattern of NULs.
+    return None if looks_binary(text.encode()) else encoding
+
+
+class Transcoder:
+    """Turns a UTF-16 or UTF-32 stream into UTF-8, so that it has lines. Any other stream passes unchanged."""
+
+    def __init__(self) -> None:
+        self._start: bytes | None = b""
+        self._decoder: codecs.IncrementalDecoder | None = None
+
+    def feed(self, data: bytes, *, final: bool = False) -> bytes:
+        if self._start is not None:
+            data = self._start + data
+            if not final and len(data) < 16 and (b"\0" in data or data[:1] in b"\xff\xfe"):
+                self._start = data
+                return b""
+            self._start = None
+            if encoding := wide_encoding(data):
+                self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        return self._decoder.decode(data, final).encode() if self._decoder else data

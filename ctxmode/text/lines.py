@@ -1,0 +1,51 @@
+"""Reading a stream of bytes as numbered lines, in bounded memory. Only LF ends a line, as for `wc -l` and `sed`."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ctxmode.text.decode import char_boundary, plain
+
+MAX_HELD_BYTES = 1 << 20
+
+
+class Passage(NamedTuple):
+    """Consecutive lines without the last newline, or a part of a line too long to hold."""
+
+    first_line: int
+    text: str
+    offset: int = 0
+    """How many characters of the first line came in earlier passages."""
+
+
+def passages(blocks: Iterable[bytes], first_line: int = 1) -> Iterator[Passage]:
+    held = b""
+    offset = 0
+    for block in blocks:
+        held += block
+        if b"\n" in block:
+            end = held.rfind(b"\n") + 1
+            yield Passage(first_line, plain(held[:end])[:-1], offset)
+            first_line += held.count(b"\n")
+            held, offset = held[end:], 0
+        elif len(held) > MAX_HELD_BYTES:
+            end = break_point(held, len(held) - 4096, len(held) - 1)
+            text = plain(held[:end])
+            yield Passage(first_line, text, offset)
+            held, offset = held[end:], offset + len(text)
+    if held:
+        yield Passage(first_line, plain(held), offset)
+
+
+def numbered(source: Iterable[Passage]) -> Iterator[Passage]:
+    """One passage a line."""
+    for first_line, text, offset in source:
+        for number, line in enumerate(text.split("\n"), first_line):
+            yield Passage(number, line, offset if number == first_line else 0)
+
+
+def break_point(data: bytes, earliest: int, latest: int) -> int:
+    """Where to end a part of a line: after a sentence or a record if possible, and never inside a character."""
+    for separator in (b". ", b"},", b"; ", b" ", b","):
+        if (found := data.rfind(separator, earliest, latest)) >= 0:
+            return found + len(separator)
+    return char_boundary(data, latest)

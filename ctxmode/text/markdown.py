@@ -1,0 +1,56 @@
+"""The structure of Markdown: headings, and which lines are fenced code."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
+_UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
+_MARKUP = re.compile(r"<a [^>]*>|</a>|\]\([^)]*\)|\{#[^}]*\}|[\[\]`¶]|\*\*|\\(?=\W|_)")
+MAX_TITLE_CHARS = 200
+
+
+class Heading(NamedTuple):
+    line: int
+    level: int
+    title: str
+
+
+class Fences:
+    """Fed each line in turn, says whether it belongs to a fenced code block, the fences included."""
+
+    def __init__(self) -> None:
+        self.open = ""
+
+    def is_code(self, line: str) -> bool:
+        fence = _FENCE.match(line[:1000]) if "```" in line or "~~~" in line else None
+        if not self.open:
+            self.open = fence[1] if fence else ""
+            return bool(fence)
+        if fence and fence[1].startswith(self.open) and not fence[2].strip():
+            self.open = ""
+        return True
+
+
+def headings(lines: Iterable[str]) -> Iterator[Heading]:
+    """`# Title` and underlined titles, outside code and front matter."""
+    fences = Fences()
+    above = paragraph = ""
+    for number, line in enumerate(lines, 1):
+        line = line[:1000]
+        if fences.is_code(line):
+            line = ""
+        elif found := _HEADING.match(line):
+            yield Heading(number, len(found[1]), _title(found[2]))
+            line = ""
+        elif above.strip() and not paragraph.strip() and not above[0].isspace() and _UNDERLINE.fullmatch(line):
+            yield Heading(number - 1, 1 if "=" in line else 2, _title(above))
+            line = ""
+        paragraph, above = above, line
+
+
+def _title(text: str) -> str:
+    title = _MARKUP.sub("", text).strip()
+    unclosed = title.rstrip("#")
+    return (unclosed if unclosed.endswith(" ") else title).strip()[:MAX_TITLE_CHARS]

@@ -1,0 +1,81 @@
+"""Sizes of text, and amounts written as text."""
+
+from collections.abc import Iterable, Sequence
+
+CUT = "…"
+
+
+def size(text: str) -> int:
+    """Bytes in UTF-8."""
+    return len(text) if text.isascii() else len(text.encode())
+
+
+def head(text: str, max_bytes: int) -> str:
+    """The longest start of the text that fits, in whole characters."""
+    max_bytes = max(max_bytes, 0)
+    return text[:max_bytes].encode()[:max_bytes].decode(errors="ignore")
+
+
+def clip(text: str, max_bytes: int) -> str:
+    """The text if it fits, else its start with a mark at the cut."""
+    if len(text) <= max_bytes and size(text) <= max_bytes:
+        return text
+    return head(text, max_bytes - size(CUT)) + CUT if max_bytes >= size(CUT) else ""
+
+
+def excerpt(text: str, position: int, max_bytes: int) -> str:
+    """The part of a line around a position, with a mark at each cut."""
+    if len(text) <= max_bytes and size(text) <= max_bytes:
+        return text
+    start = max(0, min(position - max_bytes // 3, len(text) - max_bytes + 2 * size(CUT)))
+    if size(text[start:position]) > max_bytes // 2 and not text.isascii():
+        start = max(0, position - max_bytes // 9)
+    return clip(CUT + text[start : start + max_bytes] if start else text, max_bytes)
+
+
+def one_line(text: str, max_bytes: int) -> str:
+    return clip(" ".join(text[: max_bytes * 4].split()), max_bytes)
+
+
+def leading(lines: Iterable[str], max_bytes: int) -> list[str]:
+    """As many of the first lines as fit, each with its newline."""
+    taken = []
+    for line in lines:
+        max_bytes -= size(line) + 1
+        if max_bytes < 0:
+            break
+        taken.append(line)
+    return taken
+
+
+def share(needs: Sequence[int], total: int) -> list[int]:
+    """Split a total evenly. What one part does not need goes to the others."""
+    shares = [0] * len(needs)
+    for done, index in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
+        shares[index] = min(needs[index], max(total, 0) // (len(needs) - done))
+        total -= shares[index]
+    return shares
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def byte_count(number: int) -> str:
+    value = float(number)
+    for unit in ("B", "KB", "MB"):
+        if abs(value) < 999.5:
+            return f"{value:.1f} {unit}" if unit != "B" and abs(value) < 9.95 else f"{value:.0f} {unit}"
+        value /= 1000
+    return f"{value:.1f} GB"
+
+
+def duration(seconds: float) -> str:
+    for limit, unit_s, unit in ((2 * 86400, 86400, "d"), (2 * 3600, 3600, "h"), (600, 60, "min")):
+        if seconds >= limit:
+            return f"{seconds / unit_s:.0f}{unit}"
+    return f"{seconds:.1f}s" if seconds < 60 else f"{seconds:.0f}s"
+
+
+def span(first: int, last: int) -> str:
+    return str(first) if first == last else f"{first}-{last}"

@@ -1,0 +1,54 @@
+"""Words as search sees them: parts of identifiers, unspaced scripts, and the words of a question that matter."""
+
+import re
+
+STOP_WORDS = frozenset(
+    """a about an and any are as at be been but by can could did do does for from had has have how i if in into is it
+    its me my of on or our s should so t than that the their them then there these they this those to was we were what
+    when where which who whom why will with would you your""".split()  # noqa: SIM905
+)
+
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
+_UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff])")
+# Each ASCII letter becomes its case and each digit 0, so that bytes.find can look for humps at memory speed.
+_SHAPE = bytes(
+    ord("a" if char.islower() else "A" if char.isupper() else "0" if char.isdigit() else " ") if char.isascii() else 32
+    for char in map(chr, range(256))
+)
+# Longer runs of letters are base64 or hashes, not names.
+MAX_IDENTIFIER_CHARS = 80
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def split_identifier(word: str) -> list[str]:
+    """NullReferenceException gives Null, Reference, Exception."""
+    return _HUMP.split(word)
+
+
+def identifier_parts(text: str) -> str:
+    """The parts of each distinct camelCase name in the text. Punctuation already splits other names."""
+    data = text.encode()
+    shape = data.translate(_SHAPE) + b" "
+    names: dict[bytes, None] = {}
+    for hump in (b"aA", b"AAaa", b"0Aaa"):
+        end = 0
+        while (found := shape.find(hump, end)) >= 0:
+            start, end = shape.rfind(b" ", 0, found) + 1, shape.find(b" ", found)
+            if end - start <= MAX_IDENTIFIER_CHARS:
+                names[data[start:end]] = None
+    return _HUMP.sub(" ", b" ".join(names).decode())
+
+
+def spaced(text: str) -> str:
+    """With each Chinese, Japanese, Korean or Thai character as a word, so that a phrase can find any run of them."""
+    return text if text.isascii() else _UNSPACED.sub(r" \1 ", text)
+
+
+def key_words(question: str) -> list[str]:
+    """The distinct words of a question, less those that any text has, unless nothing else is left."""
+    distinct = list({word.lower(): word for word in words(question)}.values())
+    return [word for word in distinct if word.lower() not in STOP_WORDS] or distinct

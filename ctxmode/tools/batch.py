@@ -1,0 +1,124 @@
+"""ctx_batch_execute."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from pydantic import model_validator
+
+from ctxmode.index.query import terms
+from ctxmode.index.sources import Source
+from ctxmode.run.status import Status
+from ctxmode.text.measure import count, leading, share, size
+from ctxmode.tools.execute import Timeout, await_run
+from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run
+from ctxmode.tools.search import Question, answer
+from ctxmode.tools.summary import about, headline, summarise, verbatim
+from ctxmode.tools.tool import (
+    DEFAULT_BUDGET,
+    MIN_BUDGET,
+    WIDE_BUDGET,
+    Arguments,
+    Budget,
+    Call,
+    ListOf,
+    Reply,
+    Text,
+    Tool,
+    argument,
+    budget_argument,
+)
+
+MAX_CONCURRENCY = 16
+# The reply does not wait for more than this to be indexed. Larger output is digested with the queries as its intent.
+MAX_SEARCHED_BYTES = 8_000_000
+# With queries, output this small is still shown whole: that is cheaper than asking for it.
+SHOWN_ANYWAY_BYTES = 300
+
+
+class Command(Arguments):
+    label: str = ""
+    command: Text
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return {"command": given} if isinstance(given, str) else given
+
+
+class BatchArguments(Arguments):
+    commands: ListOf[Command] = argument("Shell commands. One that fails does not stop the rest.", ..., min_length=1)
+    queries: ListOf[Text] = argument("Search the outputs, and reply with the matches and any failures.", [])
+    concurrency: int = argument("How many run at once. Default: 1, in order.", 1, ge=1, le=MAX_CONCURRENCY)
+    timeout: Timeout = argument(f"Milliseconds for each command. Default: {DEFAULT_TIMEOUT_MS:,}.")
+    cwd: str | None = argument("The working directory. Default: the project root.")
+    budget: Budget = budget_argument(f"{WIDE_BUDGET:,}, or {DEFAULT_BUDGET:,} for one command and one query")
+
+
+def batch_execute(call: Call, args: BatchArguments) -> Reply:
+    cwd = call.workspace.resolve_folder(args.cwd)
+    for query in args.queries:
+        terms(query)  # Refuse a bad query before anything has run.
+
+    def run(command: Command) -> Source:
+        call.check()
+        order = Order("shell", command.command, cwd, args.timeout or DEFAULT_TIMEOUT_MS, command.label)
+        return await_run(call, Run(call.workspace, order))
+
+    with ThreadPoolExecutor(args.concurrency) as pool:
+        sources = list(pool.map(run, args.commands))
+    labels = [command.label or command.command for command in args.commands]
+    budget = args.budget or (WIDE_BUDGET if len(sources) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
+    searched = [source for source in sources if args.queries and source.size <= MAX_SEARCHED_BYTES]
+    text = _outputs(call, sources, labels, searched, budget, " ".join(args.queries))
+    if searched and budget - size(text) > MIN_BUDGET // 2:
+        question = Question(args.queries, only=[source.id for source in searched])
+        text += "\n\n" + answer(call, question, budget - size(text) - 2).text
+    return about(text, *sources)
+
+
+def _outputs(
+    call: Call, sources: list[Source], labels: list[str], searched: list[Source], budget: int, intent: str
+) -> str:
+    """Every status first. What is left is shared out, so that one large output cannot crowd out the others."""
+    workspace = call.workspace
+    tops = [headline(workspace, source, MIN_BUDGET, label=label) for source, label in zip(sources, labels, strict=True)]
+    spare = budget - size("\n".join(tops))
+    if spare < 0:
+        return _statuses(sources, budget)
+    needs = [
+        0
+        if source in searched and source.size > SHOWN_ANYWAY_BYTES and not Status.load(source.facts).failed
+        else source.size + MIN_BUDGET * source.is_binary
+        for source in sources
+    ]
+    extras = share(needs, spare // 2 if searched else spare)
+    parts = []
+    for source, label, top, extra in zip(sources, labels, tops, extras, strict=True):
+        room = size(top) + extra
+        if extra >= MIN_BUDGET // 2:
+            parts.append(summarise(call, source, room, intent, label))
+        else:
+            parts.append(verbatim(workspace, source, room, label) or top)
+    return "\n".join(parts)
+
+
+def _statuses(sources: list[Source], budget: int) -> str:
+    """For a budget too small for a line each: handles by status, failures first."""
+    groups: dict[str, list[str]] = {}
+    for source in sorted(sources, key=lambda source: not Status.load(source.facts).failed):
+        groups.setdefault(Status.load(source.facts).ending(), []).append(source.handle)
+    rows = [f"{' '.join(handles)} {ending}" for ending, handles in groups.items()]
+    numbers = [source.number for source in sources]
+    footer = f"No room for the output of {count(len(sources), 'command')}: ctx_get r{min(numbers)} to r{max(numbers)}"
+    return "\n".join([*leading(rows, budget - size(footer)), footer])
+
+
+BATCH_EXECUTE = Tool(
+    "ctx_batch_execute",
+    "Run several shell commands in one call. Each gets its status, digest and handle. With queries, returns the "
+    "matching passages.",
+    BatchArguments,
+    batch_execute,
+    "destroys",
+    open_world=True,
+)

@@ -1,0 +1,59 @@
+"""The list of tools, and the one way that the server and the command line call them."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ctxmode.errors import BadInput, CtxError
+from ctxmode.text.decode import printable
+from ctxmode.text.measure import clip, one_line, size
+from ctxmode.tools import batch, doctor, execute, fetch, get, index, purge, search, stats
+from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, WIDE_BUDGET, Call, Reply, Tool
+
+log = logging.getLogger(__name__)
+
+TOOLSETS: dict[str, list[Tool[Any]]] = {
+    "core": [
+        execute.EXECUTE,
+        execute.EXECUTE_FILE,
+        batch.BATCH_EXECUTE,
+        index.INDEX,
+        fetch.FETCH_AND_INDEX,
+        search.SEARCH,
+        get.GET,
+        stats.STATS,
+        doctor.DOCTOR,
+        purge.PURGE,
+    ]
+}
+
+
+def invoke(call: Call, tool: Tool[Any], given: Mapping[str, Any]) -> Reply:
+    """Validate and call. Whatever happens, the result is a reply within the budget."""
+    try:
+        with call.workspace.working():
+            reply = tool.function(call, tool.parse(given))
+    except CtxError as error:
+        reply = Reply(str(error), is_error=True)
+    except Exception as error:
+        log.exception("%s failed", tool.name)
+        cause = one_line(f"{type(error).__name__}: {error}", 500)
+        reply = Reply(f"{tool.name} hit an internal error: {cause}. Run ctx doctor, and report it.", is_error=True)
+    text, budget = printable(reply.text), _budget(given)
+    return replace(reply, text=text if size(text) <= budget else clip(text, budget))
+
+
+def find(tools: list[Tool[Any]], name: str) -> Tool[Any]:
+    for tool in tools:
+        if tool.name == name:
+            return tool
+    raise BadInput(f"No tool {one_line(name, 60)}. Use one of: {', '.join(tool.name for tool in tools)}.")
+
+
+def _budget(given: Mapping[str, Any]) -> int:
+    """Read apart from validation, since it also bounds the reply that says that validation failed."""
+    try:
+        return min(max(int(float(given["budget"])), MIN_BUDGET), MAX_BUDGET)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return WIDE_BUDGET

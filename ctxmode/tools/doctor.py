@@ -1,0 +1,168 @@
+"""ctx_doctor. Each check does the real thing, in a scratch folder wherever it would leave something behind."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any, Literal
+
+from ctxmode import __version__
+from ctxmode.config import load_settings
+from ctxmode.errors import CtxError, MissingRuntime
+from ctxmode.index.fts import TOKENIZER
+from ctxmode.run.languages import LANGUAGES
+from ctxmode.text.decode import plain
+from ctxmode.text.measure import byte_count, count, one_line
+from ctxmode.tools.running import Order, prepare
+from ctxmode.tools.tool import Arguments, Call, Reply, Tool
+from ctxmode_sandbox import StartFailed
+
+REQUIRED_LANGUAGES = ("shell", "python")
+# A first Go or C# build fills a cache.
+PROBE_TIMEOUT_S = 90
+PROBES_AT_ONCE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: str
+    result: Literal["ok", "note", "FAIL"]
+    detail: str
+
+
+def doctor(call: Call, _: Arguments) -> Reply:
+    checks: list[Callable[[Call], Finding]] = [_server, _sqlite, _store, _settings]
+    checks += [partial(_runtime, language) for language in LANGUAGES]
+    findings: list[Finding] = []
+    with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
+        for finding in pool.map(lambda check: check(call), checks):
+            findings.append(finding)
+            call.report("checking", len(findings), len(checks))
+    failures = sum(finding.result == "FAIL" for finding in findings)
+    verdict = f"{count(failures, 'check')} failed" if failures else "no failures"
+    lines = [f"ctxmode {__version__} in {call.workspace.project.root}: {verdict}", *_rows(findings)]
+    return Reply("\n".join(lines), {"ok": not failures, "checks": [asdict(finding) for finding in findings]})
+
+
+def _rows(findings: list[Finding]) -> Iterator[str]:
+    working = [finding.check for finding in findings if finding.check in LANGUAGES and finding.result == "ok"]
+    for finding in findings:
+        if finding.check not in working:
+            yield f"{finding.result:4} {finding.check}: {finding.detail}"
+    if working:
+        yield f"ok   ran code in: {', '.join(working)}"
+
+
+def _server(call: Call) -> Finding:
+    """Speaks JSON-RPC itself, since importing the SDK's client would cost the command a second."""
+    fix = "Run `ctx serve` in a terminal to see more, or reinstall ctxmode."
+    with tempfile.TemporaryDirectory(prefix="ctx-") as scratch, tempfile.TemporaryFile() as errors:
+        environment = {**os.environ, "CTXMODE_HOME": scratch, "CTXMODE_PROJECT": scratch}
+        command = [sys.executable, "-P", "-m", "ctxmode", "serve"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=environment) as server:
+            watchdog = threading.Timer(PROBE_TIMEOUT_S, server.kill)
+            watchdog.start()
+            try:
+                return _converse(server, fix)
+            except (OSError, ValueError, LookupError) as error:
+                server.kill()
+                errors.seek(0)
+                said = plain(errors.read()).strip().rpartition("\n")[2] or repr(error)
+                return Finding("server", "FAIL", f"did not answer: {one_line(said, 300)}. {fix}")
+            finally:
+                server.communicate()
+                watchdog.cancel()
+
+
+def _converse(server: "subprocess.Popen[bytes]", fix: str) -> Finding:
+    def send(method: str, **message: object) -> None:
+        assert server.stdin
+        server.stdin.write(json.dumps({"jsonrpc": "2.0", "method": method, **message}).encode() + b"\n")
+        server.stdin.flush()
+
+    def ask(method: str, **params: object) -> Any:
+        assert server.stdout
+        send(method, id=f"{method} {params.get('name')}", params=params)
+        return json.loads(server.stdout.readline())["result"]
+
+    ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "ctx doctor", "version": "1"})
+    send("notifications/initialized")
+    tools = ask("tools/list")["tools"]
+    ask("tools/call", name="ctx_execute", arguments={"language": "python", "code": "print('probe', 6 * 7)"})
+    found = ask("tools/call", name="ctx_search", arguments={"queries": ["probing"]})["content"][0]["text"]
+    if "probe 42" not in found:
+        return Finding("server", "FAIL", f"did not find the output of its own run: {one_line(found, 300)} {fix}")
+    return Finding("server", "ok", f"listed {count(len(tools), 'tool')} over stdio, ran code and found its output")
+
+
+def _sqlite(_: Call) -> Finding:
+    try:
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.execute(f"CREATE VIRTUAL TABLE probe USING fts5 (body, tokenize='{TOKENIZER}')")
+            connection.execute("INSERT INTO probe SELECT value FROM json_each('[\"running tests\"]')")
+            found = connection.execute("SELECT bm25(probe) FROM probe WHERE probe MATCH 'run'").fetchall()
+        problem = "" if found else "stemming found nothing"
+    except sqlite3.Error as error:
+        problem = str(error)
+    if problem:
+        fix = "Install ctxmode on a Python whose SQLite has FTS5 and JSON, such as python.org's or uv's."
+        return Finding("sqlite", "FAIL", f"{sqlite3.sqlite_version}: {problem}. {fix}")
+    return Finding("sqlite", "ok", f"{sqlite3.sqlite_version}, FTS5 ranks and stems")
+
+
+def _store(call: Call) -> Finding:
+    workspace = call.workspace
+    try:
+        for database in workspace.databases:
+            database.check()
+    except CtxError as error:
+        return Finding("store", "FAIL", str(error))
+    disk = byte_count(sum(database.disk_bytes() for database in workspace.databases))
+    return Finding("store", "ok", f"{workspace.project.data_folder}, {disk}, sound and writable")
+
+
+def _settings(call: Call) -> Finding:
+    problems = load_settings(call.workspace.project).problems
+    if problems:
+        return Finding("settings", "FAIL", one_line(" ".join(problems), 1500))
+    return Finding("settings", "ok", "valid")
+
+
+def _runtime(language: str, call: Call) -> Finding:
+    workspace, row = call.workspace, LANGUAGES[language]
+    output = bytearray()
+    deadline = time.monotonic() + PROBE_TIMEOUT_S
+    try:
+        with ExitStack() as stack:
+            for command in prepare(workspace, Order(language, row.probe, workspace.cwd, None), stack):
+                ending = workspace.runner.run(
+                    command,
+                    lambda _, data: output.extend(data),
+                    lambda: not call.is_over and time.monotonic() < deadline,
+                )
+                if ending.status:
+                    break
+    except MissingRuntime:
+        result: Literal["note", "FAIL"] = "FAIL" if language in REQUIRED_LANGUAGES else "note"
+        return Finding(language, result, f"not installed. To use it, install {row.needs}.")
+    except (CtxError, StartFailed) as error:
+        return Finding(language, "FAIL", f"could not start: {one_line(str(error), 200)}. Repair or remove {row.needs}.")
+    said = plain(bytes(output))
+    if ending.status or "42" not in said.split():
+        return Finding(language, "FAIL", f"exit {ending.status}: {one_line(said, 200)} Repair or remove {row.needs}.")
+    return Finding(language, "ok", "ran code")
+
+
+DOCTOR = Tool(
+    "ctx_doctor", "Check the server, runtimes and store, with a fix for each failure.", Arguments, doctor, "reads"
+)

@@ -1,0 +1,181 @@
+"""ctx_execute and ctx_execute_file."""
+
+import time
+from dataclasses import replace
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ctxmode.errors import BadInput, Cancelled
+from ctxmode.index.files import read_file, store_files
+from ctxmode.index.sources import RUN, Source
+from ctxmode.run.languages import LANGUAGES
+from ctxmode.run.status import State, Status
+from ctxmode.text.decode import looks_binary
+from ctxmode.text.measure import byte_count
+from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run
+from ctxmode.tools.stats import record
+from ctxmode.tools.summary import about, facts_of, summarise
+from ctxmode.tools.tool import (
+    DEFAULT_BUDGET,
+    WIDE_BUDGET,
+    Arguments,
+    Budget,
+    Call,
+    Progress,
+    Reply,
+    Text,
+    Tool,
+    argument,
+    budget_argument,
+)
+
+STOP_WAIT_S = 10.0
+_OTHER_NAMES = {"bash": "shell", "sh": "shell", "js": "javascript", "ts": "typescript", "c#": "csharp"}
+
+
+def _known_language(name: str) -> str:
+    name = _OTHER_NAMES.get(name.lower(), name.lower())
+    if name not in LANGUAGES:
+        raise ValueError(f"it should be one of {', '.join(LANGUAGES)}")
+    return name
+
+
+Language = Annotated[str, AfterValidator(_known_language)]
+Timeout = Annotated[int | None, Field(ge=1, le=2**40)]
+_BUDGET_DOC = f"{DEFAULT_BUDGET:,} for a shell command or a file, {WIDE_BUDGET:,} for other code"
+
+
+class ExecuteArguments(Arguments):
+    language: Language | None = argument("The code's language.", json_schema_extra={"enum": list(LANGUAGES)})
+    code: str | None = argument("What to run. Standard input is closed.")
+    intent: str = argument("Words that steer the digest towards matching lines.", "", hint="What to look for")
+    timeout: Timeout = argument(
+        f"Milliseconds until the process tree is ended. Default: {DEFAULT_TIMEOUT_MS:,}, and none in the background.",
+        hint=f"ms, default {DEFAULT_TIMEOUT_MS}",
+    )
+    cwd: str | None = argument("The working directory. Default: the project root.")
+    background: bool = argument(
+        "Return the handle at once. The run lasts until it exits, is stopped, or the server ends.",
+        False,
+        hint="Return a handle at once",
+    )
+    stop: str | None = argument("The handle of a run to end, in place of `code`.", hint="Handle of a run to end")
+    budget: Budget = budget_argument(_BUDGET_DOC)
+
+    @model_validator(mode="after")
+    def _code_or_stop(self) -> Self:
+        if self.stop and self.code:
+            raise ValueError("give code or stop, not both.")
+        if not self.stop and not (self.language and self.code):
+            raise ValueError("give language and code, or stop with the handle of a background run.")
+        return self
+
+
+def execute(call: Call, args: ExecuteArguments) -> Reply:
+    if args.stop:
+        return _stop(call, args.stop, args.budget or DEFAULT_BUDGET, args.intent)
+    assert args.language and args.code
+    timeout_ms = args.timeout or (None if args.background else DEFAULT_TIMEOUT_MS)
+    run = Run(call.workspace, Order(args.language, args.code, call.workspace.resolve_folder(args.cwd), timeout_ms))
+    if args.background:
+        return _detach(call, run)
+    source = await_run(call, run)
+    return about(summarise(call, source, args.budget or _default_budget(args.language), args.intent), source)
+
+
+def await_run(call: Call, run: Run) -> Source:
+    def is_cancelled() -> bool:
+        call.progress = Progress(f"{run.source.handle} running, {byte_count(run.size)} of output")
+        return call.is_over
+
+    source = run.finish(is_cancelled)
+    if call.is_over:
+        raise Cancelled(f"{source.handle} was cancelled. Its output so far: ctx_get {source.handle}")
+    return source
+
+
+def _default_budget(language: str) -> int:
+    return DEFAULT_BUDGET if language == "shell" else WIDE_BUDGET
+
+
+def _detach(call: Call, run: Run) -> Reply:
+    def finish() -> None:
+        record(call.workspace, EXECUTE.name, about("", run.finish(lambda: False)), "", calls=0)
+
+    call.workspace.in_background(finish)
+    handle = run.source.handle
+    text = f"{handle} running in the background\nOutput and state: ctx_get {handle}. End it: ctx_execute stop {handle}"
+    return Reply(text, facts_of(run.source), handle=handle)
+
+
+def _stop(call: Call, handle: str, budget: int, intent: str) -> Reply:
+    sources = call.workspace.sources
+    source = sources.get(handle)
+    if source.kind != RUN:
+        raise BadInput(f"{source.handle} is not a run. Give a handle that starts with r.")
+    with sources.edit() as edit:
+        edit.note(source, stop=True)
+    deadline = time.monotonic() + STOP_WAIT_S
+    while Status.load(source.facts).state == State.RUNNING and time.monotonic() < deadline:
+        call.report(f"stopping {source.handle}")
+        time.sleep(0.02)
+        source = sources.get(handle)
+    return Reply(summarise(call, source, budget, intent), facts_of(source), handle=source.handle)
+
+
+class FileArguments(Arguments):
+    path: Text = argument("The file. Gzip is unpacked, and UTF-16 is decoded.", ...)
+    language: Language | None = argument("The code's language.", hint="As ctx_execute")
+    code: str | None = argument("Gets `FILE_PATH` and `FILE_CONTENT` (in Elixir, `file_path` and `file_content`).")
+    intent: str = argument("Words that steer the digest towards matching lines.", "")
+    timeout: Timeout = argument(f"Milliseconds until the process tree is ended. Default: {DEFAULT_TIMEOUT_MS:,}.")
+    budget: Budget = budget_argument(_BUDGET_DOC)
+
+    @model_validator(mode="after")
+    def _language_with_code(self) -> Self:
+        if self.code and not self.language:
+            raise ValueError("give the language of the code.")
+        return self
+
+
+def execute_file(call: Call, args: FileArguments) -> Reply:
+    workspace = call.workspace
+    path = workspace.resolve(args.path)
+    if path.is_dir():
+        raise BadInput(f"{workspace.display(path)} is a folder. Give a file, or use ctx_index on the folder.")
+    if args.code and args.language:
+        is_binary = looks_binary(next(read_file(path), b""))
+        order = Order(args.language, args.code, workspace.cwd, args.timeout or DEFAULT_TIMEOUT_MS, file=path)
+        file_size = path.stat().st_size
+        source = await_run(call, Run(workspace, order))
+        reply = about(summarise(call, source, args.budget or _default_budget(args.language), args.intent), source)
+        # The call stands in for reading the file. Output that merely repeats it must not count twice.
+        return reply if is_binary else replace(reply, processed=[max(file_size, *reply.processed)])
+    reading = f"reading {workspace.display(path)}"
+    intake = store_files(workspace.sources, [path], workspace.session, lambda _: call.report(reading), keep_binary=True)
+    if intake.unreadable:
+        raise intake.unreadable[0][1]
+    with workspace.sources.edit() as edit:
+        edit.label(workspace.display(path), intake.stored)
+    return about(summarise(call, intake.stored[0], args.budget or DEFAULT_BUDGET, args.intent), *intake.stored)
+
+
+EXECUTE = Tool(
+    "ctx_execute",
+    "Run a command or code in the project. Small output returns whole; large output is stored, and you get its "
+    "errors, ending and a handle. Use for tests, builds, logs and anything long. No need for head, tail or grep.",
+    ExecuteArguments,
+    execute,
+    "destroys",
+    open_world=True,
+)
+EXECUTE_FILE = Tool(
+    "ctx_execute_file",
+    "Digest a large log or data file without reading it, or run code that gets FILE_PATH and FILE_CONTENT and "
+    "prints the answer.",
+    FileArguments,
+    execute_file,
+    "destroys",
+    open_world=True,
+)

@@ -1,0 +1,209 @@
+"""ctx_get."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from ctxmode.errors import BadInput
+from ctxmode.index.sources import Source
+from ctxmode.text import ranges
+from ctxmode.text.chunk import Format
+from ctxmode.text.decode import plain
+from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.markdown import headings
+from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size
+from ctxmode.text.ranges import Range
+from ctxmode.tools.summary import facts_of, headline, summarise
+from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, Call, Reply, Text, Tool, argument, budget_argument
+
+MAX_CONTEXT_BYTES = 240
+
+
+class GetArguments(Arguments):
+    handle: Text = argument("A handle from an earlier reply, such as `r7`.", ...)
+    lines: str | None = argument(
+        "`730-760`, `730`, `730-`, `-40` (the last 40), or several with commas. `1@5000` starts inside a long line.",
+        hint="730-760, or -40 for the end",
+    )
+    grep: str | None = argument(
+        "A regular expression, or plain text. Case counts only if it has a capital. A colon marks each matching line.",
+        hint="Regex",
+    )
+    section: str | None = argument("A Markdown heading, or a part of one. Its subsections come too.", hint="Heading")
+    select: str | None = argument(
+        "A JSON path (RFC 9535) into JSON or JSON Lines. `lines` and `grep` then apply to the values, one a line.",
+        hint="JSON path",
+    )
+    budget: Budget = budget_argument(f"{WIDE_BUDGET:,}")
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """Numbered lines: a source's own, or the values that `select` picked from it."""
+
+    total_lines: int
+    read_from: Callable[[int], Iterable[Passage]]
+
+    def read(self, wanted: Iterable[Range]) -> Iterator[Passage]:
+        for part in wanted:
+            yield from ranges.within(self.read_from(part.first), part)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    offset: int
+    text: str
+    mark: str = " "
+
+    @property
+    def prefix(self) -> str:
+        return ranges.position(self.line, self.offset) + self.mark + CUT * bool(self.offset)
+
+
+def get(call: Call, args: GetArguments) -> Reply:
+    source = call.workspace.sources.get(args.handle)
+    budget = args.budget or WIDE_BUDGET
+    top = headline(call.workspace, source, budget // 2)
+    if source.complete and not source.searchable:
+        top += " · since replaced"
+    if source.is_binary and not (args.lines or args.grep):
+        text = summarise(call, source, budget)
+    elif not source.size:
+        text = top
+    else:
+        text = _read(call, source, args, top, budget)
+    return Reply(text, facts_of(source), handle=source.handle)
+
+
+def _read(call: Call, source: Source, args: GetArguments, top: str, budget: int) -> str:
+    def read_from(line: int) -> Iterator[Passage]:
+        for passage in call.workspace.sources.passages(source, line):
+            call.report(f"reading {source.handle}", passage.first_line, source.lines)
+            yield passage
+
+    view = _selected(call, source, args.select) if args.select else View(source.lines, read_from)
+    wanted = ranges.parse(args.lines, view.total_lines) if args.lines else [Range(1, view.total_lines)]
+    if args.select:
+        top += f" · {count(view.total_lines, 'value')}"
+    if args.section:
+        wanted = _section(view, source, args.section, wanted)
+    rows: Iterable[Row] = (Row(line, offset, text) for line, text, offset in numbered(view.read(wanted)))
+    if args.grep:
+        verdict, rows = _grep(view, wanted, args.grep, budget)
+        top += f" · {verdict}"
+    same = " and ".join(name for name in ("select", "grep") if getattr(args, name))
+
+    def footer(line: int, offset: int) -> str:
+        return f'More: ctx_get {source.handle} lines "{ranges.rest(wanted, line, offset)}"' + (
+            same and f", same {same}"
+        )
+
+    return "\n".join([top, *_fill(rows, budget - size(top), footer)])
+
+
+def _fill(rows: Iterable[Row], room: int, footer: Callable[[int, int], str]) -> list[str]:
+    """As many rows as fit. If some are left, the last ones make way for the address of the rest."""
+    taken: list[Row] = []
+    for row in rows:
+        taken.append(row)
+        room -= size(row.prefix) + size(row.text) + 1
+        if room < 0:
+            break
+    else:
+        return [row.prefix + row.text for row in taken]
+    while True:
+        row = taken.pop()
+        room += size(row.prefix) + size(row.text) + 1
+        if not taken or room > size(footer(row.line, row.offset)):
+            break
+    if taken:
+        return [*(row.prefix + row.text for row in taken), footer(row.line, row.offset)]
+    room -= size(row.prefix + CUT + footer(row.line, row.offset + len(row.text))) + 2
+    part = head(row.text, room) or row.text[:1]
+    return [row.prefix + part + CUT, footer(row.line, row.offset + len(part))]
+
+
+def _selected(call: Call, source: Source, path: str) -> View:
+    from ctxmode.index.select import MAX_JSON_BYTES, select
+
+    if source.size > MAX_JSON_BYTES:
+        raise BadInput(f"select reads up to {byte_count(MAX_JSON_BYTES)}, and {source.handle} is larger. Use grep.")
+    values = select(plain(call.workspace.sources.read(source)), path)
+    return View(len(values), lambda first: (Passage(n, values[n - 1]) for n in range(first, len(values) + 1)))
+
+
+def _section(view: View, source: Source, name: str, wanted: list[Range]) -> list[Range]:
+    def bare(title: str) -> str:
+        return re.sub(r"[\W_]+", "", title.casefold()) or title
+
+    lines = (line.text for line in numbered(view.read_from(1)) if not line.offset)
+    found = [] if source.format is Format.CODE else list(headings(lines))
+    if not found:
+        raise BadInput(f"{source.handle} has no Markdown headings. Use lines or grep.")
+    *parents, key = map(bare, name.split("›"))
+    after = 0
+    for parent in parents:
+        after = next(
+            (heading.line for heading in found if heading.line > after and bare(heading.title) == parent), after
+        )
+    fitting = [heading for heading in found if heading.line > after and key in bare(heading.title)]
+    if not fitting:
+        titles = clip(" | ".join(heading.title for heading in found), 1000)
+        raise BadInput(f'{source.handle} has no section "{one_line(name, 80)}". Its headings: {titles}')
+    chosen = min(fitting, key=lambda heading: bare(heading.title) != key)
+    later = (heading.line - 1 for heading in found if heading.line > chosen.line and heading.level <= chosen.level)
+    last = next(later, view.total_lines)
+    inside = [
+        part._replace(last=min(part.last, last))
+        if part.first >= chosen.line
+        else Range(chosen.line, min(part.last, last))
+        for part in wanted
+        if part.first <= last and part.last >= chosen.line
+    ]
+    if not inside:
+        raise BadInput(f"That section is lines {chosen.line}-{last}, outside the lines asked for. Leave lines out.")
+    return inside
+
+
+def _grep(view: View, wanted: list[Range], pattern: str, budget: int) -> tuple[str, list[Row]]:
+    from ctxmode.index.grep import grep, readings
+
+    tried = readings(pattern)
+    for reading in tried:
+        matches = grep(view.read(wanted), reading, budget)
+        if matches.total:
+            break
+    literally = reading.pattern != pattern and (matches.total or len(tried) == 1)
+    verdict = count(matches.total, "match", "matches") + " as plain text" * bool(literally)
+    rows = [Row(match.line, match.offset, match.text + CUT * match.is_cut, ":") for match in matches.first]
+    # The fewer the matches, the more the model wants to see around each.
+    reach = 5 if matches.total <= 3 else 2 if matches.total <= 20 else 1
+    matched = {row.line for row in rows}
+    near = sorted({line + step for line in matched for step in range(-reach, reach + 1)} - matched)
+    near = [line for line in near if any(part.first <= line <= part.last for part in wanted)]
+    return verdict, sorted([*rows, *_context(view, near)], key=lambda row: (row.line, row.offset))
+
+
+def _context(view: View, lines: list[int]) -> Iterator[Row]:
+    waiting = lines[::-1]
+    while waiting:
+        before = len(waiting)
+        for first_line, text, offset in view.read_from(waiting[-1]):
+            held = text.split("\n")
+            while waiting and (index := waiting[-1] - first_line) < len(held):
+                yield Row(waiting.pop(), 0, clip(held[index], MAX_CONTEXT_BYTES))
+            if not waiting or (len(waiting) < before and not offset):
+                break  # Seek to the next one, which may be far away.
+        else:
+            return
+
+
+GET = Tool(
+    "ctx_get",
+    "Read exact lines of a stored output, file or page by handle, in place of running it again. Also shows a "
+    "background run's state.",
+    GetArguments,
+    get,
+    "reads",
+)

@@ -1,0 +1,77 @@
+"""ctx_purge."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from ctxmode.errors import BadInput
+from ctxmode.index.sources import RUN, Source
+from ctxmode.run.status import State, Status
+from ctxmode.text.measure import byte_count, clip, count, one_line
+from ctxmode.tools.tool import Arguments, Call, Reply, Tool, argument
+
+
+class PurgeArguments(Arguments):
+    confirm: bool = argument("Must be true. Without it, the reply says what would go.", False)
+    source: str | None = argument("Only this handle, or the sources with exactly this label, path or URL.")
+    scope: Literal["session", "project"] | None = argument("Also clears that scope's statistics. Default: `project`.")
+    session_id: str | None = argument("A session as `ctx_stats` names it. Default: this one.")
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if self.session_id and self.scope == "project":
+            raise ValueError("sessionId goes with scope session. Leave one of them out.")
+        return self
+
+
+def purge(call: Call, args: PurgeArguments) -> Reply:
+    workspace = call.workspace
+    session = args.session_id or (workspace.session if args.scope == "session" else None)
+    chosen = _choose(call, args.source, session)
+    live = [source for source in chosen if source.kind == RUN and Status.load(source.facts).state == State.RUNNING]
+    doomed = [source for source in chosen if source not in live]
+    what = f"{count(len(doomed), 'source')} ({byte_count(sum(source.size for source in doomed))})"
+    if not args.source:
+        what += f" and the statistics of {f'session {session}' if session else 'this project'}"
+    kept = f" Still running, so kept: {clip(' '.join(source.handle for source in live), 200)}." if live else ""
+    if not args.confirm:
+        step = "To go ahead, set confirm (in a shell, --confirm)."
+        text = f"Nothing was removed. This would delete {what}, for good.{kept} {step}"
+        return Reply(text, {"would_remove": what}, is_error=True)
+    call.report("purging")
+    before = sum(database.disk_bytes() for database in workspace.databases)
+    with workspace.sources.edit() as edit:
+        edit.delete(doomed)
+    workspace.index.clear()  # It holds the words of what was deleted.
+    if not args.source:
+        workspace.ledger.forget(session)
+    for database in workspace.databases:
+        database.shrink()
+    freed = max(0, before - sum(database.disk_bytes() for database in workspace.databases))
+    return Reply(f"Purged {what}. Freed {byte_count(freed)} of disk.{kept}", {"removed": len(doomed), "freed": freed})
+
+
+def _choose(call: Call, name: str | None, session: str | None) -> list[Source]:
+    workspace = call.workspace
+    sources = workspace.sources
+    if not name:
+        chosen = sources.of_session(session)
+        if not chosen and session not in (None, workspace.session, *workspace.ledger.by("session")):
+            raise BadInput(f"No session {one_line(session or '', 60)}. ctx_stats with scope project lists them.")
+        return chosen
+    named = sources.named(name) or sources.named(str(workspace.cwd / name))
+    if [source.handle for source in named] != [name]:
+        named = sources.with_earlier_copies(named)
+    chosen = [source for source in named if session in (None, source.session)]
+    if not chosen:
+        raise BadInput(f'No source "{one_line(name, 80)}". Give a handle, or a whole label, path or URL.')
+    return chosen
+
+
+PURGE = Tool(
+    "ctx_purge",
+    "Delete stored outputs, files and pages for good. Only when the user asks.",
+    PurgeArguments,
+    purge,
+    "destroys",
+)

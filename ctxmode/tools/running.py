@@ -1,0 +1,156 @@
+"""One run from start to end: its handle, its processes, and its output on the way to the store."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ctxmode.errors import BadInput
+from ctxmode.index.blocks import Packer
+from ctxmode.index.files import MAX_SOURCE_BYTES, read_file
+from ctxmode.index.sources import RUN, Source
+from ctxmode.run.environment import environment
+from ctxmode.run.job import CONTENT_VARIABLE, Job
+from ctxmode.run.languages import steps
+from ctxmode.run.merge import Merger
+from ctxmode.run.status import State, Status
+from ctxmode.text.chunk import Format
+from ctxmode.text.decode import char_boundary, decode, printable
+from ctxmode.tools.workspace import Workspace
+from ctxmode_sandbox import STDERR, Command, Ending, StartFailed
+
+DEFAULT_TIMEOUT_MS = 120_000
+# How soon others see new output, and how soon a request to stop is noticed.
+SAVE_EVERY_S = 0.25
+HEARTBEAT_S = 3.0
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    language: str
+    code: str
+    cwd: Path
+    timeout_ms: int | None
+    label: str = ""
+    file: Path | None = None
+
+
+class Run:
+    """Has its handle once made. `finish` must then be called, in any thread."""
+
+    def __init__(self, workspace: Workspace, order: Order) -> None:
+        self._workspace = workspace
+        self._order = order
+        self._packer = Packer()
+        self._merger = Merger(self._packer.write)
+        self._state = State.RUNNING
+        self._started = self._saved_at = self._polled_at = time.monotonic()
+        self._saved_size = 0
+        with ExitStack() as stack:
+            self._commands = prepare(workspace, order, stack)
+            facts = {"language": order.language, "cwd": printable(str(order.cwd)), **asdict(self._status())}
+            with workspace.sources.edit() as edit:
+                self.source = edit.create(RUN, printable(order.code), Format.LOG, workspace.session, facts)
+                edit.label(order.label, [self.source])
+            self._scratch = stack.pop_all()
+
+    @property
+    def size(self) -> int:
+        return self._packer.size
+
+    def finish(self, is_cancelled: Callable[[], bool]) -> Source:
+        """Run to the end, or until cancelled. Either way the output so far is stored."""
+        ending = None
+        self._started = time.monotonic()
+        try:
+            with self._scratch:
+                for command in self._commands:
+                    ending = self._workspace.runner.run(command, self._merger.feed, lambda: self._tick(is_cancelled))
+                    if ending.status or self._state is not State.RUNNING:
+                        break
+            if self._state is State.RUNNING:
+                self._state = State.EXITED
+        except StartFailed as error:
+            self._state = State.NOT_STARTED
+            self._merger.feed(STDERR, f"{printable(str(error))}\n".encode())
+        finally:
+            if self._state is State.RUNNING:
+                self._state = State.CANCELLED
+            self._merger.finish()
+            self._save(ending)
+        return self._workspace.sources.get(self.source.handle)
+
+    def _tick(self, is_cancelled: Callable[[], bool]) -> bool:
+        now = time.monotonic()
+        timeout_ms = self._order.timeout_ms
+        if timeout_ms is not None and now - self._started > timeout_ms / 1000:
+            self._state = State.TIMED_OUT
+        elif self._workspace.closing.is_set():
+            self._state = State.LOST
+        elif is_cancelled():
+            self._state = State.CANCELLED
+        elif self.size > MAX_SOURCE_BYTES:
+            self._state = State.OUTPUT_LIMIT
+        elif self._packer.has_a_batch or now - self._polled_at > SAVE_EVERY_S:
+            self._polled_at = now
+            self._merger.release_stale()
+            if self.size > self._saved_size or now - self._saved_at > HEARTBEAT_S:
+                self._save()
+            # Through the store, so that any server or command in the project can stop any run.
+            if self._workspace.sources.get(self.source.handle).facts.get("stop"):
+                self._state = State.STOPPED
+        return self._state is State.RUNNING
+
+    def _save(self, ending: Ending | None = None) -> None:
+        content = self._packer.take()
+        with self._workspace.sources.edit() as edit:
+            edit.append(self.source, *content, complete=self._state is not State.RUNNING)
+            edit.note(self.source, **asdict(self._status(ending)))
+        self._saved_at, self._saved_size = time.monotonic(), self.size
+
+    def _status(self, ending: Ending | None = None) -> Status:
+        return Status(
+            self._state,
+            ending.status if ending and self._state is State.EXITED else None,
+            round(time.monotonic() - self._started, 3),
+            self._merger.stderr_lines,
+            tuple((first, last) for first, last in self._merger.stderr_spans),
+            ending.strays if ending else 0,
+            os.getpid(),
+            time.time(),
+        )
+
+
+def prepare(workspace: Workspace, order: Order, stack: ExitStack) -> list[Command]:
+    """The processes to run in turn. Their scratch folder lasts as long as the stack."""
+    place = environment(order.cwd, workspace.project.base)
+    place.variables.pop(CONTENT_VARIABLE, None)
+    try:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True)))
+        if order.file:
+            content = scratch / "content"
+            # Code that never names the content may be streaming a file too large to load.
+            _write_text(order.file if "file_content" in order.code.lower() else None, content)
+            place.variables.update({"FILE_PATH": str(order.file), CONTENT_VARIABLE: str(content)})
+        planned = steps(order.language, Job(order.code, scratch, place, bool(order.file)))
+    except OSError as error:
+        raise BadInput(f"Cannot prepare the script: {error}. Check the space and permissions of TMPDIR.") from error
+    return [
+        Command([str(part) for part in step.argv], str(order.cwd), place.variables, str(step.stdin or os.devnull))
+        for step in planned
+    ]
+
+
+def _write_text(file: Path | None, target: Path) -> None:
+    """The file as valid UTF-8 with LF and no BOM, so that every language reads the same text."""
+    held = b""
+    with target.open("wb") as out:
+        for place, data in enumerate(read_file(file) if file else ()):
+            data = (held + (data if place else data.removeprefix(b"\xef\xbb\xbf"))).replace(b"\r\n", b"\n")
+            end = char_boundary(data, max(len(data) - 1, 0))
+            out.write(decode(data[:end]).encode())
+            held = data[end:]
+        out.write(decode(held).encode())

@@ -1,0 +1,160 @@
+"""What a tool is. One declaration gives its schema, its validation and its reference page."""
+
+import json
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from ctxmode.errors import BadInput, Cancelled
+from ctxmode.text.measure import one_line
+from ctxmode.tools.workspace import Workspace
+
+DEFAULT_BUDGET = 4096
+# For what the model chose on purpose, and for several things at once. VS Code spills a result at 8,192 characters.
+WIDE_BUDGET = 7500
+# The least that holds a status and the address of the rest.
+MIN_BUDGET = 200
+MAX_BUDGET = 1_000_000
+MAX_ITEMS = 100
+
+
+def _as_list(value: object) -> object:
+    """Hosts and models send a list as JSON text, or one item bare."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        try:
+            parsed = json.loads(value)
+        except (ValueError, RecursionError):
+            return [value]  # Text that only starts like JSON, such as "[ERROR] timeout" or "[ -f x ]".
+        items = parsed if isinstance(parsed, list) else [parsed]
+        return items if all(isinstance(item, str | dict) for item in items) else [value]
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Item = TypeVar("Item")
+ListOf = Annotated[list[Item], BeforeValidator(_as_list), Field(max_length=MAX_ITEMS)]
+Text = Annotated[str, Field(min_length=1)]
+Budget = Annotated[int | None, Field(ge=MIN_BUDGET, le=MAX_BUDGET)]
+
+
+def argument(doc: str, default: Any = None, *, hint: str | None = None, **limits: Any) -> Any:
+    """`doc` goes in the reference. `hint` goes in the tool list, where every byte is paid for in every chat."""
+    return Field(default, title=doc, description=hint, **limits)
+
+
+def budget_argument(default: str) -> Any:
+    return argument(f"The most bytes that the reply may have. Default: {default}.")
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, alias_generator=to_camel, coerce_numbers_to_str=True
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """The same facts for `--json`. Never sent over MCP."""
+    is_error: bool = False
+    handle: str = ""
+    processed: Sequence[int] = ()
+    """Bytes of text read on the model's behalf: one number for each call that the host would have needed."""
+    binary: int = 0
+    passed_in: int = 0
+    """Bytes that the model itself sent. They are processed, but were in its context already."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    message: str
+    done: int = 0
+    total: int | None = None
+
+
+@dataclass
+class Call:
+    """One call in flight. The edge that made it reads `progress` and may set `cancelled`."""
+
+    workspace: Workspace
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    progress: Progress = Progress("working")
+
+    @property
+    def is_over(self) -> bool:
+        return self.cancelled.is_set() or self.workspace.closing.is_set()
+
+    def report(self, message: str, done: int = 0, total: int | None = None) -> None:
+        """Say how far the work is, and stop here if nobody wants it any more."""
+        self.progress = Progress(message, done, total)
+        self.check()
+
+    def check(self) -> None:
+        if self.is_over:
+            raise Cancelled("Cancelled. What was stored so far is kept.")
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+@dataclass(frozen=True)
+class Tool(Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+    function: Callable[[Call, A], Reply]
+    effect: Literal["reads", "stores", "destroys"]
+    """`stores` adds to ctxmode's own store and changes nothing else."""
+    open_world: bool = False
+
+    def parse(self, given: Mapping[str, Any]) -> A:
+        # Some models fill every optional argument with null or "".
+        required = self.schema().get("required", ()) if "" in given.values() else ()
+        present = {name: value for name, value in given.items() if value not in (None, "") or name in required}
+        try:
+            return self.arguments.model_validate(present)
+        except ValidationError as error:
+            problems = [self._explain(problem) for problem in error.errors()[:3]]
+            raise BadInput(f"{self.name}: {' '.join(problems)}") from None
+
+    def schema(self) -> dict[str, Any]:
+        full = self.arguments.model_json_schema()
+        return _compact(full, full.get("$defs", {}))
+
+    def _explain(self, problem: Mapping[str, Any]) -> str:
+        name = one_line(
+            "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])[1:], 60
+        )
+        if problem["type"] == "missing":
+            return f"{name} is required."
+        if problem["type"] == "extra_forbidden":
+            schema = self.schema()
+            if len(problem["loc"]) > 1:
+                schema = schema["properties"][problem["loc"][0]]["items"]
+            return f"{name} is not an argument. Use: {', '.join(schema['properties']) or 'none'}."
+        message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        return (
+            f"{name} is {one_line(repr(problem['input']), 60)}, but {message[0].lower()}{message[1:]}."
+            if name
+            else message
+        )
+
+
+def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Only what a model needs to make the call. Limits are left to validation, whose errors name them."""
+    if "anyOf" in schema:
+        schema = {**schema["anyOf"][0], **schema}
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    compact: dict[str, Any] = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
+    if "properties" in schema:
+        compact["properties"] = {name: _compact(part, definitions) for name, part in schema["properties"].items()}
+    elif "description" in schema:
+        compact["description"] = schema["description"]
+    if "items" in schema:
+        compact["items"] = _compact(schema["items"], definitions)
+    return compact

@@ -1,0 +1,133 @@
+"""What the tools work on: one project's stores, and the runs and threads of one session."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from ctxmode.config import Project, load_settings
+from ctxmode.errors import BadInput, Cancelled, CtxError
+from ctxmode.index.fts import Index
+from ctxmode.index.sources import Sources
+from ctxmode.stats.ledger import Ledger, host_cap
+from ctxmode.text.decode import printable
+from ctxmode.text.measure import one_line
+from ctxmode_sandbox import Runner
+
+log = logging.getLogger(__name__)
+
+# Calls come in bursts. Indexing starts after one, so that it does not compete with the next call.
+INDEX_DELAY_S = 0.3
+CLOSE_WAIT_S = 10.0
+
+
+class Workspace:
+    """Nothing is opened or started until it is used. Leaving the `with` block ends it all."""
+
+    def __init__(self, project: Project, session: str, *, client: str = "", cwd: Path | None = None) -> None:
+        self.project = project
+        self.session = session
+        self.cwd = cwd or project.root
+        self.settings = load_settings(project)
+        self.host_cap = self.settings.host_cap or host_cap(client)
+        self.sources = Sources(project.data_folder)
+        self.index = Index(project.data_folder, self.sources, project.base)
+        self.ledger = Ledger(project.data_folder)
+        self.databases = (self.sources.db, self.index.db, self.ledger.db)
+        self.runner = Runner()
+        self.closing = threading.Event()
+        self._working = 0
+        self._changed = threading.Condition()
+        self._index_at: float | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End every run, and wait for each to save its output."""
+        self.closing.set()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._working, CLOSE_WAIT_S)
+        self.runner.close()
+        for database in self.databases:
+            database.close()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Work that `close` waits for. It must watch `closing`."""
+        with self._changed:
+            self._working += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._working -= 1
+                self._changed.notify_all()
+
+    def in_background(self, work: Callable[[], None]) -> None:
+        started = threading.Event()
+
+        def guarded() -> None:
+            with self.working():
+                started.set()
+                try:
+                    work()
+                except Cancelled:
+                    log.debug("background work ended with the session")
+                except CtxError as error:
+                    log.warning("%s", error)
+
+        threading.Thread(target=guarded, daemon=True).start()
+        started.wait()
+
+    def index_soon(self) -> None:
+        """Index new sources in the background, so that the next search need not."""
+        with self._changed:
+            scheduled = self._index_at is not None
+            self._index_at = time.monotonic() + INDEX_DELAY_S
+        if not scheduled:
+            self.in_background(self._index_when_quiet)
+
+    def _index_when_quiet(self) -> None:
+        while not self.closing.wait(INDEX_DELAY_S):
+            with self._changed:
+                if time.monotonic() >= (self._index_at or 0):
+                    self._index_at = None
+                    break
+        self.index.catch_up(self._unless_closing)
+
+    def _unless_closing(self, _: int) -> None:
+        if self.closing.is_set():
+            raise Cancelled("The session is ending.")
+
+    def resolve(self, path: str) -> Path:
+        """Every path that a tool is given passes through here."""
+        try:
+            resolved = (self.cwd / Path(path).expanduser()).resolve()
+            resolved.stat()
+        except FileNotFoundError:
+            where = "" if Path(path).is_absolute() else f" Relative paths start at {self.cwd}."
+            raise BadInput(f"{one_line(path, 300)} does not exist. Check the path.{where}") from None
+        except (OSError, ValueError, RuntimeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise BadInput(f"Cannot use the path {one_line(path, 300)}: {cause}. Check it.") from error
+        return resolved
+
+    def resolve_folder(self, path: str | None) -> Path:
+        folder = self.resolve(path or ".")
+        if not folder.is_dir():
+            raise BadInput(f"cwd: {folder} is not a folder. Give a folder, or leave cwd out.")
+        return folder
+
+    def display(self, path: Path | str) -> str:
+        """Relative to the project where it lies inside."""
+        path = Path(path)
+        inside = path.is_relative_to(self.project.root)
+        return printable(path.relative_to(self.project.root).as_posix() if inside else os.fspath(path))

@@ -1,0 +1,1 @@
+"""Downloading pages and turning them into Markdown."""

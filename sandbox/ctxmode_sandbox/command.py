@@ -1,0 +1,35 @@
+"""What every operating system's runner takes and gives."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+STDOUT = 1
+STDERR = 2
+READ_BYTES = 1 << 16
+TICK_S = 0.05
+
+OnOutput = Callable[[int, bytes], None]
+"""Receives STDOUT or STDERR, and the bytes that arrived there."""
+KeepGoing = Callable[[], bool]
+"""Asked after each read and at least every TICK_S. False ends the process tree."""
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    argv: Sequence[str]
+    cwd: str
+    env: Mapping[str, str]
+    stdin_path: str = os.devnull
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    status: int
+    """The exit code, or minus the number of the signal that ended the process."""
+    strays: int = 0
+    """Processes that outlived the command and were ended."""
+
+
+class StartFailed(Exception):
+    """The command never ran."""
