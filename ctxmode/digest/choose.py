@@ -38,7 +38,7 @@ class Digest:
 
 def digest(source: Iterable[Passage], request: Request) -> Digest:
     wanted = [_stem(word) for word in key_words(request.intent)[:MAX_INTENT_WORDS]]
-    lines = sift(source, wanted)
+    lines, whole = sift(source, wanted)
     if not lines:
         return Digest([], 0)
     kinds = [template(line.text) for line in lines]
@@ -58,7 +58,9 @@ def digest(source: Iterable[Passage], request: Request) -> Digest:
             repeated = kind in shown_kinds and scores[index] < NEVER_LOST
             if index in chosen or (fold and repeated and copies[kind] > 2):
                 continue
-            count = f"×{copies[kind]} " if copies[kind] > 2 and kind not in shown_kinds else ""
+            # Where the middle was skipped, only trouble was counted there.
+            countable = copies[kind] > 2 and kind not in shown_kinds and (whole or severity(line.text))
+            count = f"×{copies[kind]} " if countable else ""
             row = f"{line.number} {count}{line.text}"
             if scores[index] >= NEVER_LOST:
                 row = clip(row, max(room // 2, min(room - 1, MIN_CLIPPED_BYTES)))

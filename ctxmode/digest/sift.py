@@ -32,7 +32,9 @@ class Line:
     """It stands for this many lines of its kind, the others of which were not kept."""
 
 
-def sift(source: Iterable[Passage], wanted: Sequence[str]) -> list[Line]:
+def sift(source: Iterable[Passage], wanted: Sequence[str]) -> tuple[list[Line], bool]:
+    """The lines, and whether they are all of the source."""
+    whole = True
     kept: list[Line] = []
     kinds: dict[str, Line] = {}
     tail: deque[Passage] = deque()
@@ -47,7 +49,8 @@ def sift(source: Iterable[Passage], wanted: Sequence[str]) -> list[Line]:
         while tail_chars - _cost(tail[0]) > TAIL_CHARS:
             tail_chars -= _cost(tail[0])
             kept += _notable(tail.popleft(), wanted, kinds)
-    return kept + [line for passage in tail for line in _lines(passage)]
+            whole = False
+    return kept + [line for passage in tail for line in _lines(passage)], whole
 
 
 def _cost(passage: Passage) -> int:

@@ -8,14 +8,14 @@ from ctxmode.errors import BadInput
 from ctxmode.index.sources import RUN, Source
 from ctxmode.run.status import State, Status
 from ctxmode.text.measure import byte_count, clip, count, one_line
-from ctxmode.tools.tool import Arguments, Call, Reply, Tool, argument
+from ctxmode.tools.tool import Arguments, Call, Reply, Text, Tool, argument
 
 
 class PurgeArguments(Arguments):
     confirm: bool = argument("Must be true. Without it, the reply says what would go.", False)
-    source: str | None = argument("Only this handle, or the sources with exactly this label, path or URL.")
+    source: Text | None = argument("Only this handle, or the sources with exactly this label, path or URL.")
     scope: Literal["session", "project"] | None = argument("Also clears that scope's statistics. Default: `project`.")
-    session_id: str | None = argument("A session as `ctx_stats` names it. Default: this one.")
+    session_id: Text | None = argument("A session as `ctx_stats` names it. Default: this one.")
 
     @model_validator(mode="after")
     def _one_target(self) -> Self:
@@ -74,4 +74,5 @@ PURGE = Tool(
     PurgeArguments,
     purge,
     "destroys",
+    blank_is_an_error=True,
 )

@@ -110,11 +110,13 @@ class Tool(Generic[A]):
     effect: Literal["reads", "stores", "destroys"]
     """`stores` adds to ctxmode's own store and changes nothing else."""
     open_world: bool = False
+    blank_is_an_error: bool = False
+    """For a tool where leaving an argument out widens what is destroyed."""
 
     def parse(self, given: Mapping[str, Any]) -> A:
         # Some models fill every optional argument with null or "".
-        required = self.schema().get("required", ()) if "" in given.values() else ()
-        present = {name: value for name, value in given.items() if value not in (None, "") or name in required}
+        blank = (None,) if self.blank_is_an_error else (None, "")
+        present = {name: value for name, value in given.items() if value not in blank}
         try:
             return self.arguments.model_validate(present)
         except ValidationError as error:

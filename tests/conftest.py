@@ -1,0 +1,89 @@
+import os
+import threading
+
+import pytest
+
+from ctxmode.config import WORKSPACE_VARIABLES, find_project
+from ctxmode.tools.catalog import TOOLSETS, find, invoke
+from ctxmode.tools.tool import Call
+from ctxmode.tools.workspace import Workspace
+from support import Site, Wire
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """An empty project as the working directory, and a data folder of its own."""
+    root = (tmp_path / "my project").resolve()
+    root.mkdir()
+    for name in list(os.environ):
+        is_ours = name.startswith("CTXMODE_") and not name.startswith("CTXMODE_TEST_")
+        if is_ours or name in WORKSPACE_VARIABLES or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("CTXMODE_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("CTXMODE_PROJECT", str(root))
+    monkeypatch.chdir(root)
+    return root
+
+
+class Tools:
+    """Calls tools in this process, as the server would. `ctx.search(...)` is the text of a reply that is no error."""
+
+    def __init__(self, workspace):
+        self.workspace = workspace
+
+    def reply(self, name, **arguments):
+        return invoke(Call(self.workspace), find(TOOLSETS["core"], f"ctx_{name}"), arguments)
+
+    def error(self, name, **arguments):
+        reply = self.reply(name, **arguments)
+        assert reply.is_error and "internal error" not in reply.text, reply.text
+        return reply.text
+
+    def sh(self, code, **arguments):
+        return self.execute(language="shell", code=code, **arguments)
+
+    def cat(self, content, status=0, **arguments):
+        """The reply to a command that prints this."""
+        (self.workspace.cwd / "output").write_bytes(content.encode() if isinstance(content, str) else content)
+        return self.sh(f"cat output; exit {status}", **arguments)
+
+    def __getattr__(self, name):
+        def text(**arguments):
+            reply = self.reply(name, **arguments)
+            assert not reply.is_error, reply.text
+            return reply.text
+
+        return text
+
+
+@pytest.fixture
+def ctx(project):
+    with Workspace(find_project(), "test") as workspace:
+        yield Tools(workspace)
+
+
+@pytest.fixture
+def write(project):
+    def write(name, content):
+        path = project / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def wire(project):
+    with Wire() as client:
+        yield client
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        yield server
+        server.shutdown()
+        thread.join()

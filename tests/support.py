@@ -1,0 +1,149 @@
+"""Real parts for the tests: a server process on a pipe, a web site on loopback, and a look at the process table."""
+
+import json
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+CTX = [sys.executable, "-m", "ctxmode"]
+PATIENCE_S = 60
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def skip_unless_required(name, why):
+    """CI lists what it installed in CTXMODE_TEST_REQUIRE, so that a missing part fails there."""
+    assert name not in os.environ.get("CTXMODE_TEST_REQUIRE", "").split(","), why
+    pytest.skip(why)
+
+
+def cli(*arguments, **options):
+    options.setdefault("input", b"")
+    return subprocess.run([*CTX, *map(str, arguments)], capture_output=True, timeout=300, **options)
+
+
+class Wire:
+    """An MCP client that shows exactly what crosses the wire."""
+
+    def __init__(self, client="test", capabilities=None, answers=None, **options):
+        self.process = subprocess.Popen([*CTX, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+        self.notifications = []
+        self._answers = answers or {}
+        self._incoming = queue.Queue()
+        self._responses = {}
+        self._sent = 0
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+        info = {"name": client, "version": "1"}
+        self.hello = self.ask(
+            "initialize", protocolVersion="2025-06-18", capabilities=capabilities or {}, clientInfo=info
+        )
+        self.send(method="notifications/initialized")
+
+    def _read(self):
+        with self.process.stdout as lines:
+            for line in lines:
+                self._incoming.put(json.loads(line.decode()))
+
+    def send(self, **message):
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def begin(self, method, **params):
+        self._sent += 1
+        self.send(id=self._sent, method=method, params=params)
+        return self._sent
+
+    def result(self, request):
+        while request not in self._responses:
+            message = self._incoming.get(timeout=PATIENCE_S)
+            if "method" not in message:
+                self._responses[message["id"]] = message
+            elif "id" in message:
+                self.send(id=message["id"], result=self._answers[message["method"]])
+            else:
+                self.notifications.append(message)
+        return self._responses[request]["result"]
+
+    def ask(self, method, **params):
+        return self.result(self.begin(method, **params))
+
+    def call(self, tool, **arguments):
+        return self.ask("tools/call", name=tool, arguments=arguments)["content"][0]["text"]
+
+    def sh(self, code, **arguments):
+        return self.call("ctx_execute", language="shell", code=code, **arguments)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.stdin.close()
+        try:
+            self.process.wait(PATIENCE_S)
+        finally:
+            self.process.kill()
+            self._reader.join()
+
+
+class Site(ThreadingHTTPServer):
+    """Serves what the test adds, and records each request."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.pages = {}
+        self.requests = []
+
+    def add(self, path, body, content_type="text/html; charset=utf-8", status=200, **headers):
+        body = body.encode() if isinstance(body, str) else body
+        self.pages[path] = (status, {"Content-Type": content_type, **headers}, body)
+        return self.url(path)
+
+    def url(self, path):
+        return f"http://127.0.0.1:{self.server_port}{path}"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        page = self.server.pages.get(self.path, (404, {}, b"nothing here"))
+        status, headers, body = page(self) if callable(page) else page
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def service_log(lines=3000):
+    """Successful requests, with one failure and its trace in the middle."""
+    rows = [f"2026-03-01 10:{n // 60 % 60:02}:{n % 60:02} INFO GET /api/todos 200 in {n % 37}ms" for n in range(lines)]
+    rows[lines // 2 : lines // 2 + 3] = [
+        "2026-03-01 10:25:00 ERROR GET /api/todos 500 in 12ms",
+        "System.NullReferenceException: Object reference not set to an instance of an object.",
+        "   at TodoService.GetAll() in TodoService.cs:line 42",
+    ]
+    return "\n".join(rows) + "\n"

@@ -1,0 +1,46 @@
+"""The docs, the architecture and the released format stay true."""
+
+import json
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from ctxmode.config import find_project
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+
+
+def test_the_reference_is_current():
+    script = runpy.run_path(str(ROOT / "scripts/reference.py"))
+    assert script["PAGE"].read_text() == script["render"](), "run: .venv/bin/python scripts/reference.py"
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readme_shows_a_server_entry_for_vs_code():
+    entry = json.loads(re.search(r"```json\n(.*?)```", PAGES[0].read_text(), re.S)[1])["servers"]["ctxmode"]
+    assert (entry["type"], entry["args"]) == ("stdio", ["serve"])
+
+
+def test_storing_and_digesting_need_only_the_standard_library():
+    modules = "ctxmode.config, ctxmode.digest.choose, ctxmode.index.files, ctxmode.stats.ledger"
+    done = subprocess.run([sys.executable, "-S", "-c", f"import {modules}"], cwd=ROOT, capture_output=True, text=True)
+    assert done.stderr == ""
+
+
+def test_a_store_of_format_1_opens_whole(ctx):
+    shutil.copytree(ROOT / "tests/stores/1", find_project().data_folder)
+    assert ctx.get(handle="r1", lines="-1").startswith("r1 exit 3")
+    assert ctx.get(handle="r1", lines="2999").endswith("\n2999 line 2999 of a run that fills two blocks")
+    assert "an older note" in ctx.get(handle="f1")
+    assert [hit["handle"] for hit in ctx.reply("search", queries="note", source="notes").data["hits"]] == ["f2"]
+    assert "café" in ctx.search(queries="cafe", source="p1")
+    assert ctx.reply("stats", scope="project").data["calls"] == 4
+    assert ctx.sh("true").startswith("r2 ")

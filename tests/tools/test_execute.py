@@ -1,0 +1,159 @@
+import gzip
+import random
+import re
+import subprocess
+import sys
+
+import pytest
+
+from ctxmode.config import find_project
+from ctxmode.tools import running
+from ctxmode.tools.workspace import Workspace
+from support import CTX, eventually, is_alive, service_log
+
+
+def body(text):
+    return text.partition("\n")[2]
+
+
+def test_small_output_comes_back_verbatim_without_the_code(ctx, write):
+    lines = [f"  line {n}\twith  spacing" for n in range(12)]
+    write("file", "\n".join(lines * 3))
+    text = ctx.sh("head -n 12 file")
+    assert body(text).split("\n") == lines and "head" not in text
+
+
+def test_exit_code_survives_a_cut_reply(ctx):
+    text = ctx.sh("seq 1 40000; exit 37", budget=200)
+    assert text.startswith("r1 exit 37") and len(text.encode()) <= 200
+
+
+@pytest.mark.parametrize("code", ["seq 1 40000; kill -SEGV $$", "sh -c 'kill -SEGV $$'; exit $?"])
+def test_death_by_signal_is_named(ctx, code):
+    assert "SIGSEGV" in ctx.sh(f"ulimit -c 0; {code}").partition("\n")[0]
+
+
+def test_the_shell_sees_exactly_what_was_written(ctx, project):
+    code = "cat > out.txt <<'EOF'\n$HOME \\n `x` \"é\"\nEOF\nfor n in 1 2; do\n  echo $n\ndone | tr 12 ab >> out.txt"
+    assert ctx.sh(code).endswith("no output")
+    assert (project / "out.txt").read_text() == '$HOME \\n `x` "é"\na\nb\n'
+
+
+def test_stdin_is_closed(ctx):
+    assert body(ctx.sh("cat; read x || echo closed")) == "closed"
+
+
+def test_both_streams_are_kept_in_order(ctx):
+    text = ctx.sh("echo one; sleep 0.2; echo two >&2; sleep 0.2; echo three")
+    assert body(text) == "one\ntwo\nthree" and "stderr: line 2" in text
+
+
+def test_a_timeout_ends_the_tree_and_keeps_the_output(ctx):
+    code = "import subprocess, time\nprint(subprocess.Popen(['sleep', '600']).pid, end='')\ntime.sleep(600)"
+    text = ctx.execute(language="python", code=code, timeout="3000")
+    assert text.startswith("r1 timed out")
+    assert not is_alive(int(body(text)))
+
+
+def test_a_process_left_behind_is_ended_and_reported(ctx):
+    text = ctx.sh("sleep 600 & echo $!")
+    assert "ended 1 leftover process" in text and not is_alive(int(body(text)))
+
+
+def test_endless_output_stops_at_the_limit(ctx, monkeypatch):
+    monkeypatch.setattr(running, "MAX_SOURCE_BYTES", 1_000_000)
+    assert ctx.sh("yes").startswith("r1 stopped at the output limit")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss has other units elsewhere")
+def test_memory_does_not_grow_with_output():
+    def peak_kb(megabytes):
+        command = [*CTX, "run", f"yes 'a line of a rather ordinary log, as they go' | head -c {megabytes}000000"]
+        code = f"import resource as r, subprocess as s; s.run({command}); print(r.getrusage(r.RUSAGE_CHILDREN)[2])"
+        output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+        assert f"{megabytes} MB" in output
+        return int(output.split()[-1])
+
+    assert peak_kb(150) < peak_kb(15) + 30_000
+
+
+def test_binary_output_is_described_kept_and_not_counted(ctx):
+    data = random.Random(0).randbytes(5_000_000)
+    (ctx.workspace.cwd / "blob").write_bytes(data)
+    reply = ctx.reply("execute", language="shell", code="cat blob; sleep 0.1; echo the disk broke >&2")
+    assert "binary, 5.0 MB" in reply.text and "the disk broke" in reply.text and len(reply.text) < 300
+    assert (sum(reply.processed), reply.binary // 1000) == (0, 5000)
+    sources = ctx.workspace.sources
+    assert sources.read(sources.get("r1")).startswith(data[: data.rindex(b"\n")])
+
+
+def test_a_background_run_can_be_watched_searched_and_stopped_from_elsewhere(ctx):
+    assert ctx.sh("echo $$; printf 'listening now\\nprompt> '; sleep 600", background=True).startswith("r1 running")
+    text = eventually(lambda: "prompt>" in (text := ctx.get(handle="r1")) and text)
+    assert text.startswith("r1 running") and "listening now" in ctx.search(queries="listening")
+    with Workspace(find_project(), "other") as other:
+        assert type(ctx)(other).execute(stop="r1").startswith("r1 stopped")
+    assert not is_alive(int(re.search(r"^1 (\d+)", text, re.M)[1]))
+
+
+def test_a_background_run_reports_its_end_and_counts_its_output(ctx):
+    ctx.sh("seq 1 1000; exit 5", background=True)
+    eventually(lambda: ctx.reply("stats").data["processed"] == 3893)
+    assert ctx.get(handle="r1", lines="-1").startswith("r1 exit 5")
+    assert ctx.execute(stop="r1").startswith("r1 exit 5")
+
+
+def test_other_code_has_the_wider_budget(ctx):
+    assert body(ctx.execute(language="python", code="print('x' * 7000)")) == "x" * 7000
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        str.encode,
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("\n", "\r").encode("utf-8-sig"),
+        lambda text: gzip.compress(text.encode()),
+    ],
+)
+def test_a_file_without_code_is_digested_however_it_was_saved(ctx, write, save):
+    write("app.log", save(service_log()))
+    text = ctx.execute_file(path="app.log")
+    assert text.startswith("f1 app.log · 3,000 lines") and "1502 System.NullReferenceException" in text
+
+
+def test_a_file_gets_a_new_handle_only_when_it_changed(ctx, write):
+    handles = []
+    for content in ("one", "one", "two"):
+        write("a.txt", content)
+        handles.append(ctx.execute_file(path="a.txt").split()[0])
+    assert handles == ["f1", "f1", "f2"]
+    assert ctx.get(handle="f1").endswith("since replaced\n1 one")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "named"),
+    [
+        ("execute", {"code": "x"}, "give language and code"),
+        ("execute", {"language": "cobol", "code": "x"}, "one of shell, python"),
+        ("execute", {"language": "shell", "code": "x", "timeout": "soon"}, "timeout is 'soon'"),
+        ("execute", {"language": "shell", "code": "x", "budget": 2_000_000}, "1000000"),
+        ("execute", {"language": "shell", "code": "x", "cwd": "nowhere"}, "nowhere does not exist"),
+        ("execute", {"language": "shell", "command": "x"}, "command is not an argument. Use: language, code"),
+        ("execute", {"stop": "r9"}, "No source r9"),
+        ("execute_file", {}, "path is required"),
+        ("execute_file", {"path": "."}, "is a folder"),
+        ("execute_file", {"path": "a\0b"}, "Cannot use the path"),
+        ("execute_file", {"path": "cut.gz"}, "damaged gzip"),
+        ("execute_file", {"path": "cut.gz", "code": "x"}, "give the language"),
+        ("batch_execute", {"commands": []}, "at least 1"),
+        ("batch_execute", {"commands": [{"label": "a"}]}, "commands[0].command is required"),
+    ],
+)
+def test_a_bad_call_names_its_cause(ctx, write, tool, arguments, named):
+    write("cut.gz", gzip.compress(b"text" * 1000)[:20])
+    assert named in ctx.error(tool, **arguments)
+
+
+def test_an_error_keeps_to_the_budget(ctx):
+    assert len(ctx.error("execute_file", path="x" * 250, budget=200).encode()) <= 200
