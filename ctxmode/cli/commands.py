@@ -103,7 +103,7 @@ def run(
     budget: Budget = None,
     as_json: Json = False,
 ) -> None:
-    """Run a command and print its digest. Exits with the command's status, or 124 on a timeout."""
+    """Run a command, with stdin closed, and print its digest. Exits with its status, or 124 on a timeout."""
     code = command[0] if len(command) == 1 and not shutil.which(command[0]) else shlex.join(command)
     reply = _call("ctx_execute", as_json, language="shell", code=code, intent=intent, timeout=timeout, budget=budget)
     raise typer.Exit(reply.data["exit_code"])

@@ -60,6 +60,7 @@ def _cost(passage: Passage) -> int:
 
 def _lines(passage: Passage) -> Iterator[Line]:
     for number, text in enumerate(_CI_TIMESTAMP.sub("", passage.text).split("\n"), passage.first_line):
+        text = text.strip("\0")
         if "\r" in text:  # A redrawn line shows its last frame.
             text = text.rstrip("\r").rpartition("\r")[2]
         continued = bool(passage.offset) and number == passage.first_line

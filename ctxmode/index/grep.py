@@ -1,7 +1,9 @@
 """Finding a pattern in a source, in bounded time whatever the pattern."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import regex
@@ -33,22 +35,25 @@ class Matches:
     total: int = 0
 
 
-def readings(pattern: str) -> list["regex.Pattern[str]"]:
-    """As a regular expression if it is one, then as plain text. Case counts only if the pattern has a capital."""
+def readings(pattern: str) -> list[tuple["regex.Pattern[str]", str]]:
+    """What the pattern may mean, likeliest first, each with a remark for the reply. Case counts if it has a capital."""
     if len(pattern) > MAX_PATTERN_CHARS:
         raise BadInput(f"grep has {len(pattern):,} characters, and the limit is {MAX_PATTERN_CHARS:,}. Shorten it.")
     has_capital = any(char.isupper() for char in regex.sub(r"\\.", "", pattern))
     flags = regex.MULTILINE | (0 if has_capital else regex.IGNORECASE)
     literal = regex.compile(regex.escape(pattern, literal_spaces=True), flags)
-    repeats = 1
-    for number in regex.findall(r"\{(\d+)(?:,\d*)?\}\)*", pattern):
-        repeats *= max(int(number), 1)
-    if literal.pattern == pattern or (repeats > MAX_REPEATS and regex.search(r"\)\{|\d{6}", pattern)):
-        return [literal]
-    try:
-        return [regex.compile(pattern, flags), literal]
-    except (regex.error, RecursionError):
-        return [literal]  # Such as "f(x": the reply says that it was taken as plain text.
+    if literal.pattern == pattern:
+        return [(literal, "")]
+    expressions = []
+    if math.prod(int(number) or 1 for number in regex.findall(r"\{(\d+)(?:,\d*)?\}", pattern)) <= MAX_REPEATS:
+        for spelling in dict.fromkeys([pattern, pattern.replace(r"\|", "|")]):  # The second is grep's own "or".
+            with suppress(regex.error, RecursionError):  # Such as "f(x".
+                expressions.append((regex.compile(spelling, flags), ""))
+    as_text = (literal, " as plain text")
+    # "[ERROR]" and "f(x)" are valid expressions, but seldom meant as such.
+    if not regex.search(r"[\\^$*+?|{]", pattern) and regex.search(r"[\[(]", pattern):
+        return [as_text, *expressions]
+    return [*expressions, as_text]
 
 
 def grep(source: Iterable[Passage], pattern: "regex.Pattern[str]", keep_chars: int) -> Matches:

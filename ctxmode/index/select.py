@@ -1,10 +1,12 @@
 """Picking values out of JSON or JSON Lines with a JSON path."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import jsonpath
+import regex
 
 from ctxmode.errors import BadInput
 from ctxmode.text.decode import printable
@@ -12,27 +14,54 @@ from ctxmode.text.measure import one_line
 
 # Parsed JSON takes several times its size in memory.
 MAX_JSON_BYTES = 64_000_000
+# `items[].id`, `.[0]` and `.` are how jq writes them. Quoted text is matched too, so that it is passed over.
+_JQ_HABITS = re.compile(r"""'[^']*'|"[^"]*"|\[\]|(?<!\.)\.(?=\[|$)""")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
+
+class _Number(float):
+    """Compares as a float, but is written as it was read, since a float would round it."""
+
+    text: str
+
+    def __new__(cls, text: str) -> "_Number":
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
 
 
 def select(text: str, path: str) -> list[str]:
     """Each value as one line of JSON. A single list gives a line for each item, so that it can be paged."""
     try:
         document = _parse(text)
-        # `items[].id` and `.[0]` are how jq writes them.
-        query = jsonpath.compile(path.strip().replace("[]", "[*]").replace(".[", "[").rstrip(".") or "$")
+        query = jsonpath.compile(_JQ_HABITS.sub(_standard, path.strip()) or "$")
         values = [document] if isinstance(document, str) else query.findall(document)
+        if not values and isinstance(document, dict):
+            values = query.findall([document])  # It may be JSON Lines with one line.
         if len(values) == 1 and isinstance(values[0], list) and values[0]:
             values = values[0]
         if not values:
             raise BadInput(f'select: nothing at "{one_line(path, 80)}". The top level is {_shape(document)}.')
-        return [printable(json.dumps(value, ensure_ascii=False, separators=(",", ":"))) for value in values]
-    except jsonpath.JSONPathError as error:
+        return [printable(_written(value)) for value in values]
+    except (jsonpath.JSONPathError, re.error, regex.error, OverflowError, ValueError) as error:
         cause = one_line(str(error).partition("\n")[0], 100)
         raise BadInput(
             f"select: {cause}. Write a JSON path such as $.items[0].name or $[?@.level=='error']."
         ) from error
     except RecursionError:
         raise BadInput("select: the JSON is nested too deeply. Use grep or lines.") from None
+
+
+def _standard(found: re.Match[str]) -> str:
+    return {"[]": "[*]", ".": ""}.get(found[0], found[0])
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_written(key)}:{_written(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_written, value)) + "]"
+    return value.text if isinstance(value, _Number) else _ENCODER.encode(value)
 
 
 def _parse(text: str) -> Any:
@@ -44,7 +73,7 @@ def _parse(text: str) -> Any:
 
 
 def _values(text: str) -> Iterator[Any]:
-    decoder = json.JSONDecoder(strict=False)
+    decoder = json.JSONDecoder(strict=False, parse_float=_Number)
     position = 0
     while True:
         while position < len(text) and text[position].isspace():

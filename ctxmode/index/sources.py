@@ -55,9 +55,11 @@ MIGRATIONS = [
             PRIMARY KEY (source, start)
         )""",
         "CREATE INDEX blocks_by_line ON blocks (source, first_line, start)",
+        # A label that was taken away is remembered, so that purging it reaches what it used to name.
         """CREATE TABLE labels (
             label TEXT NOT NULL,
             source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+            current INTEGER NOT NULL,
             PRIMARY KEY (label, source)
         ) WITHOUT ROWID""",
         "CREATE INDEX labels_by_source ON labels (source)",
@@ -151,7 +153,7 @@ class Sources:
         ):
             return found
         test = "instr(lower({}), lower(?1))" if partly else "{} = ?1"
-        labelled = f"id IN (SELECT source FROM labels WHERE {test.format('label')})"
+        labelled = f"id IN (SELECT source FROM labels WHERE {test.format('label')} AND (current OR NOT searchable))"
         return self._select(f"{labelled} OR (kind != '{RUN}' AND {test.format('origin')})", name)
 
     def with_earlier_copies(self, sources: Collection[Source]) -> list[Source]:
@@ -161,7 +163,7 @@ class Sources:
         return self._select(f"id {_AMONG} OR (kind != '{RUN}' AND origin {_AMONG})", ids, origins)
 
     def labelled(self, label: str) -> list[Source]:
-        return self._select("id IN (SELECT source FROM labels WHERE label = ?)", label)
+        return self._select("id IN (SELECT source FROM labels WHERE label = ? AND current)", label)
 
     def of_session(self, session: str | None) -> list[Source]:
         """What one session stored, or with None, every source."""
@@ -172,12 +174,14 @@ class Sources:
 
     def label_of(self, source: Source) -> str:
         with self.db.read() as connection:
-            rows = connection.execute("SELECT label FROM labels WHERE source = ? LIMIT 1", (source.id,)).fetchall()
+            rows = connection.execute(
+                "SELECT label FROM labels WHERE source = ? ORDER BY -current", (source.id,)
+            ).fetchall()
         return rows[0][0] if rows else ""
 
     def recent_labels(self, limit: int) -> list[str]:
         with self.db.read() as connection:
-            query = "SELECT label FROM labels GROUP BY label ORDER BY max(source) DESC LIMIT ?"
+            query = "SELECT label FROM labels WHERE current GROUP BY label ORDER BY max(source) DESC LIMIT ?"
             return [label for (label,) in connection.execute(query, (limit,)).fetchall()]
 
     def counter(self, name: str) -> int:
@@ -267,7 +271,7 @@ class Edit:
         """Make these searchable, under this label if there is one."""
         ids = [source.id for source in sources]
         if label:
-            self._sql.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?)", [(label, id_) for id_ in ids])
+            self._sql.executemany("INSERT OR REPLACE INTO labels VALUES (?, ?, 1)", [(label, id_) for id_ in ids])
         hidden = self._sql.execute(f"SELECT id FROM sources WHERE id {_AMONG} AND NOT searchable", (json.dumps(ids),))
         self._set_searchable([id_ for (id_,) in hidden.fetchall()], True)
 
@@ -275,11 +279,12 @@ class Edit:
         """Take the label from all other files and pages. One with no label left leaves search. Returns how many."""
         dropped = self._sql.execute(
             f"""SELECT source FROM labels JOIN sources ON id = source
-                WHERE label = ? AND kind != '{RUN}' AND source NOT {_AMONG}""",
+                WHERE label = ? AND current AND kind != '{RUN}' AND source NOT {_AMONG}""",
             (label, json.dumps([source.id for source in sources])),
         ).fetchall()
-        self._sql.executemany("DELETE FROM labels WHERE label = ? AND source = ?", [(label, *row) for row in dropped])
-        still = "SELECT 1 FROM labels WHERE source = ?"
+        taking = "UPDATE labels SET current = 0 WHERE label = ? AND source = ?"
+        self._sql.executemany(taking, [(label, *row) for row in dropped])
+        still = "SELECT 1 FROM labels WHERE source = ? AND current"
         self._set_searchable([row[0] for row in dropped if not self._sql.execute(still, row).fetchall()], False)
         return len(dropped)
 
@@ -289,11 +294,16 @@ class Edit:
             "SELECT id FROM sources WHERE kind = ? AND origin = ? AND searchable AND id != ?",
             (new.kind, new.origin, new.id),
         ).fetchall()
-        moves = [(new.id, old) for (old,) in earlier]
-        self._sql.executemany("UPDATE OR REPLACE labels SET source = ? WHERE source = ?", moves)
-        self._set_searchable([old for (old,) in earlier], False)
+        copying = "INSERT OR REPLACE INTO labels SELECT label, ?, 1 FROM labels WHERE source = ? AND current"
+        self._sql.executemany(copying, [(new.id, old) for (old,) in earlier])
+        self.retire([old for (old,) in earlier])
         if earlier:
             self._set_searchable([new.id], True)
+
+    def retire(self, ids: Collection[int]) -> None:
+        """Take these out of search, whatever their labels."""
+        self._sql.executemany("UPDATE labels SET current = 0 WHERE source = ?", [(id_,) for id_ in ids])
+        self._set_searchable(ids, False)
 
     def delete(self, sources: Iterable[Source]) -> None:
         self._sql.executemany("DELETE FROM sources WHERE id = ?", [(source.id,) for source in sources])

@@ -177,7 +177,7 @@ LANGUAGES = {
     "typescript": Language(
         node.find_typescript,
         node.typescript,
-        "tsx, bun, deno, or node 22.7 or later",
+        "tsx, bun, or node 22.7 or later",
         "const answer: number = 6 * 7; console.log(String(answer))",
     ),
     "ruby": Language(_on_path("ruby"), _ruby, "ruby", "puts 6 * 7"),

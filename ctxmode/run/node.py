@@ -18,6 +18,8 @@ if (process.env.{CONTENT_VARIABLE}) {{
 }}
 """
 _MODULE_SYNTAX = re.compile(r"""(?:^|;)[ \t]*(?:import\s*[\w{*"']|export\s)|\bimport\.meta\b""", re.M)
+# Strings and comments. A template with a placeholder may hold code, so it stays.
+_QUOTED = re.compile(r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`$]*`|//.*|/\*[\s\S]*?\*/""")
 _RELATIVE = re.compile(r"""["'`](?:\./|((?:\.\./)+))""")
 STRIPS_TYPES_SINCE = (22, 7)
 
@@ -26,14 +28,14 @@ def javascript(job: Job, program: str) -> list[Step]:
     if Path(program).stem != "node":
         return typescript(job, program)
     # Code on standard input resolves every import from the working directory. The code finds that input at its end.
-    kind = "module" if _MODULE_SYNTAX.search(job.code) or _awaits_at_top(job.code) else "commonjs"
+    kind = "module" if _has_module_syntax(job.code) or _awaits_at_top(job.code) else "commonjs"
     prelude = job.write("prelude.cjs", _PRELUDE)
     argv: list[str | Path] = [program, "--require", prelude, *["--input-type=module"] * (kind == "module"), "-"]
     return [Step(argv, stdin=job.write("script.js", job.code))]
 
 
 def find_typescript(job: Job) -> str | None:
-    if found := job.which("tsx") or job.which("bun") or job.which("deno"):
+    if found := job.which("tsx") or job.which("bun"):
         return found
     node = job.which("node")
     return node if node and _version(node) >= STRIPS_TYPES_SINCE else None
@@ -43,21 +45,25 @@ def typescript(job: Job, program: str) -> list[Step]:
     runtime = Path(program).stem
     folder = _mirror(job).relative_to(job.scratch)
     prelude = job.write("prelude.cjs", _PRELUDE)
-    if runtime in ("bun", "deno"):
-        script = job.write(f"{folder}/ctx-script.ts", job.code)
-        return [Step([program, "run", *["-A", "-q"] * (runtime == "deno"), "--preload", prelude, script])]
+    if runtime == "bun":
+        return [Step([program, "run", "--preload", prelude, job.write(f"{folder}/ctx-script.ts", job.code)])]
     # tsx turns `import` into `require`, which can load both kinds of module. Node itself only strips the types.
     is_module = _awaits_at_top(job.code) or "import.meta" in job.code
     options = []
     if runtime == "node":
-        is_module = is_module or bool(_MODULE_SYNTAX.search(job.code))
+        is_module = is_module or _has_module_syntax(job.code)
         can_transform = _version(program) < (26, 0)
         options = [*["--experimental-transform-types"] * can_transform, "--disable-warning=ExperimentalWarning"]
     script = job.write(f"{folder}/ctx-script.{'mts' if is_module else 'cts'}", job.code)
     return [Step([program, *options, "--require", prelude, script])]
 
 
+def _has_module_syntax(code: str) -> bool:
+    return bool(_MODULE_SYNTAX.search(_QUOTED.sub("''", code)))
+
+
 def _awaits_at_top(code: str) -> bool:
+    code = _QUOTED.sub("''", code)
     lines = [line for line in code.split("\n") if re.search(r"\bawait\b", line)]
     if "async" not in code:
         return bool(lines)

@@ -12,6 +12,7 @@ _ESCAPES = re.compile(
 # Bytes that are not UTF-8 are nearly always Windows-1252, or its subset Latin-1.
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 _CONTROLS = bytes({*range(1, 32), 127} - set(b"\a\b\t\n\v\f\r\x1b"))
+_PLAIN_WORDS = re.compile(rb"[\t\r\n\x1b -~]{12,}")
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -47,10 +48,10 @@ def plain(data: bytes) -> str:
 
 def looks_binary(data: bytes) -> bool:
     """Random bytes are a tenth control characters, and executables a third NULs. `find -print0` is neither."""
-    sample = data[:SAMPLE_BYTES]
+    sample = data[:: len(data) // SAMPLE_BYTES | 1]  # From all over: a log cut by logrotate starts with NULs.
     controls = len(sample) - len(sample.translate(None, _CONTROLS))
     nuls = sample.count(0)
-    return controls > max(3, len(sample) * 0.04) or nuls > max(3, len(sample) * 0.3) or b"\0\0\0\0" in sample[:64]
+    return controls > max(3, len(sample) * 0.04) or nuls > max(3, len(sample) * 0.3)
 
 
 def char_boundary(data: bytes | bytearray, position: int) -> int:
@@ -95,4 +96,11 @@ class Transcoder:
             self._start = None
             if encoding := wide_encoding(data):
                 self._decoder = codecs.getincrementaldecoder(encoding)("replace")
-        return self._decoder.decode(data, final).encode() if self._decoder else data
+        if not self._decoder:
+            return data
+        narrow = data[data.rfind(b"\0") + 1 :]
+        if not (narrow.endswith(b"\n") and _PLAIN_WORDS.fullmatch(narrow)):
+            return self._decoder.decode(data, final).encode()
+        # The next command of a script is writing to the same stream, in the usual way.
+        wide, self._decoder = self._decoder.decode(data[: -len(narrow)], True), None
+        return wide.encode() + narrow

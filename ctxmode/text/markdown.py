@@ -1,7 +1,7 @@
 """The structure of Markdown: headings, and which lines are fenced code."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
@@ -48,6 +48,34 @@ def headings(lines: Iterable[str]) -> Iterator[Heading]:
             yield Heading(number - 1, 1 if "=" in line else 2, _title(above))
             line = ""
         paragraph, above = above, line
+
+
+def sections_named(found: Sequence[Heading], name: str, total_lines: int) -> list[tuple[int, int]]:
+    """The first and last line of each section that a title, or a path such as "Guide › Install", fits best."""
+    ends = [total_lines] * len(found)
+    unclosed: list[int] = []
+    for index, heading in enumerate(found):
+        while unclosed and found[unclosed[-1]].level >= heading.level:
+            ends[unclosed.pop()] = heading.line - 1
+        unclosed.append(index)
+    for path in ([name], re.split(r"›| > ", name)):
+        spans = [(0, total_lines)]
+        for step in path:
+            inside = [n for n, heading in enumerate(found) if any(a < heading.line <= z for a, z in spans)]
+            fits = {n: _fit(found[n].title, step) for n in inside}
+            best = max(fits.values(), default=0)
+            spans = [(found[n].line, ends[n]) for n, fit in fits.items() if fit == best > 0]
+        if spans:
+            return spans
+    return []
+
+
+def _fit(title: str, name: str) -> int:
+    title, name = title.casefold(), name.strip().lstrip("#").strip().casefold()
+    if title == name:
+        return 3
+    title, name = (re.sub(r"[\W_]+", "", text) for text in (title, name))
+    return 0 if not name or name not in title else 2 if name == title else 1
 
 
 def _title(text: str) -> str:

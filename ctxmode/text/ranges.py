@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxmode.errors import BadInput
 from ctxmode.text.lines import Passage
-from ctxmode.text.measure import count, one_line
+from ctxmode.text.measure import one_line
 
 MAX_RANGES = 20
 _RANGE = re.compile(r"(?:(\d{1,15})(?:@(\d{1,15}))?)?(?:(-|:|\.\.|–)(\d{1,15})?)?")
@@ -28,12 +28,14 @@ def position(line: int, offset: int) -> str:
 
 
 def parse(text: str, total_lines: int) -> list[Range]:
-    """Ranges in order, with overlaps joined. An end beyond the last line means the last line."""
+    """Ranges in order, with overlaps joined. What lies beyond the last line is left out."""
     parts = text.replace(" ", "").split(",")
     if len(parts) > MAX_RANGES:
         raise BadInput(f"lines has {len(parts)} ranges, and the limit is {MAX_RANGES}. Use fewer, or use grep.")
     ranges: list[Range] = []
     for part in sorted(_parse_one(part, total_lines) for part in parts):
+        if part.first > total_lines:
+            break
         if ranges and part.first <= ranges[-1].last + 1 and not part.offset:
             ranges[-1] = ranges[-1]._replace(last=max(part.last, ranges[-1].last))
         else:
@@ -51,9 +53,7 @@ def _parse_one(text: str, total_lines: int) -> Range:
         return Range(max(1, min(total_lines - int(found[4]) + 1, total_lines)), total_lines)
     first = max(int(found[1]), 1)
     last = int(found[4]) if found[4] else total_lines if found[3] else first
-    if first > total_lines:
-        raise BadInput(f"lines: {first} is past the end, as there are only {count(total_lines, 'line')}.")
-    if last < first:
+    if last < first and found[4]:
         raise BadInput(f'lines: "{text}" ends before it starts. Put the lower number first.')
     return Range(first, min(last, total_lines), max(int(found[2] or 1) - 1, 0))
 

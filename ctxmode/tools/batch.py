@@ -21,6 +21,7 @@ from ctxmode.tools.tool import (
     Budget,
     Call,
     ListOf,
+    Records,
     Reply,
     Text,
     Tool,
@@ -36,7 +37,7 @@ SHOWN_ANYWAY_BYTES = 300
 
 
 class Command(Arguments):
-    label: str = ""
+    label: str | None = None
     command: Text
 
     @model_validator(mode="before")
@@ -46,7 +47,7 @@ class Command(Arguments):
 
 
 class BatchArguments(Arguments):
-    commands: ListOf[Command] = argument("Shell commands. One that fails does not stop the rest.", ..., min_length=1)
+    commands: Records[Command] = argument("Shell commands. One that fails does not stop the rest.", ..., min_length=1)
     queries: ListOf[Text] = argument("Search the outputs, and reply with the matches and any failures.", [])
     concurrency: int = argument("How many run at once. Default: 1, in order.", 1, ge=1, le=MAX_CONCURRENCY)
     timeout: Timeout = argument(f"Milliseconds for each command. Default: {DEFAULT_TIMEOUT_MS:,}.")
@@ -61,7 +62,7 @@ def batch_execute(call: Call, args: BatchArguments) -> Reply:
 
     def run(command: Command) -> Source:
         call.check()
-        order = Order("shell", command.command, cwd, args.timeout or DEFAULT_TIMEOUT_MS, command.label)
+        order = Order("shell", command.command, cwd, args.timeout or DEFAULT_TIMEOUT_MS, command.label or "")
         return await_run(call, Run(call.workspace, order))
 
     with ThreadPoolExecutor(args.concurrency) as pool:

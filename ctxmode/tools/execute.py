@@ -147,7 +147,7 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
     if args.code and args.language:
         is_binary = looks_binary(next(read_file(path), b""))
         order = Order(args.language, args.code, workspace.cwd, args.timeout or DEFAULT_TIMEOUT_MS, file=path)
-        file_size = path.stat().st_size
+        file_size = sum(map(len, read_file(path))) if path.suffix == ".gz" else path.stat().st_size
         source = await_run(call, Run(workspace, order))
         reply = about(summarise(call, source, args.budget or _default_budget(args.language), args.intent), source)
         # The call stands in for reading the file. Output that merely repeats it must not count twice.

@@ -26,6 +26,7 @@ from ctxmode.tools.tool import (
     Budget,
     Call,
     ListOf,
+    Records,
     Reply,
     Text,
     Tool,
@@ -50,7 +51,9 @@ class Request(Arguments):
 
 class FetchArguments(Arguments):
     url: str | None = argument("An http or https address.")
-    requests: ListOf[Request] = argument("Several pages, in place of `url`. One that fails does not stop the rest.", [])
+    requests: Records[Request] = argument(
+        "Several pages, in place of `url`. One that fails does not stop the rest.", []
+    )
     source: str | None = argument("A label. Fetching under it again replaces what had it. Default: the URL.")
     queries: ListOf[Text] = argument("Reply with the matches in place of the outline.", [])
     force: bool = argument("Download even if a fresh copy is stored.", False)
@@ -85,7 +88,7 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
     failures = [result for result in results.values() if isinstance(result, str)]
     if not pages:
         raise FetchFailed("\n".join(failures))
-    _label(
+    replaced = _label(
         call,
         [(request.source or args.source or url, results[url]) for request, url in zip(requests, urls, strict=True)],
     )
@@ -93,6 +96,8 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
     problems = leading(failures, budget // 3)
     if len(problems) < len(failures):
         problems.append(f"{count(len(failures) - len(problems), 'more URL')} failed.")
+    if replaced:
+        problems.append(f"{count(replaced, 'source')} lost that label.")
     room = budget - sum(size(problem) + 1 for problem in problems)
     data: dict[str, Any] = {
         "pages": [
@@ -143,7 +148,8 @@ def _fetch_one(call: Call, url: str, max_age_s: float) -> Fetched:
     return Fetched(source, len(response.body))
 
 
-def _label(call: Call, labelled: list[tuple[str, Fetched | str]]) -> None:
+def _label(call: Call, labelled: list[tuple[str, Fetched | str]]) -> int:
+    """Returns how many other sources lost a label."""
     # A label that a failed page was to get keeps what it has, so that an outage takes nothing out of search.
     incomplete = {label for label, result in labelled if isinstance(result, str)}
     groups: dict[str, list[Source]] = {}
@@ -153,8 +159,7 @@ def _label(call: Call, labelled: list[tuple[str, Fetched | str]]) -> None:
     with call.workspace.sources.edit() as edit:
         for label, sources in groups.items():
             edit.label(printable(label), sources)
-        for label in groups.keys() - incomplete:
-            edit.keep_only(printable(label), groups[label])
+        return sum(edit.keep_only(printable(label), groups[label]) for label in groups.keys() - incomplete)
 
 
 def _age(page: Fetched) -> str:

@@ -1,17 +1,17 @@
 """ctx_get."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ctxmode.errors import BadInput
-from ctxmode.index.sources import Source
+from ctxmode.index.sources import RUN, Source
+from ctxmode.run.status import Status
 from ctxmode.text import ranges
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import plain
 from ctxmode.text.lines import Passage, numbered
-from ctxmode.text.markdown import headings
-from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size
+from ctxmode.text.markdown import headings, sections_named
+from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size, span
 from ctxmode.text.ranges import Range
 from ctxmode.tools.summary import facts_of, headline, summarise
 from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, Call, Reply, Text, Tool, argument, budget_argument
@@ -84,10 +84,13 @@ def _read(call: Call, source: Source, args: GetArguments, top: str, budget: int)
 
     view = _selected(call, source, args.select) if args.select else View(source.lines, read_from)
     wanted = ranges.parse(args.lines, view.total_lines) if args.lines else [Range(1, view.total_lines)]
+    if not wanted:  # No error: it is how a background run is polled.
+        return f"{top}\nNo such lines: the last is {view.total_lines}."
     if args.select:
         top += f" · {count(view.total_lines, 'value')}"
     if args.section:
-        wanted = _section(view, source, args.section, wanted)
+        wanted, remark = _section(view, source, args.section, wanted)
+        top += remark
     rows: Iterable[Row] = (Row(line, offset, text) for line, text, offset in numbered(view.read(wanted)))
     if args.grep:
         verdict, rows = _grep(view, wanted, args.grep, budget)
@@ -129,53 +132,43 @@ def _selected(call: Call, source: Source, path: str) -> View:
 
     if source.size > MAX_JSON_BYTES:
         raise BadInput(f"select reads up to {byte_count(MAX_JSON_BYTES)}, and {source.handle} is larger. Use grep.")
-    values = select(plain(call.workspace.sources.read(source)), path)
+    text = plain(call.workspace.sources.read(source))
+    stderr = Status.load(source.facts).stderr_spans if source.kind == RUN else ()
+    if stderr:  # A warning is no part of the JSON, unless all of it went there.
+        lines = enumerate(text.split("\n"), 1)
+        stdout = "\n".join("" if any(a <= number <= z for a, z in stderr) else line for number, line in lines)
+        text = stdout if stdout.strip() else text
+    values = select(text, path)
     return View(len(values), lambda first: (Passage(n, values[n - 1]) for n in range(first, len(values) + 1)))
 
 
-def _section(view: View, source: Source, name: str, wanted: list[Range]) -> list[Range]:
-    def bare(title: str) -> str:
-        return re.sub(r"[\W_]+", "", title.casefold()) or title
-
+def _section(view: View, source: Source, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
+    """The wanted lines that lie in the section, and a remark if others have the same name."""
     lines = (line.text for line in numbered(view.read_from(1)) if not line.offset)
     found = [] if source.format is Format.CODE else list(headings(lines))
     if not found:
         raise BadInput(f"{source.handle} has no Markdown headings. Use lines or grep.")
-    *parents, key = map(bare, name.split("›"))
-    after = 0
-    for parent in parents:
-        after = next(
-            (heading.line for heading in found if heading.line > after and bare(heading.title) == parent), after
-        )
-    fitting = [heading for heading in found if heading.line > after and key in bare(heading.title)]
+    fitting = sections_named(found, name, view.total_lines)
     if not fitting:
         titles = clip(" | ".join(heading.title for heading in found), 1000)
         raise BadInput(f'{source.handle} has no section "{one_line(name, 80)}". Its headings: {titles}')
-    chosen = min(fitting, key=lambda heading: bare(heading.title) != key)
-    later = (heading.line - 1 for heading in found if heading.line > chosen.line and heading.level <= chosen.level)
-    last = next(later, view.total_lines)
-    inside = [
-        part._replace(last=min(part.last, last))
-        if part.first >= chosen.line
-        else Range(chosen.line, min(part.last, last))
-        for part in wanted
-        if part.first <= last and part.last >= chosen.line
-    ]
-    if not inside:
-        raise BadInput(f"That section is lines {chosen.line}-{last}, outside the lines asked for. Leave lines out.")
-    return inside
+    for first, last in fitting:
+        overlapping = [part for part in wanted if part.first <= last and part.last >= first]
+        if overlapping:
+            others = ", ".join(span(*other) for other in fitting if other[0] != first)
+            inside = [Range(max(a, first), min(z, last), offset * (a >= first)) for a, z, offset in overlapping]
+            return inside, others and f" · also at {clip(others, 40)}"
+    raise BadInput(f"That section is lines {span(*fitting[0])}, outside the lines asked for. Leave lines out.")
 
 
 def _grep(view: View, wanted: list[Range], pattern: str, budget: int) -> tuple[str, list[Row]]:
     from ctxmode.index.grep import grep, readings
 
-    tried = readings(pattern)
-    for reading in tried:
+    for reading, remark in readings(pattern):  # noqa: B007
         matches = grep(view.read(wanted), reading, budget)
         if matches.total:
             break
-    literally = reading.pattern != pattern and (matches.total or len(tried) == 1)
-    verdict = count(matches.total, "match", "matches") + " as plain text" * bool(literally)
+    verdict = count(matches.total, "match", "matches") + remark * bool(matches.total)
     rows = [Row(match.line, match.offset, match.text + CUT * match.is_cut, ":") for match in matches.first]
     # The fewer the matches, the more the model wants to see around each.
     reach = 5 if matches.total <= 3 else 2 if matches.total <= 20 else 1

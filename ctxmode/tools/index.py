@@ -1,5 +1,6 @@
 """ctx_index."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -93,11 +94,16 @@ def _index_folder(call: Call, folder: Path, label: str, args: IndexArguments) ->
     skipped = {**listing.skipped, "binary": intake.binary}
     skipped["unreadable"] = [path for path, _ in intake.unreadable]
     skipped = {reason: paths for reason, paths in skipped.items() if paths}
-    if not intake.stored and not workspace.sources.labelled(label):
+    kept = {source.id for source in intake.stored}
+    dropped = [source for source in workspace.sources.labelled(label) if source.id not in kept]
+    deleted = [old.id for old in dropped if old.kind == FILE and old.origin and not os.path.lexists(old.origin)]
+    if not intake.stored and not deleted:
         raise BadInput(
             f"No text file to index in {workspace.display(folder)}. {_skips(call, skipped) or 'It is empty.'}"
         )
     removed = _publish(call, label, intake.stored)
+    with workspace.sources.edit() as edit:
+        edit.retire(deleted)
     counts = {
         "added": len(intake.added),
         "changed": len(intake.changed),

@@ -59,7 +59,7 @@ def _choose(call: Call, name: str | None, session: str | None) -> list[Source]:
         if not chosen and session not in (None, workspace.session, *workspace.ledger.by("session")):
             raise BadInput(f"No session {one_line(session or '', 60)}. ctx_stats with scope project lists them.")
         return chosen
-    named = sources.named(name) or sources.named(str(workspace.cwd / name))
+    named = workspace.named(name)
     if [source.handle for source in named] != [name]:
         named = sources.with_earlier_copies(named)
     chosen = [source for source in named if session in (None, source.session)]

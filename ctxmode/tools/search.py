@@ -156,7 +156,7 @@ def search_tool(call: Call, args: SearchArguments) -> Reply:
         return Reply("No match: nothing is stored yet. Use ctx_index on a file or folder first.", {"hits": []})
     only = None
     if args.source:
-        named = sources.named(args.source, partly=True)
+        named = call.workspace.named(args.source, partly=True)
         only = [source.id for source in named if source.searchable]
         if named and not only:
             raise BadInput(f"{named[-1].handle} was replaced, and is no longer searched. Use ctx_get with grep on it.")

@@ -89,18 +89,20 @@ def _text_of(call: Call, source: Source, request: Request) -> Iterator[Passage]:
         for line in numbered(sources.passages(source, max(first, done + 1))):
             if line.first_line > last:
                 break
-            if _is_text(line) and " " in line.text and line.text.isascii():
+            if _is_text(line):
                 yield line
         done = max(done, last)
 
 
 def _is_text(line: Passage) -> bool:
-    return line.text.replace("\t", " ").isprintable()
+    """Short runs of random bytes are often printable, but seldom mostly ASCII."""
+    text = line.text.strip("\0").replace("\t", " ")
+    return len(text) > 5 and text.isprintable() and len(text.encode("ascii", "ignore")) > len(text) * 0.8
 
 
 def _footer(source: Source, lines_shown: int) -> str:
     if source.is_binary:
-        return f"Not shown. In a shell, `ctx get {source.handle} --raw` writes the bytes."
+        return f"Not shown: ctx_get {source.handle} with grep, or in a shell, ctx get {source.handle} --raw"
     hidden = source.lines - lines_shown
     return f"{count(hidden, 'line') if hidden else 'Cuts'} not shown: ctx_get {source.handle} with lines or grep"
 

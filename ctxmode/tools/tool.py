@@ -1,8 +1,10 @@
 """What a tool is. One declaration gives its schema, its validation and its reference page."""
 
 import json
+import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -22,20 +24,29 @@ MAX_BUDGET = 1_000_000
 MAX_ITEMS = 100
 
 
-def _as_list(value: object) -> object:
+def _as_texts(value: object) -> object:
     """Hosts and models send a list as JSON text, or one item bare."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
-            parsed = json.loads(value)
-        except (ValueError, RecursionError):
-            return [value]  # Text that only starts like JSON, such as "[ERROR] timeout" or "[ -f x ]".
-        items = parsed if isinstance(parsed, list) else [parsed]
-        return items if all(isinstance(item, str | dict) for item in items) else [value]
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):  # Text that only starts like JSON, such as "[ERROR] timeout".
+            if all(isinstance(item, str) for item in json.loads(value)):
+                return json.loads(value)
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _as_records(value: object) -> object:
+    # Broken JSON must never be taken for one bare item: it would be run as a command.
+    if isinstance(value, str) and _STARTS_AS_JSON.match(value):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"that is not valid JSON ({error}). Send a list") from None
+    return value if isinstance(value, list | tuple) else [value]
+
+
+_STARTS_AS_JSON = re.compile(r"""\s*(?:\[\s*[{\]]|\[["']|\[\s*\n|\{["']|\{\s*"[^"]*"\s*:|\[\s*"[^"]*"\s*,)""")
 Item = TypeVar("Item")
-ListOf = Annotated[list[Item], BeforeValidator(_as_list), Field(max_length=MAX_ITEMS)]
+ListOf = Annotated[list[Item], BeforeValidator(_as_texts), Field(max_length=MAX_ITEMS)]
+Records = Annotated[list[Item], BeforeValidator(_as_records), Field(max_length=MAX_ITEMS)]
 Text = Annotated[str, Field(min_length=1)]
 Budget = Annotated[int | None, Field(ge=MIN_BUDGET, le=MAX_BUDGET)]
 

@@ -12,7 +12,7 @@ from typing import Self
 from ctxmode.config import Project, load_settings
 from ctxmode.errors import BadInput, Cancelled, CtxError
 from ctxmode.index.fts import Index
-from ctxmode.index.sources import Sources
+from ctxmode.index.sources import Source, Sources
 from ctxmode.stats.ledger import Ledger, host_cap
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
@@ -125,6 +125,14 @@ class Workspace:
         if not folder.is_dir():
             raise BadInput(f"cwd: {folder} is not a folder. Give a folder, or leave cwd out.")
         return folder
+
+    def named(self, name: str, *, partly: bool = False) -> list[Source]:
+        """The sources with this handle, label, URL or path, however the last two are spelled."""
+        path = os.path.normpath(self.cwd / os.path.expanduser(name))  # noqa: PTH111 (Path's raises for "~word")
+        for spelling in (name, name.partition("#")[0] if "://" in name else name, self.display(path), path):
+            if found := self.sources.named(printable(spelling), partly=partly):
+                return found
+        return []
 
     def display(self, path: Path | str) -> str:
         """Relative to the project where it lies inside."""

@@ -99,3 +99,8 @@ def test_a_large_file_keeps_characters_that_straddle_a_read(ctx, write):
     write("big.txt", "x" + "😀\r\n" * 400_000)
     code = "print(FILE_CONTENT == 'x' + '😀\\n' * 400_000)"
     assert ctx.execute_file(path="big.txt", language="python", code=code).endswith("True")
+
+
+def test_words_in_strings_do_not_change_the_kind_of_module(ctx):
+    code = 'sloppy = "await"; // await\nconsole.log(sloppy, `\nimport x`.length)'
+    assert run(ctx, "execute", "javascript", code=code).endswith("await 9")

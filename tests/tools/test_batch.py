@@ -55,3 +55,11 @@ def test_output_too_large_to_wait_for_is_digested_by_the_queries(ctx, write, mon
     monkeypatch.setattr(batch, "MAX_SEARCHED_BYTES", 1000)
     write("app.log", service_log(1000) + "the walrus arrived\n" + service_log(1000))
     assert "the walrus arrived" in ctx.batch_execute(commands=["cat app.log"], queries=["walrus"])
+
+
+@pytest.mark.parametrize(
+    "commands", ['[{"command": "echo "x; touch ran; y""}]', "[{'command': 'touch ran'}]", '["touch ran",]']
+)
+def test_broken_json_is_never_run(ctx, project, commands):
+    assert "not valid JSON" in ctx.error("batch_execute", commands=commands)
+    assert not (project / "ran").exists()

@@ -157,3 +157,19 @@ def test_a_bad_call_names_its_cause(ctx, write, tool, arguments, named):
 
 def test_an_error_keeps_to_the_budget(ctx):
     assert len(ctx.error("execute_file", path="x" * 250, budget=200).encode()) <= 200
+
+
+def test_a_log_that_starts_with_a_hole_is_still_text(ctx, write):
+    write("app.log", bytes(4096) + service_log(600).encode())
+    assert "NullReferenceException" in ctx.execute_file(path="app.log")
+
+
+def test_words_after_binary_output_are_shown(ctx):
+    text = ctx.sh("head -c 2000 /dev/zero; echo; echo Segfault; echo 'FAILED: café.txt missing'")
+    assert "Segfault" in text and "café.txt missing" in text
+
+
+def test_plain_text_after_wide_text_is_kept(ctx):
+    assert (
+        body(ctx.cat("hello\n".encode("utf-16") + b"error: build failed here\n")) == "hello\nerror: build failed here"
+    )

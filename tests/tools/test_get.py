@@ -82,7 +82,15 @@ def test_grep_pages_through_every_match(ctx):
 
 @pytest.mark.parametrize(
     ("pattern", "verdict"),
-    [("boom", "2 matches"), ("Boom", "1 match"), ("f(x", "1 match as plain text"), ("a[0]", "1 match as plain text")],
+    [
+        ("boom", "2 matches"),
+        ("Boom", "1 match"),
+        ("f(x", "1 match as plain text"),
+        ("a[0]", "1 match as plain text"),
+        ("[0]", "1 match as plain text"),
+        ("[xm]", "3 matches"),
+        (r"Boom\|x", "2 matches"),
+    ],
 )
 def test_grep_takes_what_people_type(ctx, pattern, verdict):
     ctx.cat("Boom\nboom\nf(x) = a[0]\n")
@@ -118,7 +126,8 @@ def test_select_reads_json_lines_and_can_be_paged(ctx):
     [
         ({"handle": "r9"}, "The latest is r1"),
         ({"handle": "seven"}, "not a handle"),
-        ({"lines": "5"}, "only 1 line"),
+        ({"lines": "5-2"}, "ends before it starts"),
+        ({"select": "$[?@.n=~/(/]"}, "JSON path"),
         ({"lines": "a-b"}, '"730-760"'),
         ({"section": "x"}, "no Markdown headings"),
         ({"select": "$.b"}, "an object with a"),
@@ -128,3 +137,23 @@ def test_select_reads_json_lines_and_can_be_paged(ctx):
 def test_a_bad_request_names_the_next_step(ctx, arguments, named):
     ctx.cat('{"a": 1}')
     assert named in ctx.error("get", **{"handle": "r1", **arguments})
+
+
+def test_polling_past_the_end_still_gives_the_state(ctx):
+    ctx.sh("echo start; exit 3")
+    assert re.fullmatch(r"r1 exit 3 .*\nNo such lines: the last is 1\.", ctx.get(handle="r1", lines="2-"))
+
+
+def test_the_section_meant_is_the_section_returned(ctx):
+    ctx.index(content="# C\n## Example\n# C++\n## Example\n# C#\n")
+    assert [rows(ctx.get(handle="f1", section=name))[0] for name in ("C++", "# C#", "C++ > Example")] == (
+        ["3 # C++", "5 # C#", "4 ## Example"]
+    )
+    assert "also at 4" in ctx.get(handle="f1", section="example")
+    assert "no section" in ctx.error("get", handle="f1", section="Nope › Example")
+
+
+@pytest.mark.parametrize("path", ["$.x", "$[?@.n=='a[]'].x"])
+def test_select_changes_no_value_and_passes_over_stderr(ctx, path):
+    ctx.sh("""echo warning >&2; echo '{"n": "a[]", "x": [0.1234567890123456789, 1e400]}'""")
+    assert rows(ctx.get(handle="r1", select=path)) == ["1 0.1234567890123456789", "2 1e400"]

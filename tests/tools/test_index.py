@@ -94,3 +94,18 @@ def test_odd_files_do_not_stop_a_folder(ctx, write, project):
 )
 def test_a_bad_call_names_its_cause(ctx, tree, arguments, named):
     assert named in ctx.error("index", **arguments)
+
+
+def test_a_deleted_file_leaves_search_whatever_its_labels(ctx, write):
+    file = write("docs/a.txt", "marker")
+    ctx.index(path="docs")
+    ctx.execute_file(path="docs/a.txt")
+    file.unlink()
+    assert "1 removed" in ctx.index(path="docs") and indexed(ctx) == []
+
+
+def test_a_filter_that_matches_nothing_keeps_what_was_indexed(ctx, write):
+    write("docs/a.txt", "marker")
+    ctx.index(path="docs")
+    assert "not in extensions" in ctx.error("index", path="docs", extensions="rst")
+    assert indexed(ctx) == ["docs/a.txt"]

@@ -61,3 +61,14 @@ def test_a_target_that_matches_nothing_removes_nothing(ctx, target):
     ctx.index(content="kept", source="docs")
     ctx.error("purge", confirm=True, **target)
     assert "kept" in ctx.get(handle="f1")
+
+
+@pytest.mark.parametrize("name", ["docs", "./docs/"])
+def test_a_label_takes_all_that_it_ever_named(ctx, write, name):
+    ctx.index(content="first", source="docs")
+    gone = write("docs/gone.txt", "second")
+    write("docs/kept.txt", "third")
+    ctx.index(path="docs")
+    gone.unlink()
+    ctx.index(path="docs")
+    assert "Purged 3 sources" in ctx.purge(confirm=True, source=name)
