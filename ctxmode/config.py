@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,11 +66,33 @@ class Setting:
     accepts: Callable[[Any], bool]
 
 
+@dataclass(frozen=True, slots=True)
+class Rule:
+    command: str = "*"
+    keep: Sequence[str] = ()
+    drop: Sequence[str] = ()
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
+
+
+def _is_rule(value: Any) -> bool:
+    if not isinstance(value, dict) or not value.keys() <= {"command", "keep", "drop"}:
+        return False
+    return isinstance(value.get("command", ""), str) and all(_is_texts(value.get(key, [])) for key in ("keep", "drop"))
+
+
 SETTINGS = {
     "toolsets": Setting(
         "The toolsets that `ctx serve` offers. Default: `core`.",
         f"a list of names from: {', '.join(TOOLSETS)}",
         lambda value: isinstance(value, list) and bool(value) and all(name in TOOLSETS for name in value),
+    ),
+    "digest.rules": Setting(
+        "Lines that a digest always keeps or drops, for the commands or files that match. Both files' rules apply.",
+        "a list of tables with command (text), keep and drop (lists of text)",
+        lambda value: isinstance(value, list) and all(map(_is_rule, value)),
     ),
     "host_cap": Setting(
         "How much of one output the host would show without ctxmode, for `ctx stats`. Default: by host.",
@@ -84,6 +106,7 @@ SETTINGS = {
 class Settings:
     toolsets: tuple[str, ...] = TOOLSETS
     host_cap: int | None = None
+    digest_rules: tuple[Rule, ...] = ()
     problems: tuple[str, ...] = ()
     """What was ignored, and why. A slip in one key must not take the tools away."""
 
@@ -103,6 +126,8 @@ def load_settings(project: Project) -> Settings:
                 problems.append(f"{path}: unknown setting {key}. Remove it, or use one of: {', '.join(SETTINGS)}.")
             elif not SETTINGS[key].accepts(value):
                 problems.append(f"{path}: {key} is {value!r}. Make it {SETTINGS[key].expects}.")
+            elif key == "digest.rules":
+                values["digest_rules"] = (*values.get("digest_rules", ()), *(Rule(**rule) for rule in value))
             else:
                 values[key] = tuple(value) if isinstance(value, list) else value
     return Settings(**values, problems=tuple(problems))

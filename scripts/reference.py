@@ -8,6 +8,7 @@ import typer.main
 
 from ctxmode.cli.commands import app
 from ctxmode.config import SETTINGS
+from ctxmode.server.prompts import PROMPTS
 from ctxmode.tools.catalog import TOOLSETS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
@@ -15,7 +16,7 @@ INTRO = """# Reference
 
 <!-- Written by scripts/reference.py. Change the declarations, then run it. -->
 
-These tools, commands, settings and variables are ctxmode's public surface, and keep working in later releases.
+These tools, prompts, commands, settings and variables are ctxmode's public surface, and keep working in later releases.
 The Python modules are internal. The wording of replies is written for a model and may change: scripts use `--json`.
 
 ## Tools
@@ -81,6 +82,14 @@ def render():
     parts = [
         INTRO,
         *(tool_section(tool) for tools in TOOLSETS.values() for tool in tools),
+        "## Prompts\n",
+        table(
+            ["Prompt", "Arguments", "Job"],
+            [
+                [f"`{name}`", ", ".join(f"`{arg.name}`" + "*" * arg.required for arg in row.arguments), row.description]
+                for name, row in PROMPTS.items()
+            ],
+        ),
         "## Commands\n\n`ctxmode` is a second name for `ctx`. `ctx --version` prints the version, and "
         "`ctx --install-completion` sets up\nshell completion. A call that cannot be carried out exits with 1, "
         'and with `--json` prints `{"error": …}`.\n',

@@ -1,128 +1,144 @@
-"""Scoring the sifted lines, and filling a budget with the best."""
+"""The digest of a source: see what kind of thing it is, read it once, and fit the best rows to the budget."""
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 
-from ctxmode.digest.sift import CONTEXT_AFTER, CONTEXT_BEFORE, Line, sift
-from ctxmode.digest.signals import ERROR, is_summary, reports_exit, severity, template
+from ctxmode.digest import data, diffs, failures, intent, listings, outlines, service
+from ctxmode.digest.clean import ci_prefix, lines_of
+from ctxmode.digest.fit import fit
+from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, RELEVANT, Digest, Draft, Failure, Request, Row, note
+from ctxmode.digest.sheet import Sheet
+from ctxmode.digest.signals import Role
+from ctxmode.digest.steps import failing_steps
+from ctxmode.digest.survey import Survey
 from ctxmode.text.lines import Passage
-from ctxmode.text.measure import clip, size
-from ctxmode.text.words import key_words
+from ctxmode.text.measure import count
+from ctxmode.text.words import matcher
 
-NEVER_LOST = 3.0
-# Below this a line is filler, which is used only when nothing in the source was understood.
-RELEVANT = 0.1
-# An error counts half as much this many lines before the end of the failing step.
-HALF_DISTANCE_LINES = 80
-ENDING_LINES = 3
-MAX_INTENT_WORDS = 20
-MIN_CLIPPED_BYTES = 60
+SAMPLE_LINES = 200
+STDERR_LINES = 6
+# With an answer to the intent in hand, the general outline counts for this much.
+BESIDE_INTENT = 0.25
 
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    budget_bytes: int
-    failed: bool | None = None
-    """None where there is no status, as for a file."""
-    intent: str = ""
-    stderr_spans: Sequence[tuple[int, int]] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Digest:
-    rows: list[str]
-    lines_shown: int
+Reader = Callable[[Iterable[Passage]], Draft | None]
 
 
 def digest(source: Iterable[Passage], request: Request) -> Digest:
-    wanted = [_stem(word) for word in key_words(request.intent)[:MAX_INTENT_WORDS]]
-    lines, whole = sift(source, wanted)
-    if not lines:
+    rest = iter(source)
+    start = list(islice(rest, 2))
+    prefix = ci_prefix(start[0].text) if start else None
+    lines = (line for passage in _stdout(start, request) for line in lines_of(passage, prefix))
+    sample = [line.text for line in islice(lines, SAMPLE_LINES)]
+    is_log = service.is_service_log(sample)
+    reader = _reader(sample, request, is_log) if sample and not prefix else None
+    wanted = intent.stems(request.intent)
+    literals = [max(pattern.lower().split("*"), key=len) for pattern in request.keep]
+    survey = Survey(prefix, [*wanted, *filter(None, literals)], long_tail=not is_log and not reader)
+    watched = survey.watch(chain(start, rest))
+    draft = reader(_stdout(watched, request)) if reader else None
+    deque(watched, 0)
+    kept = survey.lines()
+    is_dropped = matcher(request.drop)
+    is_kept = matcher(request.keep)
+    dropped = [line for line in kept if is_dropped(line.text) and not is_kept(line.text)] if request.drop else []
+    gone = set(map(id, dropped))
+    sheet = Sheet([line for line in kept if id(line) not in gone])
+    if not sheet and not dropped:
         return Digest([], 0)
-    kinds = [template(line.text) for line in lines]
-    copies: Counter[str] = Counter()
-    for line, kind in zip(lines, kinds, strict=True):
-        copies[kind] += line.copies
-    scores, understood = _score(lines, kinds, wanted, request)
-    chosen: dict[int, str] = {}
-    shown_kinds = set()
-    room = request.budget_bytes
-    ranked = sorted(range(len(lines)), key=lambda index: -scores[index])
-    for fold in (True,) if understood else (True, False):
-        for index in ranked:
-            if (understood and scores[index] < RELEVANT) or room < 10:
-                break
-            line, kind = lines[index], kinds[index]
-            repeated = kind in shown_kinds and scores[index] < NEVER_LOST
-            if index in chosen or (fold and repeated and copies[kind] > 2):
-                continue
-            # Where the middle was skipped, only trouble was counted there.
-            countable = copies[kind] > 2 and kind not in shown_kinds and (whole or severity(line.text))
-            count = f"×{copies[kind]} " if countable else ""
-            row = f"{line.number} {count}{line.text}"
-            if scores[index] >= NEVER_LOST:
-                row = clip(row, max(room // 2, min(room - 1, MIN_CLIPPED_BYTES)))
-            if size(row) < room:
-                chosen[index] = row
-                shown_kinds.add(kind)
-                room -= size(row) + 1
-    return Digest([chosen[index] for index in sorted(chosen)], len({lines[index].number for index in chosen}))
+    draft = _with_failures(draft, sheet, request, is_log)
+    rows = [row for row in draft.rows if row.number is None or not is_dropped(row.text) or is_kept(row.text)]
+    if found := intent.matches(sheet, wanted):
+        for row in rows if not request.failed else ():
+            row.worth *= BESIDE_INTENT if row.worth < 1 else 1
+    elif wanted:
+        rows.append(note("no line has the words of the intent", 1))
+    rows += found + _stderr(sheet, request)
+    rows += [Row.of(line, NEVER_LOST - 0.5, MESSAGE_BYTES) for line in sheet.lines if is_kept(line.text)]
+    if dropped:
+        rows.append(note(f"digest.rules: {count(sum(line.copies for line in dropped), 'line')} dropped", 2))
+    return Digest(*fit(rows, request.budget_bytes, fill=not draft.understood and not found), draft.failures)
 
 
-def _stem(word: str) -> str:
-    word = word.lower()
-    return next((word[: -len(end)] for end in ("ing", "ed", "es", "s") if word.endswith(end) and len(word) > 5), word)
+def failures_in(source: Iterable[Passage], request: Request) -> Sequence[Failure]:
+    """For output that is shown whole, and so needs no digest."""
+    return digest(source, replace(request, budget_bytes=0)).failures
 
 
-def _score(lines: list[Line], kinds: list[str], wanted: list[str], request: Request) -> tuple[list[float], bool]:
-    """Each line's worth, and whether the source was understood well enough to leave the budget unfilled."""
-    last = len(lines) - 1
-    scores = [0.09 / (1 + min(index, last - index) / 20) for index in range(len(lines))]
-    summaries = [index for index in range(max(0, last - 15), last + 1) if is_summary(lines[index].text)]
-    severities = [severity(line.text) for line in lines]
-    errors = [index for index, level in enumerate(severities) if level == ERROR]
-    matched = _add_intent(scores, lines, wanted)
-    for index in summaries[-2:]:
-        scores[index] = NEVER_LOST + 1
-    if request.failed is False and summaries and not errors and (matched or not wanted):
-        return scores, True
-    end = next((index for index, line in enumerate(lines) if request.failed and reports_exit(line.text)), last)
-    seen = set()
-    for index, level in enumerate(severities):
-        if level and (kinds[index] not in seen or end - index < HALF_DISTANCE_LINES):
-            distance = end - index if index <= end else 10 * (index - end) + 3 * HALF_DISTANCE_LINES
-            nearness = max(0.15, 1 / (1 + distance / HALF_DISTANCE_LINES)) if request.failed else 0.8
-            _spread(scores, lines, index, level * nearness)
-            seen.add(kinds[index])
-    for index, line in enumerate(lines):
-        if any(first <= line.number <= stop and stop - line.number < 10 for first, stop in request.stderr_spans[-3:]):
-            scores[index] = max(scores[index], 0.5)
-    causes = [index for index in errors if "Caused by" in lines[index].text]
-    ending = range(max(0, last - ENDING_LINES + 1), last + 1)
-    for index in (*errors[:1], *[index for index in errors if index < end][-1:], *causes[-1:], end, *ending, 0):
-        scores[index] = max(scores[index], NEVER_LOST + severities[index])
-    return scores, matched or bool(request.failed and errors)
+def habits(source: Iterable[Passage]) -> frozenset[str]:
+    """The kinds of line in a passing run, which explain nothing when a later run fails."""
+    rest = iter(source)
+    start = list(islice(rest, 1))
+    survey = Survey(ci_prefix(start[0].text) if start else None, ())
+    deque(survey.watch(chain(start, rest)), 0)
+    sheet = Sheet(survey.lines())
+    return frozenset(failures.habit(sheet, index) for index in range(len(sheet)))
 
 
-def _add_intent(scores: list[float], lines: list[Line], wanted: list[str]) -> bool:
-    lowered = [line.text.lower() for line in lines] if wanted else []
-    weights = [0.0] * len(lines)
-    for word in wanted:
-        holders = [index for index, text in enumerate(lowered) if word in text]
-        for index in holders:
-            weights[index] += math.log(len(lines) / len(holders))
-    best = max(weights)
-    for index, weight in enumerate(weights):
-        if weight > best / 3:
-            _spread(scores, lines, index, 1.5 * (weight / best) ** 2)
-    return best > 0
+def _reader(sample: list[str], request: Request, is_log: bool) -> Reader | None:
+    """The reader for a format with a structure of its own. A new format is one more case here."""
+    if data.is_json_lines(sample):
+        return None if is_log else data.read_json_lines
+    if data.is_json(sample):
+        return data.read_json
+    if diffs.is_diff(sample):
+        return diffs.read
+    if outlines.is_history(sample):
+        return outlines.read_history
+    if layout := data.csv_layout(sample, request.name):
+        return partial(data.read_csv, delimiter=layout[0], width=layout[1])
+    if is_log:
+        return None
+    if listings.is_listing(sample):
+        return listings.read_listing
+    if request.failed:
+        return None
+    if listings.is_search(sample):
+        return listings.read_search
+    if outlines.is_prose(sample, request.name) and (request.name or not outlines.is_source(sample)):
+        return outlines.read_prose
+    return outlines.read_source if outlines.is_source(sample) or outlines.is_source_name(request.name) else None
 
 
-def _spread(scores: list[float], lines: list[Line], index: int, weight: float) -> None:
-    """Give a line its weight, and its neighbours a share that falls with distance."""
-    for other in range(max(0, index - CONTEXT_BEFORE), min(len(lines), index + CONTEXT_AFTER + 1)):
-        if abs(lines[other].number - lines[index].number) <= 2 * CONTEXT_AFTER:
-            decay = 0.88 ** (other - index) if other >= index else 0.75 ** (index - other)
-            scores[other] = max(scores[other], weight * decay)
+def _with_failures(draft: Draft | None, sheet: Sheet, request: Request, is_log: bool) -> Draft:
+    if not sheet:
+        return Draft([])
+    # A test runner's lines can look like a listing, and then its summary is the answer.
+    if not draft or (
+        request.failed is not None and sheet.roles[-1] is Role.SUMMARY and len(sheet.lines[-1].text) < 200
+    ):
+        is_build = request.failed is not False and (
+            failing_steps(sheet) != [range(len(sheet))] or Role.TITLE in sheet.roles
+        )
+        return service.read(sheet, request) if is_log and not is_build else failures.read(sheet, request)
+    if request.failed or not draft.understood:  # What went wrong may follow the data.
+        ending = sheet.lines[-STDERR_LINES:]
+        draft.rows += [Row.of(line, 2 * 0.6**place, MESSAGE_BYTES) for place, line in enumerate(reversed(ending))]
+    return draft
+
+
+def _stdout(source: Iterable[Passage], request: Request) -> Iterator[Passage]:
+    """With a few lines of stderr blanked, since a warning is no part of the data."""
+    spans = request.stderr_spans
+    if sum(last - first + 1 for first, last in spans) > SAMPLE_LINES // 4:
+        spans = ()
+    for passage in source:
+        stop = passage.first_line + passage.text.count("\n") if spans else 0
+        if any(first <= stop and last >= passage.first_line for first, last in spans):
+            lines = enumerate(passage.text.split("\n"), passage.first_line)
+            text = "\n".join("" if any(a <= number <= z for a, z in spans) else line for number, line in lines)
+            passage = passage._replace(text=text)
+        yield passage
+
+
+def _stderr(sheet: Sheet, request: Request) -> list[Row]:
+    """Where stderr is the exception, its last lines are news whatever they say."""
+    spans = request.stderr_spans
+    lines = [i for i, line in enumerate(sheet.lines) if any(a <= line.number <= z for a, z in spans)] if spans else []
+    if len(lines) > len(sheet) / 2:
+        return []
+    last = [index for index in lines if index not in sheet.muted and sheet.share(index) > 0.5][-STDERR_LINES:]
+    worth = 0.9 if len(lines) <= STDERR_LINES else RELEVANT * 2
+    return [Row.of(sheet.lines[index], worth, MESSAGE_BYTES) for index in last]

@@ -1,61 +1,198 @@
-"""What one line says about trouble, judged by words that most tools share."""
+"""What one line is, judged by words and shapes that many tools share."""
 
 import re
+from enum import Enum, auto
 
-ERROR = 1.0
-WARNING = 0.3
 
-# Every line that `severity` rates holds one of these in lower case, so a large input is searched for them first.
-TROUBLE_STEMS = (
-    "err", "fail", "fatal", "exception", "panic", "traceback", "assert", "warn", "critical", "not found",
-    "no such", "denied", "refused", "cannot", "could not", "unable", "fault", "abort", "killed", "timed out",
-    "caused by", "not ok",
+class Role(Enum):
+    PLAIN = auto()
+    ERROR = auto()
+    """Says what went wrong."""
+    SUSPECT = auto()
+    """Has words that errors use, but so do other lines."""
+    VERDICT = auto()
+    """Says that something failed, but not why."""
+    TITLE = auto()
+    """Opens the report of one failed test."""
+    SUMMARY = auto()
+    WARNING = auto()
+    REMARK = auto()
+    """Belongs to a warning, or repeats a script."""
+    FRAME = auto()
+    LIBRARY_FRAME = auto()
+    PASS = auto()
+    CHATTER = auto()
+    """Progress, rulers and stock advice."""
+
+
+# The patterns are slow, so each is tried only on lines that hold one of its words.
+_TROUBLE_WORDS = """err fail fatal exception panic traceback assert critical severe found such denied refused cannot
+    can't could unable fault abort kill timed caused expect received actual got left right invalid missing undefined
+    unresolved crash deadlock exit memory dumped uncaught unhandled mismatch conflict not recipe
+    illegal unrecogni""".split()  # noqa: SIM905
+_SUMMARY_WORDS = ("test", "pass", "fail", "error", "warning", "offen", "success", "check")
+_ADVICE = (
+    "entering directory", "leaving directory", "complete log of this run", "additional logging output",
+    "see full trace", "for more information", "rerun with", "re-run with", "travis_time:", "travis_fold:",
 )  # fmt: skip
 
 _HARMLESS = re.compile(
-    r"""\b(?:0|no|zero|without)\ (?:errors?|fail\w*|warnings?)\b
-    | \b(?:errors?|fail\w*|warnings?|exception)["']?\s*[:=]\s*(?:0\b|null|none|nil|false|""|\[\])""",
+    r"""\b(?:0|no|zero|without)\ (?:errors?|fail\w*|warnings?|problems?|issues)\b
+    | \b(?:err(?:ors?)?|fail\w*|warnings?|exception)["']?\s*[:=]\s*(?:0\b|null|none|nil|false|""|\[\]|\{\})
+    | \bexpected\ fail\w* | \b(?:on|continue|ignore)[ -]errors?\b""",
     re.I | re.X,
 )
-_PASSING = re.compile(r"\bPASS(?:ED)?\b|^\s*(?:ok\b|[✓✔√])|\.\.\. ?ok\s*$")
-_ERROR = re.compile(
-    r"""(?<![\w/.=-])(?i:errors?|fail(?:ed|ures?|ing|s)?|fatal|panic(?:ked)?|critical|exception|traceback|abort(?:ed|ing)
-        |killed|assertion)(?![\w/-]|\.\w)
-    | =(?i:error|fatal)\b | \w(?:Error|Exception)\b(?![./(]) | \bERR!? | ^E\ {2,} | ^\s*not\ ok\b | Caused\ by
-    | (?i:not\ found|no\ such\ file|permission\ denied|connection\ refused|segmentation\ fault|timed\ out
-        |\bcannot\ |could\ not\ |unable\ to\ )""",
+_PASS_FIRST = re.compile(r"\W{0,8}(?:ok|PASS(?:ED)?|SKIP(?:PED)?|XFAIL|RUN|OK)\b|\s*[✓✔√○]")
+_PASS_LAST = re.compile(
+    r"""(?:\b(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|OK)|\.\.\.?\ ?(?:ok|done|yes|no|[Pp]assed|[Ss]kipped|ignored))
+      \]?\s*(?:[(\[][^()\[\]]*[)\]]\s*)*$""",
     re.X,
 )
-_WARNING = re.compile(r"(?i:\bwarn(?:ing)?\b)|\wWarning\b")
-_SUMMARY = re.compile(
-    r"\b\d+ (?:tests? )?(?:passed|failed|passing|failing|errors?|failures?|problems?|examples)\b"
-    r"|\bRan \d+ tests?|\bTests(?: run)?:|\bBUILD (?:SUCCESS|FAIL)|^test result:",
+_CHATTER = re.compile(
+    r"""[\W_]*(?:[a-z]{1,2}\s*)?$ | \s*[.sSxF]{8,}\s*(?:\[\s*\d+%\]|[\d /()%]*)$ | [^%]{0,60}\b\d{1,3}%\s*[|\[(]
+    | section_(?:start|end): | \#\#\[(?:endgroup|debug)\] | [ \d]+\|[\s~^|-]*$
+    | npm\ (?:ERR!|error)\s*(?:$|errno|code\ ELIFE|Exit\ status|Failed\ at|\S*_logs)""",
+    re.X,
 )
-_EXIT = re.compile(r"(?i)\bexit(?:ed)?(?: with)?(?: code| status)?:? [1-9]\d*\b")
-_VARIABLE = re.compile(r"\b[0-9a-f]{7,}\b|\d+")
+_TITLE = re.compile(
+    r"""_{2,}\ (.+?)\ _{2,}$ | \s*●\ (?!Console)(.+) | \s*---\ FAIL:\ (\S+) | -{4}\ (.+)\ stdout\ -{4}$
+    | (?:FAIL|ERROR):\ (\w+\ \([\w.]+\).*) | \s{0,4}\d{1,3}\)\ (\S.*) | \s*Failed\ (\S+)\ \[[<\d]
+    | \s*(\S+)\s.*<<<\ (?:FAILURE|ERROR)!$ | \s*not\ ok\ \d+\ (?:-\ )?(.+) | \s*(Failure|Error):$
+    | \s*-\ (.+)\ \*\*\*\ FAILED\ \*\*\*""",
+    re.X,
+)
+_SUMMARY = re.compile(
+    r"""\b\d+\ (?:tests?\ |specs?\ |checks?\ )?(?:passed|failed|passing|failing)\b
+    | \b\d+\ (?:examples?|tests?|runs|specs?|assertions|problems?|files\ inspected)\b
+        .*\b(?:\d+|no)\ (?:fail|error|offen)
+    | \b(?:Ran|Executed)\ \d+\ tests? | \bTests(?:\ run)?:\s+\d | ^test\ result: | \bFound\ \d+\ errors?
+    | \b\d+\ (?:errors?|warnings?)\ (?:generated|in\ \d) | \bBUILD\ SUCCESS | ^FAILED\ \(\w+=
+    | ^\#\ (?:pass|fail)\ +\d | \b(?:Passed|Failed)!\ +- | ^All\ (?:tests|checks)\ (?:passed|successful)""",
+    re.X,
+)
+_FRAME = re.compile(
+    r"""\s*(?:at\ \S.*[\d)]$ | File\ ".*",\ line\ \d | (?:from\ |\#\ )?\S+:\d+:\ ?in\ [`'<\w] | \#\d+\ +\S
+        | \d+:\s+(?:0x|[\w<]+::) | \S+\.go:\d+(?:\ \+0x\w+)?$ | [\w./-]+\.[\w.(*)\[\]]+\((?:0x|\{0x|\.\.\.).*\)$
+        | \.\.\.\ \d+\ (?:more|common) | created\ by\  | <frozen\ )""",
+    re.X,
+)
+_LIBRARY = re.compile(
+    r"""site-packages | dist-packages | node_modules | /lib/python\d | <frozen | \bnode: | \(internal/ | /gems/
+    | /vendor/ | /usr/(?:local/)?(?:lib|go|include) | \.cargo/ | /rustc/ | libstd | \b(?:std|core):: | /pkg/mod/
+    | \bat\ (?:java|javax|jdk|sun|scala|kotlin|System|Microsoft
+        |org\.(?:junit|springframework|apache|gradle|scalatest))\.
+    | /src/(?:runtime|testing)/ | ^(?:created\ by\ )?(?:runtime|testing)\. | \.\.\.\ \d+\ (?:more|common)
+    | <anonymous>\)$""",
+    re.X,
+)
+_VERDICT = re.compile(
+    r"""(?i:\bexit(?:ed)?(?:\ with)?(?:\ exit)?(?:\ code|\ status)?:?\ \(?[1-9]\d*\b) | \*\*\*\ \[.*\]\ Error
+    | (?i:^\W*(?:error:\ )?(?:build|tests?|compilation|command|job)\ failed\b.{0,30}$ | aborting\ due\ to
+        | could\ not\ compile | not\ remade | recipe\ for\ target)
+    | ^\W*(?:FAIL(?:ED|URES?)?|ERRORS|Failures:)\W*$ | ^FAIL\s+\S+(?:\s+\(?[\d.]+\ ?s\)?)?$""",
+    re.X,
+)
+_MARKED = re.compile(r"\s*(?:[✗✘✕×✖]|E {2,}\S)|.{0,8}❌|\S+:\d+:\d+: (?:[A-Z]+\d{2,4}\b|[CEFW]: )")
+_ERROR = re.compile(
+    r"""(?<![\w/.=:-])(?i:error|fatal|panic|exception|failure|failed|fail)(?:\[\w+\]|\ [A-Z]+\d+)?\ ?[:\]!]
+    | ==ERROR: | (?<![\w/.=-])(?:(?:ERROR|FATAL|FAIL(?:ED|URE)?|SEVERE|CRITICAL|PANIC)(?![\w/-]|\.\w) | ERR!)
+    | [\w:](?:Error|Exception|Failure)(?::\ |:?$|\ ?\[\w+\]:|\)?\ (?:in|at)\b) | Caused\ by
+    | \.{3}Failed$ | \d:\d+\s+error\s
+    | ^\s*(?:Expected|Received|Actual|expected|actual|got|left|right)\b[\w ]{0,12}: | panicked\ at | ^\s*Traceback\ \(
+    | (?i:command\ not\ found|:\ not\ found|no\ such\ file|permission\ denied|segmentation\ fault|core\ dumped
+        |out\ of\ memory|undefined\ (?:reference|symbol)|assert\w*\ ?(?:failed|failure)|uncaught|unhandled)""",
+    re.X,
+)
+_SUSPECT = re.compile(
+    r"""(?<![\w/.=:-])(?i:errors?|errored|fail(?:ed|ures?|ing|s)?|fatal|panic|exception|abort(?:ed|ing)|killed
+        |crash(?:ed)?|cannot|can't|could\ ?n[o']t|unable\ to|not\ (?:found|installed|available)|timed\ out|refused
+        |denied|invalid|illegal|unrecogni[sz]ed|missing|unexpected|undefined|unresolved|mismatch|conflict\w*|deadlock
+        |does\ not\ (?:exist|match))(?![\w/-]|\.\w)
+    | \w(?:Error|Exception)\b(?![./(])""",
+    re.X,
+)
+_LOCATED = re.compile(r"\s*[\w./\\-]+\.\w{1,5}(?::\d+){1,2}: (?!note|in )")
+_WARNING = re.compile(r"(?<![\w/.=-])(?i:warn(?:ing)?|deprecat\w+|notice|note)\b(?![/.-]\w)|\wWarning\b")
+_TAG = re.compile(r"\[(?i:(info|error|warn(?:ing)?|debug))\] ?|[a-z][\w.-]*[-_.]\d+ +\| ?|#\d+ \d+\.\d+ ")
+_NUMBER = re.compile(r"\d(?:x[0-9a-fA-F]+|[0-9a-f-]{5,}\b|[\d.,]*\d)?")
+_BEFORE_HASH = re.compile(r"\b[a-f]{1,6}0\b")
+_VOLATILE = re.compile(
+    r"\b0x[0-9a-fA-F]{6,}|\b(?=[a-f-]*\d)(?=[\d-]*[a-f])[0-9a-f-]{8,}\b|\d{4}-\d\d-\d\d[T ]?|\d\d:\d\d:\d\d[.,\d]*"
+    r"|\b\d[\d.]* ?(?:[mµn]?s|sec\w*)\b|\[ *\d+%\]|/tmp/[\w-]+"
+)
+_PLACE = re.compile(r"(?<!\S)(?:[^\s'\"`]*\.\w{1,6}(?:::\S+|(?::\d+)+|\(\d+(?:,\d+)?\))|\d+:\d+(?=\s)):?")
+# Only the start of a longer line is judged, which bounds the cost of the patterns.
+JUDGED_CHARS = 500
 
 
-def severity(line: str) -> float:
+def judge(line: str) -> tuple[Role, int]:
+    """The line's role, and where the words that decided it are."""
+    tag = _TAG.match(line)
+    if not tag:
+        return _judge(line[:JUDGED_CHARS])
+    role, position = _judge(line[tag.end() : JUDGED_CHARS])
+    level = (tag[1] or "").lower()
+    if level == "error" and role in (Role.PLAIN, Role.SUSPECT, Role.WARNING):
+        return Role.ERROR, 0
+    return (Role.WARNING, 0) if level.startswith("warn") and role is not Role.CHATTER else (role, tag.end() + position)
+
+
+def untagged(line: str) -> str:
+    """Without what a build tool or a container runner put before every line."""
+    return line[tag.end() :] if (tag := _TAG.match(line)) else line
+
+
+def _judge(line: str) -> tuple[Role, int]:
     lowered = line.lower()
-    if not line.startswith("E  ") and not any(stem in lowered for stem in TROUBLE_STEMS):
-        return 0.0
-    line = _HARMLESS.sub("", line)
-    error, warning = _ERROR.search(line), _WARNING.search(line)
-    if warning and (not error or warning.start() < error.start()):
-        return WARNING
-    return ERROR if error and not _PASSING.search(line) else 0.0
+    has = lowered.__contains__
+    if _TITLE.match(line):
+        return Role.TITLE, 0
+    if line == "OK" or line.startswith("OK (") or (any(map(has, _SUMMARY_WORDS)) and _SUMMARY.search(line)):
+        return Role.SUMMARY, 0
+    if _PASS_FIRST.match(line) or _PASS_LAST.search(line[-60:]) or "XFAIL" in line:
+        return Role.PASS, 0
+    if _CHATTER.match(line):
+        return Role.CHATTER, 0
+    if _FRAME.match(line):
+        return Role.LIBRARY_FRAME if _LIBRARY.search(line) else Role.FRAME, 0
+    if _MARKED.match(line):
+        return Role.ERROR, 0
+    error = suspect = warning = None
+    if any(map(has, _TROUBLE_WORDS)):
+        line = _HARMLESS.sub(lambda found: " " * len(found[0]), line)
+        if _VERDICT.search(line):
+            return Role.VERDICT, 0
+        error = _ERROR.search(line)
+        suspect = None if error else _SUSPECT.search(line)
+    if has("warn") or has("deprecat") or has("not"):
+        warning = _WARNING.search(line)
+    if warning and warning.start() <= (error or suspect or warning).start():
+        return Role.WARNING, warning.start()
+    if error:
+        return Role.ERROR, error.start()
+    if suspect := suspect or _LOCATED.match(line):
+        return Role.SUSPECT, suspect.start()
+    return Role.CHATTER if any(map(has, _ADVICE)) else Role.PLAIN, 0
 
 
-def is_summary(line: str) -> bool:
-    """A tool's own count of results."""
-    return bool(_SUMMARY.search(line))
-
-
-def reports_exit(line: str) -> bool:
-    """A CI system or a wrapper saying that a step failed."""
-    return "xit" in line and bool(_EXIT.search(line))
+def title_of(line: str) -> str:
+    found = _TITLE.match(untagged(line)[:JUDGED_CHARS])
+    return next(filter(None, found.groups()), "").strip() if found else ""
 
 
 def template(line: str) -> str:
-    """The same for lines that differ only in numbers and hashes."""
-    return _VARIABLE.sub("0", line)
+    """The same for lines that differ only in numbers, hashes and spacing."""
+    return " ".join(_BEFORE_HASH.sub("0", _NUMBER.sub("0", line[:JUDGED_CHARS])).split())
+
+
+def message(line: str) -> tuple[str, str]:
+    """What a line says, without times and addresses, and apart from that, the place that it names."""
+    line = _VOLATILE.sub("", line[:JUDGED_CHARS])
+    place = _PLACE.search(line)
+    said = line[: place.start()] + line[place.end() :] if place else line
+    return " ".join(said.split()), place[0].rstrip(":") if place else ""
+
+
+def indent(line: str) -> int:
+    line = untagged(line)
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))

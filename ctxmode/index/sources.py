@@ -146,6 +146,11 @@ class Sources:
         found = self._select(f"kind = ? AND origin {_AMONG} AND complete ORDER BY id", kind, json.dumps(list(origins)))
         return {source.origin: source for source in found}
 
+    def earlier_runs(self, run: Source, limit: int) -> list[Source]:
+        """Finished runs of the same code, newest first."""
+        same = "kind = ? AND origin = ? AND id < ? AND complete ORDER BY id DESC LIMIT ?"
+        return self._select(same, RUN, run.origin, run.id, limit)
+
     def named(self, name: str, *, partly: bool = False) -> list[Source]:
         """The sources with this handle, label, path or URL."""
         if (parsed := _HANDLE.fullmatch(name)) and (

@@ -19,6 +19,7 @@ from mcp.server.session import ServerSession
 from ctxmode import __version__
 from ctxmode.config import find_project
 from ctxmode.errors import CtxError
+from ctxmode.server import prompts
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
 from ctxmode.tools.stats import record
@@ -55,6 +56,8 @@ class App:
             instructions=INSTRUCTIONS,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
+            on_list_prompts=prompts.list_prompts,
+            on_get_prompt=prompts.get_prompt,
         )
 
     def close(self) -> None:

@@ -1,6 +1,8 @@
 """Words as search sees them: parts of identifiers, unspaced scripts, and the words of a question that matter."""
 
 import re
+from collections.abc import Callable, Sequence
+from fnmatch import translate
 
 STOP_WORDS = frozenset(
     """a about an and any are as at be been but by can could did do does for from had has have how i if in into is it
@@ -52,3 +54,12 @@ def key_words(question: str) -> list[str]:
     """The distinct words of a question, less those that any text has, unless nothing else is left."""
     distinct = list({word.lower(): word for word in words(question)}.values())
     return [word for word in distinct if word.lower() not in STOP_WORDS] or distinct
+
+
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a text holds any pattern, ignoring case. Only * is special, so no pattern can take long."""
+    if not patterns:
+        return lambda _: False
+    wildcards = (re.sub(r"[\[?]", r"[\g<0>]", pattern) for pattern in patterns)
+    compiled = re.compile("|".join(translate(f"*{wildcard}*") for wildcard in wildcards), re.I)
+    return lambda text: bool(compiled.match(text))

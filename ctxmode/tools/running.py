@@ -52,6 +52,8 @@ class Run:
         with ExitStack() as stack:
             self._commands = prepare(workspace, order, stack)
             facts = {"language": order.language, "cwd": printable(str(order.cwd)), **asdict(self._status())}
+            if order.file:
+                facts["file"] = printable(str(order.file))
             with workspace.sources.edit() as edit:
                 self.source = edit.create(RUN, printable(order.code), Format.LOG, workspace.session, facts)
                 edit.label(order.label, [self.source])

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ctxmode.digest.choose import Request, digest
-from ctxmode.index.sources import PAGE, RUN, Source
+from ctxmode.digest.choose import digest, failures_in
+from ctxmode.digest.model import Request
+from ctxmode.index.sources import FILE, PAGE, RUN, Source
 from ctxmode.run.status import Status
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import CUT, byte_count, clip, count, one_line, size
+from ctxmode.text.words import matcher
+from ctxmode.tools.history import History
 from ctxmode.tools.tool import Call, Reply
 from ctxmode.tools.workspace import Workspace
 
@@ -60,16 +63,39 @@ def verbatim(workspace: Workspace, source: Source, budget: int, label: str = "")
 
 def summarise(call: Call, source: Source, budget: int, intent: str = "", label: str = "") -> str:
     workspace = call.workspace
+    request = _request(workspace, source, intent)
+    history = History(workspace, source)
     if whole := verbatim(workspace, source, budget, label):
-        return whole
+        found = failures_in(workspace.sources.passages(source), request) if request.failed else ()
+        changes = history.changes(found, min(budget // 5, budget - size(whole) - size(" · ")))
+        top, newline, body = whole.partition("\n")
+        return f"{top} · {changes}{newline}{body}" if changes else whole  # Below, it would read as output.
     room = budget - size(_footer(source, 0)) - 1
     top = headline(workspace, source, room, label=label)
-    request = Request(room - size(top), intent=intent)
-    if source.kind == RUN:
-        status = Status.load(source.facts)
-        request = replace(request, failed=status.failed, stderr_spans=status.stderr_spans)
+    reserved = min(budget // 10, max(room - size(top), 0)) if history.previous else 0
+    request = replace(
+        request, budget_bytes=room - size(top) - reserved, usual=history.usual() if request.failed else ()
+    )
     result = digest(_text_of(call, source, request), request)
-    return "\n".join([top, *result.rows, _footer(source, result.lines_shown)])
+    text = "\n".join([top, *result.rows])
+    changes = history.changes(result.failures, min(budget // 5, room - size(text) - 1))
+    return "\n".join(filter(None, [text, changes, _footer(source, result.lines_shown)]))
+
+
+def _request(workspace: Workspace, source: Source, intent: str) -> Request:
+    subject = source.origin if source.kind == RUN else name_of(workspace, source)
+    rules = [rule for rule in workspace.settings.digest_rules if matcher([rule.command])(subject)]
+    request = Request(
+        0,
+        intent=intent,
+        name=subject if source.kind == FILE and source.origin else "",
+        keep=[pattern for rule in rules for pattern in rule.keep],
+        drop=[pattern for rule in rules for pattern in rule.drop],
+    )
+    if source.kind != RUN:
+        return request
+    status = Status.load(source.facts)
+    return replace(request, failed=status.failed, stderr_spans=status.stderr_spans)
 
 
 def _text_of(call: Call, source: Source, request: Request) -> Iterator[Passage]:

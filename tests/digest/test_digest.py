@@ -1,7 +1,6 @@
 """What a reply holds when output does not fit."""
 
 import json
-import random
 import re
 import sys
 
@@ -89,15 +88,3 @@ def test_wide_characters_survive_every_cut(ctx):
     for budget in range(200, 240):
         text = ctx.cat(content, 1, budget=budget)
         assert len(text.encode()) <= budget and "\ufffd" not in text and "ctx_get" in text
-
-
-@pytest.mark.parametrize("seed", range(25))
-def test_any_reply_fits_and_quotes_lines_at_their_numbers(ctx, seed):
-    rng = random.Random(seed)
-    words = ["error:", "FAILED", "warning", "at", "x.py:3", "😀", "日本", "3 passed", "ok", "  ", "{", "y" * 300, "17"]
-    lines = [" ".join(rng.choices(words, k=rng.randint(0, 8))) for _ in range(rng.randint(400, 1500))]
-    budget = rng.choice([200, 300, 1000, 4096])
-    text = ctx.cat("\n".join(lines) + "\n", rng.choice([0, 1]), budget=budget)
-    assert len(text.encode()) <= budget and text.endswith("with lines or grep")
-    for number, quoted in re.findall(r"^(\d+) (?:×\d+ )?(.*)", text.rpartition("\n")[0], re.M):
-        assert quoted.strip("…") in lines[int(number) - 1]

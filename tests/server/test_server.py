@@ -113,3 +113,15 @@ def test_the_hosts_root_is_the_project(project, tmp_path, monkeypatch):
 
 def test_an_unknown_tool_lists_the_known(wire):
     assert "ctx_execute" in wire.call("ctx_run")
+
+
+def test_the_triage_prompts_lead_from_digest_to_missing_test(wire):
+    assert [prompt["name"] for prompt in wire.ask("prompts/list")["prompts"]] == ["triage_log", "triage_command"]
+
+    def text(name, **arguments):
+        return wire.ask("prompts/get", name=name, arguments=arguments)["messages"][0]["content"]["text"]
+
+    assert 'ctx_execute_file {"path": "a \\"b\\".log", "intent": "why 500?"}' in text(
+        "triage_log", path='a "b".log', question="why 500?"
+    )
+    assert all(step in text("triage_command", command="make") for step in ('"code": "make"', "ctx_get", "Missing test"))

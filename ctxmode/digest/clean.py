@@ -1,0 +1,54 @@
+"""From output as a terminal or a CI system wrote it to the lines that a person would have seen."""
+
+import re
+from collections.abc import Iterator
+
+from ctxmode.digest.model import Line
+from ctxmode.text.lines import Passage
+
+MAX_LINE_CHARS = 3000
+PART_CHARS = 1000
+
+_STAMP = re.compile(r"^\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?(?: |$)", re.M)
+_GITHUB_STAMP = re.compile(
+    r"^(?:[^\t\n]{1,200}\t[^\t\n]{1,200}\t\ufeff?)?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z(?: |$)", re.M
+)
+_LEVEL_NEXT = re.compile(r"\W*(?:TRACE|DEBUG|INFO|WARN|ERROR|INF|DBG|WRN|ERR)", re.I)
+
+
+def ci_prefix(sample: str) -> re.Pattern[str] | None:
+    """The timestamp that a CI system put before every line. A service's own timestamps are content, and stay."""
+    lines = sample.split("\n")[:300]
+    for pattern in (_GITHUB_STAMP, _STAMP):
+        rests = [line[found.end() :] for line in lines if (found := pattern.match(line))]
+        if len(rests) < len(lines) / 2 or sum(bool(_LEVEL_NEXT.match(rest)) for rest in rests) > len(rests) / 2:
+            continue
+        # A logger does not stamp blank lines.
+        if pattern is _GITHUB_STAMP or any(not rest.strip() for rest in rests):
+            return pattern
+    return None
+
+
+def lines_of(passage: Passage, prefix: re.Pattern[str] | None = None) -> Iterator[Line]:
+    offset = passage.offset
+    for number, whole in enumerate(passage.text.split("\n"), passage.first_line):
+        start = found.end() if prefix and (found := prefix.match(whole)) else 0
+        whole = whole.rstrip("\0 \t\r")
+        start = max(start, whole.rfind("\r") + 1)  # A redrawn line shows its last frame.
+        text = whole[start:].lstrip("\0")
+        if len(text) > MAX_LINE_CHARS or offset:
+            yield from _parts(number, text, offset + len(whole) - len(text))
+        elif text and not text.isspace():
+            yield Line(number, text)
+        offset = 0
+
+
+def _parts(number: int, text: str, offset: int) -> Iterator[Line]:
+    start = 0
+    while start < len(text):
+        end = start + PART_CHARS
+        if end < len(text):
+            cuts = (text.rfind(mark, start + PART_CHARS // 2, end) + len(mark) for mark in ("},", ". ", " ", ","))
+            end = next((cut for cut in cuts if cut > start + 2), end)
+        yield Line(number, text[start:end], offset + start, end < len(text))
+        start = end

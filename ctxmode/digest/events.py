@@ -1,0 +1,138 @@
+"""One record of a service log: its time, level and message, in the formats that services write."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from ctxmode.digest.signals import template
+
+FATAL, ERROR, WARN, INFO, DEBUG = "FATAL", "ERROR", "WARN", "INFO", "DEBUG"
+_SPELLINGS = {
+    FATAL: "fatal ftl critical crit panic emerg emergency alert f",
+    ERROR: "error err eror severe fail e",
+    WARN: "warn warning wrn w",
+    INFO: "info inf information notice log i",
+    DEBUG: "debug dbg dbug trace trc trce verbose fine finer finest d",
+}
+_LEVEL_OF = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
+_SYSLOG_LEVELS = (FATAL, FATAL, FATAL, ERROR, WARN, INFO, INFO, DEBUG)
+_PINO_LEVELS = (DEBUG, DEBUG, DEBUG, INFO, WARN, ERROR, FATAL)
+
+_LEVEL_KEYS = ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "LogLevel", "Level", "@l", "PRIORITY")
+_TIME_KEYS = ("time", "timestamp", "ts", "@timestamp", "@t", "t", "asctime", "Timestamp", "date")
+_MESSAGE_KEYS = ("msg", "message", "Message", "MESSAGE", "event", "@mt", "@m", "log")
+_CAUSE_KEYS = ("err", "error", "exception", "exc_info", "Exception", "@x")
+_STATUS_KEYS = ("status", "statusCode", "status_code", "http_status")
+
+_TIME = re.compile(
+    r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d|\d\d/\w{3}/\d{4}[: ]\d\d:\d\d:\d\d|[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d"
+    r"|(?<=^[IWEF])\d{4} \d\d:\d\d:\d\d|\b\d\d:\d\d:\d\d\b"
+)
+_LEVEL = re.compile(
+    r"\b(?:level|lvl|severity)=\"?(\w+)|^([IWEF])\d{4} \d|[\[<.:]([a-zA-Z]{3,11}) *[\]>]"
+    r"|\b([A-Z]{3,11})\b|(?:^|\s)([a-z]{4,7}):?(?=\s)"
+)
+_PRIORITY = re.compile(r"<(\d{1,3})>")
+_STATUS = re.compile(
+    r"\b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) \S+(?: HTTP/[\d.]+)?\"? (?:-> |- )?([1-5]\d\d)\b"
+    r"|\bstatus(?:_?[cC]ode)?[=:] ?([1-5]\d\d)\b"
+)
+_REQUEST = re.compile(r"\"[A-Z]+ [^\s?]*")
+_LOGFMT_MESSAGE = re.compile(r'\b(?:msg|message|err|error)=("(?:[^"\\]|\\.)*"|\S+)')
+_VALUE = re.compile(r"(?<==)(?:\"[^\"]*\"|\S+)|\S+@\S+|\[[\w.-]*\d[\w.-]*\]|\b(?=[a-zA-Z_-]*\d)[\w-]{6,}")
+# Time and level come first in every format.
+HEADER_CHARS = 100
+
+
+class Event(NamedTuple):
+    time: str
+    level: str
+    status: str
+    """Such as 5xx, for a request."""
+    kind: str
+    """The message without its values."""
+
+    @property
+    def is_severe(self) -> bool:
+        return self.level in (FATAL, ERROR) or self.status == "5xx"
+
+    @property
+    def is_notable(self) -> bool:
+        return self.is_severe or self.level == WARN or self.status == "4xx"
+
+
+def parse(line: str) -> Event | None:
+    """None for a line that is no record, or continues one."""
+    if line.startswith("{") and line.endswith("}"):
+        return _from_json(line)
+    if line[:1].isspace():
+        return None
+    header = line[:HEADER_CHARS]
+    time, level = _TIME.search(header), _level(header)
+    if not time and not (level and "level=" in header):
+        return None
+    status = _STATUS.search(line)
+    said = line[time.end() :] if time else line
+    if request := status and _REQUEST.search(said):
+        said = request[0]
+    elif quoted := _LOGFMT_MESSAGE.findall(line):
+        said = " ".join(quoted)
+    return Event(time[0] if time else "", level, f"{(status[1] or status[2])[0]}xx" if status else "", _kind(said))
+
+
+def _kind(said: str) -> str:
+    return template(_VALUE.sub("0", said[:300]))
+
+
+def _level(header: str) -> str:
+    if priority := _PRIORITY.match(header):
+        return _SYSLOG_LEVELS[int(priority[1]) % 8]
+    for found in _LEVEL.finditer(header):
+        # A bare lower-case word is a level only right after the time, not in the message.
+        if found[5] and re.search(r"[a-z]{3}", header[: found.start()]):
+            continue
+        if level := _LEVEL_OF.get(found[found.lastindex or 0].lower()):
+            return level
+    return ""
+
+
+def _from_json(line: str) -> Event | None:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None  # Then it is an ordinary line, and judged by its words.
+    fields = {
+        **{key: item for value in record.values() if isinstance(value, dict) for key, item in value.items()},
+        **record,
+    }
+
+    def first(keys: tuple[str, ...], among: dict[str, Any] = record) -> Any:
+        return next((among[key] for key in keys if among.get(key) is not None), None)
+
+    level, said, status = first(_LEVEL_KEYS, fields), first(_MESSAGE_KEYS), str(first(_STATUS_KEYS, fields))
+    status = f"{status[0]}xx" if re.fullmatch(r"[1-5]\d\d", status) else ""
+    time = first(_TIME_KEYS)
+    if (said is not None) + (level is not None or bool(status)) + (time is not None) < 2:
+        return None
+    cause = first(_CAUSE_KEYS) or ""
+    cause = cause.get("message", "") if isinstance(cause, dict) else str(cause).strip().rpartition("\n")[2]
+    return Event(_json_time(time), _json_level(level), status, _kind(f"{said or ' '.join(record)} {cause}"))
+
+
+def _json_level(level: object) -> str:
+    text = str(level).lower()
+    if not re.fullmatch(r"[0-9]{1,3}", text):
+        return _LEVEL_OF.get(text, "")
+    number = int(text)
+    if number >= 100:  # Monolog and Google Cloud count in hundreds.
+        return (DEBUG, INFO, WARN, ERROR, FATAL)[min(number // 100, 5) - 1]
+    return _SYSLOG_LEVELS[number] if number < 8 else _PINO_LEVELS[min(number // 10, 6)]
+
+
+def _json_time(time: object) -> str:
+    if isinstance(time, int | float) and 1e8 < time < 1e19:
+        while time > 1e11:  # Milli-, micro- or nanoseconds.
+            time /= 1000
+        return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return found[0] if (found := _TIME.search(str(time)[:HEADER_CHARS])) else ""

@@ -1,0 +1,130 @@
+"""Lists of files, and search results: counts by folder, and each distinct match once."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from ctxmode.digest.model import Draft, Row, note
+from ctxmode.digest.signals import template
+from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.measure import count
+
+MAX_KEYS = 20_000
+MAX_DEPTH = 8
+FOLDERS_SHOWN = 24
+NAMES_SHOWN = 3
+MAX_MATCHES = 1000
+MAX_LINE_CHARS = 400
+
+_PATH = re.compile(r"(?:[A-Z]:)?[^\s:|=]*[/\\][^:|=\t]*|[\w.@+-]+\.\w{1,8}")
+_LONG_LISTING = re.compile(r"[-dl][-rwxsStT]{9}\S* +\d+ .*? (?:\d\d:\d\d|\d{4}) +(\S.*)")
+_TREE = re.compile(r"((?:[│| ][ \xa0]{3})*)[├└|`][─-]{2} (.*)")
+_MATCH = re.compile(r"((?:[A-Z]:)?[^\s:]*[^\s:\d][^\s:]*):(?!:)(\d+:)?(.*)")
+_DIAGNOSTIC = re.compile(r"(?:\d+:)? *(?:(?:fatal )?error|warning|note|[A-Z]+\d{2,4}\b|[CEFW]:)")
+
+
+def is_listing(sample: list[str]) -> bool:
+    def is_entry(line: str) -> bool:
+        line = line.removesuffix(":")
+        return bool((_PATH.fullmatch(line) and line.count(" ") < 3) or _LONG_LISTING.match(line) or _TREE.match(line))
+
+    return len(sample) >= 20 and sum(map(is_entry, sample)) >= len(sample) * 0.8
+
+
+def is_search(sample: list[str]) -> bool:
+    found = [match for line in sample if (match := _MATCH.match(line)) and re.search(r"/|\.\w+$", match[1])]
+    return len(found) >= len(sample) * 0.9 and sum(bool(_DIAGNOSTIC.match(m[3])) for m in found) < len(found) / 2
+
+
+class _Folders:
+    def __init__(self) -> None:
+        self.total = 0
+        self._counts: Counter[tuple[str, ...]] = Counter()
+        self._names: dict[tuple[str, ...], list[str]] = {}
+
+    def add(self, path: str) -> None:
+        *folder, name = re.split(r"(?<=.)[/\\]", path.removeprefix("./").rstrip("/"))
+        self.total += 1
+        for depth in range(min(len(folder), MAX_DEPTH) + 1):
+            key = tuple(folder[:depth])
+            if key in self._counts or len(self._counts) < MAX_KEYS:
+                self._counts[key] += 1
+        if tuple(folder) in self._counts:
+            names = self._names.setdefault(tuple(folder), [])
+            if len(names) <= NAMES_SHOWN and name not in names:
+                names.append(name)
+
+    def rows(self, worth: float, shown: int) -> list[Row]:
+        """The largest folders, less those that hold only one other."""
+        passing = {key[:-1] for key, number in self._counts.items() if key and number >= self._counts[key[:-1]] - 1 > 1}
+        keys = [key for key in self._counts if key not in passing]
+        top = min(map(len, keys), default=0)
+        largest = sorted(keys, key=lambda key: -self._counts[key] / 8 ** (len(key) - top))[:shown]
+        rows = []
+        for key in sorted(largest):
+            names = self._names.get(key, [])
+            examples = f" ({', '.join(names[:NAMES_SHOWN])}{', …' * (len(names) > NAMES_SHOWN)})" * bool(names)
+            text = f"  {'/'.join(key) or '.'}/ {self._counts[key]:,}{examples}"
+            rows.append(note(text, worth * 0.97 ** largest.index(key), 160))
+        return rows + [note(f"  +{count(len(keys) - shown, 'more folder')}", worth)] * (len(keys) > shown)
+
+
+def read_listing(source: Iterable[Passage]) -> Draft:
+    folders = _Folders()
+    endings: Counter[str] = Counter()
+    rows: list[Row] = []
+    heading = ""
+    branch: list[str] = []
+    for number, text, _ in numbered(source):
+        path = text = text[:MAX_LINE_CHARS]
+        if not text.strip() or re.fullmatch(r"total [\d.]+\w?|\d+ director.*", text):
+            continue
+        if text.endswith(":"):  # How `ls -R` opens a folder.
+            heading = text[:-1] + "/"
+            continue
+        if long := _LONG_LISTING.match(text):
+            path = long[1].partition(" -> ")[0]
+        elif twig := _TREE.match(text):
+            branch[len(twig[1]) // 4 :] = [twig[2]]
+            path = "/".join(branch)
+        if path in (".", ".."):
+            continue
+        folders.add(heading + path)
+        ending = re.search(r"(?<=[^/])\.\w{1,8}$", path)
+        if ending and (ending[0] in endings or len(endings) < MAX_KEYS):
+            endings[ending[0]] += 1
+        if len(rows) < MAX_MATCHES:
+            rows.append(Row(0.3 if len(rows) < NAMES_SHOWN else 0.09 * 0.99 ** len(rows), text, number))
+    kinds = ", ".join(f"{number:,} {ending}" for ending, number in endings.most_common(8))
+    by_folder = folders.rows(0.8, FOLDERS_SHOWN)
+    # One flat folder has nothing to count by, so its names fill the budget.
+    return Draft(
+        [note(f"listing of {count(folders.total, 'path')}{': ' * bool(kinds)}{kinds}"), *by_folder, *rows],
+        len(by_folder) > 2,
+    )
+
+
+def read_search(source: Iterable[Passage]) -> Draft:
+    folders = _Folders()
+    files: Counter[str] = Counter()
+    shown: Counter[str] = Counter()
+    distinct: dict[str, Row] = {}
+    for number, text, offset in numbered(source):
+        text = text[:MAX_LINE_CHARS]
+        if offset or not (match := _MATCH.match(text)):
+            continue
+        folders.add(match[1])
+        if match[1] in files or len(files) < MAX_KEYS:
+            files[match[1]] += 1
+        if first := distinct.get(kind := template(match[3])):
+            first.count += 1
+        elif len(distinct) < MAX_MATCHES:  # Each file's first match comes before any file's second.
+            distinct[kind] = Row(0.6 / (1 + shown[match[1]]), text, number)
+            shown[match[1]] += 1
+    for row in distinct.values():
+        row.worth = max(row.worth, 0.65 * (row.count > 2))
+    most = ", ".join(f"{name} {number:,}" for name, number in files.most_common(5))
+    size = f"{count(folders.total, 'match', 'matches')} in {count(len(files), 'file')}{'+' * (len(files) == MAX_KEYS)}"
+    return Draft(
+        [note(f"search with {size}; most in {most}"), *folders.rows(0.7, FOLDERS_SHOWN // 3), *distinct.values()]
+    )

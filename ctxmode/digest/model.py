@@ -1,0 +1,86 @@
+"""What goes into a digest, what its readers hand on, and what comes out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+# One scale for all readers. A row's worth is roughly the chance that the model needs it.
+NEVER_LOST = 3.0
+RELEVANT = 0.1
+"""Below this a row is filler, used only when the source was not understood."""
+
+CONTEXT_BYTES = 180
+MESSAGE_BYTES = 420
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    budget_bytes: int
+    failed: bool | None = None
+    """None where there is no status, as for a file."""
+    intent: str = ""
+    name: str = ""
+    """A file's name, which hints at its format."""
+    stderr_spans: Sequence[tuple[int, int]] = ()
+    keep: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    """The user's patterns: text to find in a line, in which * stands for anything."""
+    usual: Collection[str] = frozenset()
+    """The `habits` of the last passing run of the same command."""
+
+
+@dataclass(slots=True)
+class Line:
+    """A line that is not blank, or a part of a very long one."""
+
+    number: int
+    text: str
+    offset: int = 0
+    continues: bool = False
+    copies: int = 1
+    """How many of the source's lines it stands for: more if others like it were passed over, 0 if another does."""
+
+
+@dataclass(slots=True)
+class Row:
+    """A candidate for the reply: a quoted line, or with no number, the digest's own words."""
+
+    worth: float
+    text: str
+    number: int | None = None
+    offset: int = 0
+    continues: bool = False
+    count: int = 1
+    remark: str = ""
+    """Goes on a line of its own below, without a number."""
+    focus: int = 0
+    """The position that must survive if the line is cut."""
+    max_bytes: int = CONTEXT_BYTES
+
+    @classmethod
+    def of(cls, line: Line, worth: float, max_bytes: int = CONTEXT_BYTES, focus: int = 0) -> "Row":
+        return cls(worth, line.text, line.number, line.offset, line.continues, focus=focus, max_bytes=max_bytes)
+
+
+def note(text: str, worth: float = NEVER_LOST, max_bytes: int = MESSAGE_BYTES) -> Row:
+    return Row(worth, text, max_bytes=max_bytes)
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    key: str
+    """The same in a later run, although lines have moved and times differ."""
+    label: str
+
+
+@dataclass(slots=True)
+class Draft:
+    rows: list[Row]
+    understood: bool = True
+    failures: list[Failure] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    rows: list[str]
+    lines_shown: int
+    failures: Sequence[Failure] = ()

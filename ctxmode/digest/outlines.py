@@ -1,0 +1,101 @@
+"""Source files by their definitions, prose by its headings, and a history by its commits."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ctxmode.digest.model import Draft, Row, note
+from ctxmode.digest.signals import indent
+from ctxmode.text.chunk import Format, format_of
+from ctxmode.text.definitions import defined_name
+from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.markdown import headings
+from ctxmode.text.measure import count
+
+MAX_ROWS = 3000
+MAX_LINE_CHARS = 300
+_SOURCE_ENDINGS = frozenset(
+    "c cc cpp cs ex go h hpp java js jsx kt lua mjs php pl pm py rb rs scala sh swift ts tsx".split()  # noqa: SIM905
+)
+_COMMIT = re.compile(r"commit [0-9a-f]{7,}")
+_CODE_LIKE = re.compile(r"[;{}:,)]$|^\s*(?:#|//|/?\*|import |from |return |end$)| = ")
+
+
+def is_source(sample: list[str]) -> bool:
+    definitions = sum(bool(defined_name(line)) for line in sample)
+    return definitions >= 2 and sum(bool(_CODE_LIKE.search(line)) for line in sample) >= len(sample) * 0.4
+
+
+def is_source_name(name: str) -> bool:
+    return name.lower().rpartition(".")[2] in _SOURCE_ENDINGS
+
+
+def is_prose(sample: list[str], name: str) -> bool:
+    if format_of(name) is Format.MARKDOWN:
+        return True
+    titles = sum(bool(re.match(r"#{1,4} \w", line)) for line in sample)
+    sentences = sum(line.count(" ") >= 7 and not line.startswith("#") for line in sample)
+    return 2 <= titles <= len(sample) / 3 and sentences >= len(sample) * 0.3
+
+
+def is_history(sample: list[str]) -> bool:
+    return bool(_COMMIT.match(sample[0])) and sum(bool(_COMMIT.match(line)) for line in sample) > 1
+
+
+def read_source(source: Iterable[Passage]) -> Draft | None:
+    rows: list[Row] = []
+    total = 0
+    for number, text, offset in numbered(source):
+        text = text[:MAX_LINE_CHARS]
+        if name := not offset and defined_name(text):
+            total += 1
+            worth = (0.6 if name.startswith("_") else 1) / (1 + indent(text) / 6)
+            if len(rows) < MAX_ROWS:
+                rows.append(Row(max(worth, 0.11), text, number, max_bytes=120))
+        elif number <= 3 and text.strip():
+            rows.append(Row(0.7 / number, text, number))
+    return Draft([note(f"source with {count(total, 'definition')}"), *rows]) if total >= 3 else None
+
+
+def read_prose(source: Iterable[Passage]) -> Draft | None:
+    recent: dict[int, str] = {}
+    rows: list[Row] = []
+    lead_worth = 0.5
+
+    def lines() -> Iterator[str]:
+        nonlocal lead_worth
+        for number, text, offset in numbered(source):
+            if offset:
+                continue
+            recent[number] = text[:MAX_LINE_CHARS]
+            recent.pop(number - 2, None)
+            worth = lead_worth
+            yield text
+            if worth and text[:1].isalpha() and text.count(" ") > 3 and len(rows) < MAX_ROWS:
+                rows.append(Row(worth, recent[number], number, max_bytes=140))  # A section's opening words.
+                lead_worth = 0
+
+    total = 0
+    for heading in headings(lines()):
+        total += 1
+        lead_worth = 0.3 / heading.level + 0.06
+        if len(rows) < MAX_ROWS:
+            rows.append(Row(1.2 - 0.12 * heading.level, recent[heading.line], heading.line, max_bytes=120))
+    return Draft([note(f"text with {count(total, 'heading')}; ctx_get takes a section"), *rows]) if total >= 2 else None
+
+
+def read_history(source: Iterable[Passage]) -> Draft:
+    rows: list[Row] = []
+    dates: list[str] = []
+    total = 0
+    wants_subject = False
+    for number, text, _ in numbered(source):
+        if text.startswith("Date: "):
+            dates[1:] = [text[5:80].strip()]
+        elif _COMMIT.match(text) or (wants_subject and text.startswith("    ")):
+            wants_subject = text.startswith("commit")
+            total += wants_subject
+            if len(rows) < MAX_ROWS:
+                rows.append(
+                    Row(0.8 * 0.93**total, text[:MAX_LINE_CHARS], number, max_bytes=22 if wants_subject else 120)
+                )
+    return Draft([note("history of " + count(total, "commit") + f", {' back to '.join(dates)}" * bool(dates)), *rows])

@@ -1,0 +1,58 @@
+"""Reducing lines to what they have in common, a whole passage at a time, without a pattern for each line."""
+
+import re
+from collections import defaultdict
+from string import punctuation
+
+# Numbers and hex ids vanish, and punctuation becomes space. What is left of the words still tells lines apart.
+_VANISHING = b"0123456789abcdef"
+_SPACED = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
+# The numbers that do matter are first turned into words: HTTP's 4xx and 5xx, and numeric levels.
+_STATUSES = (
+    re.compile(rb' /\S*+(?: HTTP/[\d.]+"?)? (?:-> |- )?([45])\d\d\b'),
+    re.compile(rb'status(?:_?[cC]ode)?"?[=:] ?"?([45])\d\d\b'),
+)
+_LEVEL_KEY = re.compile(rb'"(?:level|severity|PRIORITY)": ?"?(?=\d)|^<(?=\d+>)', re.M)
+_DIGITS_AS_LETTERS = bytes.maketrans(b"0123456789", b"GHIJKLMNOP")
+_FIELD = re.compile(rb'(\w{1,20}"?[=:] ?"?)([\w-]{6,})')
+_LEVELS = "I W E F trace debug info notice warn warning error err fatal critical crit severe emerg alert"
+_TROUBLE = """errors fail failed failure exception panic panicked traceback denied refused cannot unable abort aborted
+    killed timeout invalid missing crashed"""
+MAX_ID_FIELDS = 8
+
+
+class Shaper:
+    def __init__(self) -> None:
+        words = f"{_LEVELS} {_TROUBLE}"
+        self.telling = set(f"{words} {words.upper()} {words.title()}".encode().translate(_SPACED, _VANISHING).split())
+        """Words that always put a line in a group apart, however rare they are."""
+        self._level_key: bytes | None = None
+        self._ids: dict[bytes, re.Pattern[bytes]] = {}
+
+    def shapes(self, text: str) -> list[bytes]:
+        data = text.encode()
+        if self._level_key is None:
+            self._level_key = found[0] if (found := _LEVEL_KEY.search(data)) else b""
+        if self._level_key:
+            numbers = set(re.findall(re.escape(self._level_key) + rb"(\d{1,3})\b", data))
+            for number in sorted(numbers, key=len, reverse=True):
+                data = data.replace(self._level_key + number, self._level_key + self._word(number))
+        for pattern in _STATUSES:
+            data = pattern.sub(lambda found: found[0] + self._word(b"00" + found[1] + b"0"), data)
+        for pattern in self._ids.values():
+            data = pattern.sub(b" ", data)
+        return data.translate(_SPACED, _VANISHING).split(b"\n")
+
+    def learn_ids(self, text: str) -> None:
+        """Find the fields whose value is new on nearly every line, and blank them from now on."""
+        values: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        for key, value in _FIELD.findall(text[:20_000].encode()):
+            values[key].append(value.translate(None, _VANISHING))
+        for key, seen in values.items():
+            if len(seen) >= 20 and len(set(seen)) > len(seen) * 0.9 and len(self._ids) < MAX_ID_FIELDS:
+                self._ids[key] = re.compile(re.escape(key) + rb"[\w-]+")
+
+    def _word(self, number: bytes) -> bytes:
+        word = b"Q" + number.translate(_DIGITS_AS_LETTERS)
+        self.telling.add(word)
+        return b" " + word + b" "

@@ -1,0 +1,60 @@
+"""Where a CI log's failing steps start and end. Output that is no CI log is one step."""
+
+import re
+
+from ctxmode.digest.sheet import Sheet
+
+# How the runners of Travis, GitHub, Azure, GitLab, CircleCI, Jenkins and Buildkite close a step that failed.
+_FAILED = re.compile(
+    r"""The\ command\ ".*(?:"\ (?:failed\ and\ )?exited\ with\ [1-9])
+    | .*"\ (?:failed\ and\ )?exited\ with\ [1-9]\d*(?:\.|\ during\ .*)$
+    | \#\#\[error\](?:Process\ completed|.*exited\ with\ code|.*failed\ with\ exit\ code
+        |The\ operation\ was\ canceled)
+    | ERROR:\ Job\ failed | Exited\ with\ code\ exit\ status | ERROR:\ script\ returned\ exit\ code
+    | .*Error:\ The\ command\ exited
+    | No\ output\ has\ been\ received | The\ job\ exceeded""",
+    re.X,
+)
+_STARTED = re.compile(r"""\$ \S|##\[group\]Run |##\[section\]Starting|The command ".*" exited with \d""")
+MAX_SCRIPT_LINES = 400
+_CLEAN_UP = ("Post job cleanup.", "Cleaning up orphan processes")
+
+
+def echoed_scripts(sheet: Sheet) -> set[int]:
+    """Lines where a runner prints a step's script and settings, whose words say nothing of what happened."""
+    texts = [line.text for line in sheet.lines]
+    echoed: set[int] = set()
+    for start, text in enumerate(texts):
+        if text.startswith("##[group]Run "):
+            closing = "##[endgroup]"
+        elif text.startswith('The command "') and " exited with " not in text:
+            closing = " exited with "
+        else:
+            continue
+        ahead = range(start + 1, min(start + MAX_SCRIPT_LINES, len(texts)))
+        echoed.update(range(start + 1, next((index for index in ahead if closing in texts[index]), start)))
+    return echoed
+
+
+def job_names(sheet: Sheet) -> list[int]:
+    """Which job of a workflow or matrix this is."""
+    return [index for index, line in enumerate(sheet.lines[:200]) if line.text.startswith("Complete job name: ")]
+
+
+def failing_steps(sheet: Sheet) -> list[range]:
+    """Each with its command first and its closing line last."""
+    texts = [line.text for line in sheet.lines]
+    ends = [index for index, text in enumerate(texts) if _FAILED.match(text)]
+    if not ends:  # An action that fails by itself prints its error and no exit code.
+        ends = [index for index, text in enumerate(texts) if text.startswith("##[error]")][-1:]
+    if not ends:
+        return [range(next((index for index, text in enumerate(texts) if index and text in _CLEAN_UP), len(texts)))]
+    steps = []
+    for floor, end in zip([0, *(end + 1 for end in ends)], ends, strict=False):
+        starts = [index for index in range(floor, end) if _STARTED.match(texts[index])]
+        # Tools echo commands with "$ " too, so believe the one that the closing line names.
+        closing = "".join(text for text in texts[max(floor, end - 40) : end + 1] if text.startswith("The command"))
+        named = [index for index in starts if texts[index][0] == "$" and f'"{texts[index][2:60]}' in closing]
+        start = (named or [index for index in starts if texts[index][0] != "$"] or [floor])[-1]
+        steps.append(range(start + texts[start].startswith("The command") * (start < end), end + 1))
+    return steps

@@ -1,0 +1,207 @@
+"""One pass over a source of any size, which keeps the bounded set of lines that a digest may quote.
+
+The start and the end are kept whole. The lines between are grouped at the speed of `bytes.translate`, and only the
+first of each group is kept, with a count, and with its surroundings if it looks like trouble.
+"""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+
+from ctxmode.digest.clean import MAX_LINE_CHARS, lines_of
+from ctxmode.digest.events import parse
+from ctxmode.digest.model import Line
+from ctxmode.digest.shapes import Shaper
+from ctxmode.digest.signals import Role, judge
+from ctxmode.text.lines import Passage
+
+HEAD_CHARS = 150_000
+# The end of a build is read line by line. A service log has no such end, so it gets no more than its start.
+TAIL_CHARS = 1_500_000
+LINE_COST_CHARS = 40
+MAX_GROUPS = 3000
+MAX_TROUBLES = 600
+MAX_VARIANTS = 40
+MAX_CACHED_SHAPES = 50_000
+LINES_BEFORE, LINES_AFTER = 12, 60
+# A word seen in this many groups is part of a message, not a value.
+GROUPS_FOR_KNOWN = 3
+# Shorter scraps recur by chance in random ids.
+MIN_WORD_LETTERS = 3
+MAX_LESSONS = 5
+MAX_WANTED_EACH = 10
+MAX_WANTED = 400
+RARE_IN_PASSAGE = 20
+
+_TROUBLED = (Role.ERROR, Role.SUSPECT, Role.TITLE, Role.VERDICT, Role.WARNING)
+
+
+class Group:
+    __slots__ = ("line", "max_words", "variants")
+
+    def __init__(self, line: Line, troubled: bool, words: int) -> None:
+        self.line = line
+        self.max_words = words
+        self.variants: int | None = 0 if troubled else None
+
+
+class Survey:
+    def __init__(self, prefix: re.Pattern[str] | None, wanted: Sequence[str], *, long_tail: bool = True) -> None:
+        """`wanted` is lower-case text whose lines are kept wherever they are."""
+        self._prefix = prefix
+        self._wanted = wanted
+        self._tail_limit = TAIL_CHARS if long_tail else HEAD_CHARS
+        self._kept: dict[tuple[int, int], Line] = {}
+        self._tail: deque[Passage] = deque()
+        self._head_chars = self._tail_chars = 0
+        self._groups: dict[tuple[bytes, ...], Group] = {}
+        self._shapes: dict[bytes, Line] = {}
+        self._variants: dict[bytes, Line] = {}
+        self._shaper = Shaper()
+        self._known: set[bytes] = set()
+        self._lessons = 0
+        self._sightings: Counter[bytes] = Counter()
+        self._troubles = 0
+        self._combinations: Counter[tuple[str, ...]] = Counter()
+        self._previous: Passage | None = None
+        self._owed = 0
+
+    def watch(self, source: Iterable[Passage]) -> Iterator[Passage]:
+        """Passes the source on, so that another reader can share the one pass."""
+        for passage in source:
+            cost = _cost(passage)
+            if self._head_chars < HEAD_CHARS:
+                self._head_chars += cost
+                self._keep_all(passage)
+            else:
+                self._tail.append(passage)
+                self._tail_chars += cost
+                while self._tail_chars - (cost := _cost(self._tail[0])) > self._tail_limit:
+                    self._tail_chars -= cost
+                    self._group(self._tail.popleft())
+            yield passage
+
+    def lines(self) -> list[Line]:
+        while self._tail:
+            self._keep_all(self._tail.popleft())
+        return [self._kept[place] for place in sorted(self._kept)]
+
+    def _keep_all(self, passage: Passage) -> None:
+        for line in lines_of(passage, self._prefix):
+            self._kept[line.number, line.offset] = line
+
+    def _group(self, passage: Passage) -> None:
+        view = _View(passage, self._prefix)
+        self._keep_around(view, 0, 0, self._owed)
+        shapes = self._shaper.shapes(view.text)
+        self._known |= self._shaper.telling
+        cached, groups, is_known = self._shapes, self._groups, self._known.__contains__
+        if len(cached) > MAX_CACHED_SHAPES:
+            cached.clear()
+        counts = Counter(shapes)
+        if len(counts) > len(shapes) * 0.8 and self._lessons < MAX_LESSONS:
+            self._lessons += 1
+            self._shaper.learn_ids(view.text)
+        for shape, count in counts.items():
+            line = cached.get(shape)
+            if line is None:
+                words = shape.split()
+                key = tuple(filter(is_known, words))
+                group = groups.get(key)
+                if group and group.variants is None and len(words) <= group.max_words:
+                    line = group.line
+                else:
+                    line = self._place(view, shapes.index(shape), shape, words, key)
+                cached[shape] = line
+            line.copies += count
+        if self._wanted:
+            self._keep_wanted(view)
+        self._previous = passage
+
+    def _place(self, view: "_View", index: int, shape: bytes, words: list[bytes], key: tuple[bytes, ...]) -> Line:
+        """The line that will stand for a shape that no quiet group has claimed."""
+        if line := self._variants.get(shape):
+            return line
+        line = view.line(index)
+        if not line:
+            return Line(0, "")
+        event, role = parse(line.text), judge(line.text)[0]
+        troubled = bool(event and event.is_notable) or role in _TROUBLED
+        unknown = [word for word in words if len(word) >= MIN_WORD_LETTERS and word not in self._known]
+        if len(unknown) * 2 > len(key):  # Mostly new words make a new kind of line, not new values in an old one.
+            key = (b"", *words)
+        if key not in self._groups and len(self._groups) >= MAX_GROUPS:
+            key = tuple(filter(self._shaper.telling.__contains__, words))
+        group = self._groups.get(key)
+        is_new_trouble = (
+            troubled and self._troubles < MAX_TROUBLES and (not group or (group.variants or 0) < MAX_VARIANTS)
+        )
+        if group and not is_new_trouble:
+            group.max_words = max(group.max_words, len(words))
+            return group.line
+        line = self._keep(line)
+        if not group:
+            group = self._groups[key] = Group(line, troubled, len(words))
+            self._sightings.update(set(unknown))
+            self._known.update(word for word in unknown if self._sightings[word] >= GROUPS_FOR_KNOWN)
+        if is_new_trouble:
+            self._troubles += 1
+            self._variants[shape] = line
+            if group.variants is not None:
+                group.variants += 1
+            is_rated = event and (event.level or event.status)
+            if event.is_severe if event and is_rated else role is not Role.WARNING:
+                self._keep_around(view, index, LINES_BEFORE, LINES_AFTER)
+        return line
+
+    def _keep(self, line: Line) -> Line:
+        line.copies = 0
+        return self._kept.setdefault((line.number, line.offset), line)
+
+    def _keep_around(self, view: "_View", index: int, before: int, after: int) -> None:
+        if index < before and self._previous:
+            for line in deque(lines_of(self._previous, self._prefix), before - index):
+                self._keep(line)
+        for other in range(max(0, index - before), min(view.size, index + after)):
+            if found := view.line(other):
+                self._keep(found)
+        self._owed = max(0, index + after - view.size, self._owed if index else 0)
+
+    def _keep_wanted(self, view: "_View") -> None:
+        """A few lines for each combination of wanted words, found by way of the rarer words."""
+        lowered = view.text.lower()
+        counts = {word: count for word in self._wanted if (count := lowered.count(word))}
+        rare = [word for word, count in counts.items() if count <= max(RARE_IN_PASSAGE, min(counts.values()))]
+        if not rare or self._combinations.total() > MAX_WANTED:
+            return
+        for index, text in enumerate(lowered.split("\n")):
+            if any(word in text for word in rare):
+                combination = tuple(word for word in counts if word in text)
+                if self._combinations[combination] < MAX_WANTED_EACH:
+                    self._combinations[combination] += 1
+                    self._keep_around(view, index, LINES_BEFORE, LINES_BEFORE)
+
+
+class _View:
+    """A passage's lines by position, made only when asked for."""
+
+    def __init__(self, passage: Passage, prefix: re.Pattern[str] | None) -> None:
+        self._first = passage.first_line
+        self._prefix = prefix
+        self._texts = passage.text.split("\n")
+        self._parts: list[Line] | None = None
+        self.text = passage.text
+        if passage.offset or "\r" in self.text or max(map(len, self._texts)) > MAX_LINE_CHARS:
+            self._parts = list(lines_of(passage, prefix))
+            self.text = "\n".join(line.text for line in self._parts)
+        self.size = len(self._texts if self._parts is None else self._parts)
+
+    def line(self, index: int) -> Line | None:
+        if self._parts is not None:
+            return self._parts[index] if self._parts else None
+        return next(lines_of(Passage(self._first + index, self._texts[index]), self._prefix), None)
+
+
+def _cost(passage: Passage) -> int:
+    """A kept line costs memory and time however short it is."""
+    return len(passage.text) + LINE_COST_CHARS * passage.text.count("\n")

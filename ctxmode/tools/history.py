@@ -1,0 +1,56 @@
+"""A run beside the earlier runs of the same command."""
+
+from collections.abc import Sequence
+
+from ctxmode.digest.changes import compare
+from ctxmode.digest.choose import habits
+from ctxmode.digest.model import Failure
+from ctxmode.index.sources import RUN, Source
+from ctxmode.run.status import State, Status
+from ctxmode.tools.workspace import Workspace
+
+RUNS_SEARCHED = 50
+MAX_FAILURES_KEPT = 500
+# Reading the passing run must not double the time of a large reply.
+MAX_PASSING_BYTES = 20_000_000
+MIN_LINE_BYTES = 40
+_SAME = ("language", "cwd", "file")
+
+
+class History:
+    """Only runs that exited by themselves are compared: one that was cut short proves no failure gone."""
+
+    def __init__(self, workspace: Workspace, source: Source) -> None:
+        self._sources = workspace.sources
+        self._source = source
+        self._exited = source.kind == RUN and _exited(source)
+        earlier = workspace.sources.earlier_runs(source, RUNS_SEARCHED) if source.kind == RUN else []
+        self._earlier = [
+            run for run in earlier if _exited(run) and all(run.facts.get(key) == source.facts.get(key) for key in _SAME)
+        ]
+        self.previous = self._earlier[0] if self._earlier and self._exited else None
+
+    def usual(self) -> frozenset[str]:
+        passing = next((run for run in self._earlier if not Status.load(run.facts).failed), None)
+        if not passing or passing.size > MAX_PASSING_BYTES or passing.is_binary:
+            return frozenset()
+        return habits(self._sources.passages(passing))
+
+    def changes(self, failures: Sequence[Failure], max_bytes: int) -> str:
+        """Remember this run's failures for the next, and say how they differ from the last."""
+        failures = failures[:MAX_FAILURES_KEPT]
+        if failures and self._exited:
+            with self._sources.edit() as edit:
+                edit.note(self._source, failures=[[failure.key, failure.label] for failure in failures])
+        if not self.previous or max_bytes < MIN_LINE_BYTES:
+            return ""
+        then, now = Status.load(self.previous.facts), Status.load(self._source.facts)
+        before = [Failure(*failure) for failure in self.previous.facts.get("failures", ())]
+        # A failed run with no failure that we could name says nothing about which are new or gone.
+        if (then.failed and not before) or (now.failed and not failures):
+            return ""
+        return compare(failures, before, f"{self.previous.handle} ({then.ending()})", max_bytes)
+
+
+def _exited(run: Source) -> bool:
+    return Status.load(run.facts).state == State.EXITED
