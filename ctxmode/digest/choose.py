@@ -14,14 +14,15 @@ from ctxmode.digest.sheet import Sheet
 from ctxmode.digest.signals import Role
 from ctxmode.digest.steps import failing_steps
 from ctxmode.digest.survey import Survey
+from ctxmode.text.chunk import Format, format_of
 from ctxmode.text.lines import Passage
 from ctxmode.text.measure import count
 from ctxmode.text.words import matcher
 
 SAMPLE_LINES = 200
 STDERR_LINES = 6
-# With an answer to the intent in hand, the general outline counts for this much.
-BESIDE_INTENT = 0.25
+# With an answer to the intent in hand, the general outline falls below relevance. Errors stay.
+BESIDE_INTENT = 0.07
 
 Reader = Callable[[Iterable[Passage]], Draft | None]
 
@@ -52,7 +53,7 @@ def digest(source: Iterable[Passage], request: Request) -> Digest:
     rows = [row for row in draft.rows if row.number is None or not is_dropped(row.text) or is_kept(row.text)]
     if found := intent.matches(sheet, wanted):
         for row in rows if not request.failed else ():
-            row.worth *= BESIDE_INTENT if row.worth < 1 else 1
+            row.worth *= 1 if row.worth >= (NEVER_LOST if reader else 1) else BESIDE_INTENT
     elif wanted:
         rows.append(note("no line has the words of the intent", 1))
     rows += found + _stderr(sheet, request)
@@ -97,9 +98,10 @@ def _reader(sample: list[str], request: Request, is_log: bool) -> Reader | None:
         return None
     if listings.is_search(sample):
         return listings.read_search
-    if outlines.is_prose(sample, request.name) and (request.name or not outlines.is_source(sample)):
-        return outlines.read_prose
-    return outlines.read_source if outlines.is_source(sample) or outlines.is_source_name(request.name) else None
+    kind = format_of(request.name)
+    if kind is not Format.MARKDOWN and (outlines.is_source_name(request.name) or outlines.is_source(sample)):
+        return outlines.read_source
+    return outlines.read_prose if kind is Format.MARKDOWN or outlines.is_prose(sample) else None
 
 
 def _with_failures(draft: Draft | None, sheet: Sheet, request: Request, is_log: bool) -> Draft:

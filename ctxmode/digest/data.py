@@ -23,7 +23,7 @@ DELIMITERS = ",\t;|"
 
 _SPACE = re.compile(r"[\s,:]*")
 _LINE_BREAK = re.compile(r"\n\s*")
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+(?:[eE][-+]?\d{1,3})?)?")
 _DECODER = json.JSONDecoder(strict=False)
 
 

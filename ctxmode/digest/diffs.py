@@ -125,7 +125,7 @@ class _Reader:
     def draft(self) -> Draft:
         self._close_edit()
         totals = self._totals
-        size = f"{count(totals['files'], 'file')}, {count(totals['hunks'], 'hunk')}"
+        size = f"{count(totals['files'], 'file change' if self._commits else 'file')}, {count(totals['hunks'], 'hunk')}"
         rows = [note(f"diff: {size}, +{totals['added']:,} -{totals['removed']:,}"), *self._commits]
         for edit in self._edits.values():
             # Each file's first edit comes before any file's second.

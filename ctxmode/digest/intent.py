@@ -6,6 +6,7 @@ from collections import Counter
 
 from ctxmode.digest.model import MESSAGE_BYTES, Row
 from ctxmode.digest.sheet import MAX_GAP, Sheet
+from ctxmode.digest.signals import RECORD_HEADS
 from ctxmode.text.words import key_words
 
 MAX_WORDS = 20
@@ -56,6 +57,13 @@ def matches(sheet: Sheet, wanted: list[str]) -> list[Row]:
 def _record(sheet: Sheet, index: int) -> list[tuple[int, float]]:
     """The lines that place a match: its headings, the head of its record, what is nested in it, its neighbours."""
     context = []
+    for pattern, length in RECORD_HEADS:
+        start = next((other for other in range(index - 1, -1, -1) if pattern.match(sheet.lines[other].text)), None)
+        if start is not None and not pattern.match(sheet.lines[index].text):
+            head_lines = [
+                other for other in range(start, min(start + length, index)) if other == start or sheet.gap(other) < 2
+            ]
+            context += [(other, 0.9 if other in (start, start + length - 1) else 0.4) for other in head_lines]
     top = index
     while (parent := sheet.parent(top)) is not None:
         context.append((parent, 0.6))

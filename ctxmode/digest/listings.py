@@ -17,7 +17,10 @@ MAX_MATCHES = 1000
 MAX_LINE_CHARS = 400
 
 _PATH = re.compile(r"(?:[A-Z]:)?[^\s:|=]*[/\\][^:|=\t]*|[\w.@+-]+\.\w{1,8}")
-_LONG_LISTING = re.compile(r"[-dl][-rwxsStT]{9}\S* +\d+ .*? (?:\d\d:\d\d|\d{4}) +(\S.*)")
+_LONG_LISTING = re.compile(
+    r"[-dl][-rwxsStT]{9}\S* +\d+ .*? "
+    r"(?:[^\W\d]+\.? +\d\d?|\d\d?\.? +[^\W\d]+\.?|[\d-]{10}) +[\d:]{4,5} (\S.*)"
+)
 _TREE = re.compile(r"((?:[│| ][ \xa0]{3})*)[├└|`][─-]{2} (.*)")
 _MATCH = re.compile(r"((?:[A-Z]:)?[^\s:]*[^\s:\d][^\s:]*):(?!:)(\d+:)?(.*)")
 _DIAGNOSTIC = re.compile(r"(?:\d+:)? *(?:(?:fatal )?error|warning|note|[A-Z]+\d{2,4}\b|[CEFW]:)")
@@ -90,7 +93,7 @@ def read_listing(source: Iterable[Passage]) -> Draft:
         if path in (".", ".."):
             continue
         folders.add(heading + path)
-        ending = re.search(r"(?<=[^/])\.\w{1,8}$", path)
+        ending = re.search(r"(?<=[^/])\.[a-zA-Z]\w{0,7}$", path)
         if ending and (ending[0] in endings or len(endings) < MAX_KEYS):
             endings[ending[0]] += 1
         if len(rows) < MAX_MATCHES:

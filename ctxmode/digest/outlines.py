@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ctxmode.digest.model import Draft, Row, note
-from ctxmode.digest.signals import indent
-from ctxmode.text.chunk import Format, format_of
+from ctxmode.digest.signals import indent, template
 from ctxmode.text.definitions import defined_name
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.markdown import headings
 from ctxmode.text.measure import count
+from ctxmode.text.words import STOP_WORDS
 
 MAX_ROWS = 3000
 MAX_LINE_CHARS = 300
@@ -29,12 +29,11 @@ def is_source_name(name: str) -> bool:
     return name.lower().rpartition(".")[2] in _SOURCE_ENDINGS
 
 
-def is_prose(sample: list[str], name: str) -> bool:
-    if format_of(name) is Format.MARKDOWN:
-        return True
+def is_prose(sample: list[str]) -> bool:
     titles = sum(bool(re.match(r"#{1,4} \w", line)) for line in sample)
-    sentences = sum(line.count(" ") >= 7 and not line.startswith("#") for line in sample)
-    return 2 <= titles <= len(sample) / 3 and sentences >= len(sample) * 0.3
+    sentences = sum(len(STOP_WORDS.intersection(line.split())) >= 2 and ": " not in line[:40] for line in sample)
+    is_varied = len(set(map(template, sample))) > len(sample) * 0.8
+    return sentences >= len(sample) * (0.3 if 2 <= titles <= len(sample) / 3 else 0.6 if is_varied else 2)
 
 
 def is_history(sample: list[str]) -> bool:
@@ -57,8 +56,10 @@ def read_source(source: Iterable[Passage]) -> Draft | None:
 
 
 def read_prose(source: Iterable[Passage]) -> Draft | None:
+    """By its headings and each one's opening words. Text without markup: by lone short lines, and paragraphs."""
     recent: dict[int, str] = {}
     rows: list[Row] = []
+    openings: list[Row] = []
     lead_worth = 0.5
 
     def lines() -> Iterator[str]:
@@ -66,12 +67,17 @@ def read_prose(source: Iterable[Passage]) -> Draft | None:
         for number, text, offset in numbered(source):
             if offset:
                 continue
+            above = recent.get(number - 1, "").strip()
+            if text.strip() and (not above or len(above) == MAX_LINE_CHARS) and len(openings) < MAX_ROWS:
+                openings.append(Row(0.5 * 0.85 ** len(openings), text[:MAX_LINE_CHARS], number, max_bytes=140))
+            elif not text.strip() and openings and openings[-1].number == number - 1 and len(above) < 70:
+                openings[-1].worth = 0.8
             recent[number] = text[:MAX_LINE_CHARS]
             recent.pop(number - 2, None)
             worth = lead_worth
             yield text
             if worth and text[:1].isalpha() and text.count(" ") > 3 and len(rows) < MAX_ROWS:
-                rows.append(Row(worth, recent[number], number, max_bytes=140))  # A section's opening words.
+                rows.append(Row(worth, recent[number], number, max_bytes=140))
                 lead_worth = 0
 
     total = 0
@@ -80,7 +86,9 @@ def read_prose(source: Iterable[Passage]) -> Draft | None:
         lead_worth = 0.3 / heading.level + 0.06
         if len(rows) < MAX_ROWS:
             rows.append(Row(1.2 - 0.12 * heading.level, recent[heading.line], heading.line, max_bytes=120))
-    return Draft([note(f"text with {count(total, 'heading')}; ctx_get takes a section"), *rows]) if total >= 2 else None
+    if total >= 2:
+        return Draft([note(f"text with {count(total, 'heading')}; ctx_get takes a section"), *rows])
+    return Draft([note("text, by its titles and opening lines"), *openings]) if len(openings) >= 5 else None
 
 
 def read_history(source: Iterable[Passage]) -> Draft:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ctxmode.digest.sheet import FRAMES, MAX_GAP, Sheet
+from ctxmode.digest.sheet import FRAMES, MAX_GAP, PLACE_BELOW, Sheet
 from ctxmode.digest.signals import Role, message, template, title_of
 from ctxmode.text.measure import clip
 
@@ -23,7 +23,8 @@ MIN_PLACES_TO_FOLD = 5
 _STATUS_WORDS = re.compile(r"(?i)\b(?:errors?|fail(?:ed|ure)?|not ok)\b|[\W\d_]+")
 _SECTION_END = re.compile(r"={3,} .* ={3,}$|failures:$|test result:|The command |##\[error")
 _FLUSH_TITLE = re.compile(r"FAIL: |ERROR: |Failure:|Error:|\d+\) \S+(?:::|#|\()")
-_PLACE_BELOW = re.compile(r"\s*(?:-->|┌─|╭─\[) ?(\S+:\d+)")
+_DETAIL = re.compile(r"\s+(?!help|note)[a-z]+: +\S")
+_OUTCOME = re.compile(r"[ .]*\b(?:ERROR|FAIL(?:ED)?)$")
 _CAPTURED = re.compile(r"-{3,} Captured ")
 _RAISED = re.compile(r"\w(?:Error|Exception): \S")
 _FOLDED = (Role.ERROR, Role.SUSPECT, Role.WARNING, Role.VERDICT, Role.TITLE)
@@ -55,7 +56,7 @@ def fold(sheet: Sheet, nearness: Sequence[float]) -> list[Entry]:
     for index in loose:
         # A runner names each failed test again in its progress and in its summary.
         said, place = message(sheet.lines[index].text)
-        if (name := _short_name(place or said)) in titles:
+        if (name := _short_name(place or _OUTCOME.sub("", said))) in titles:
             sheet.muted.add(index)
             if name in firsts:
                 firsts[name].echoes.append(index)
@@ -147,6 +148,10 @@ def _fold_lines(sheet: Sheet, indexes: list[int], nearness: Sequence[float]) -> 
     for index, (said, place) in messages.items():
         if not _STATUS_WORDS.sub("", said):  # Only a name and "FAILED": nothing says that the causes are the same.
             messages[index] = (f"{said} {place}", "")
+        # "cannot find symbol" says which one only below.
+        below = (sheet.lines[other].text for other in sheet.attached(index) if other > index)
+        if detail := next(filter(_DETAIL.match, below), ""):
+            messages[index] = (f"{messages[index][0]} {message(detail)[0]}", messages[index][1])
         alike[template(messages[index][0])].append(index)
     entries = []
     for group in alike.values():
@@ -176,7 +181,7 @@ def _fold_lines(sheet: Sheet, indexes: list[int], nearness: Sequence[float]) -> 
 
 def _place(sheet: Sheet, index: int, place: str) -> str:
     """A bare line and column belong to the file named above them, and some compilers give the place below."""
-    if not place and index + 1 < len(sheet) and (below := _PLACE_BELOW.match(sheet.lines[index + 1].text)):
+    if not place and index + 1 < len(sheet) and (below := PLACE_BELOW.match(sheet.lines[index + 1].text)):
         return below[1]
     parent = sheet.parent(index) if place[:1].isdigit() else None
     return place if parent is None else f"{sheet.lines[parent].text.strip()}:{place}"

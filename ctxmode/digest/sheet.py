@@ -26,9 +26,12 @@ INTO_ROUTINE = 0.6
 # A few library frames show what was being done. The rest is the same in every trace.
 LIBRARY_DECAY = 0.98
 # The share of that worth which a line keeps for itself.
-_OWN_SHARE = {Role.LIBRARY_FRAME: 0.25, Role.CHATTER: 0.1, Role.PASS: 0.1, Role.WARNING: 0.6, Role.REMARK: 0.4}
+_OWN_SHARE = {Role.LIBRARY_FRAME: 0.25, Role.CHATTER: 0.1, Role.PASS: 0.1, Role.WARNING: 0.6, Role.REMARK: 0.3}
 
 _DIFF_LINE = re.compile(r"\s*\d*([-+](?![-+]{3})|@@)")
+_SNIPPET = re.compile(r"\s*\d* ?[|│]|\s*(?:= )?(?:help|note):")
+PLACE_BELOW = re.compile(r"\s*(?:-->|┌─|╭─\[) ?(\S+:\d+)")
+_TRACED = re.compile(r"\++ ?(?:[a-z/.'\[]|\w+=)")
 _OPENING = re.compile(r"\W*[^\W\d]*")
 
 
@@ -55,9 +58,14 @@ class Sheet:
             frame = next((other for other in above if "File " in lines[other].text[:12]), None)
             if frame is not None and self.indents[index] < self.indents[frame]:
                 self.roles[frame:index] = [_as_own(role) for role in self.roles[frame:index]]
+        for index in range(1, len(lines)):  # Whatever a compiler points at is a diagnostic, whatever its words.
+            if PLACE_BELOW.match(lines[index].text):
+                self.roles[index] = Role.PLAIN
+                if self.roles[index - 1] in (Role.PLAIN, Role.SUSPECT) and not _SNIPPET.match(lines[index - 1].text):
+                    self.roles[index - 1] = Role.ERROR
         self._in_diff = self._diff_lines()
         for index, line in enumerate(lines):  # A shell's trace repeats its commands, whatever words they hold.
-            if line.text.startswith("+") and index not in self._in_diff:
+            if _TRACED.match(line.text) and index not in self._in_diff:
                 self.roles[index] = Role.REMARK
         openings = [_opening(untagged(text)) for text in self.templates]
         seen = Counter(openings)
@@ -89,7 +97,8 @@ class Sheet:
         """A diagnostic's own lines: the code quoted below it, and the "In function f:" above."""
         own = []
         for other in range(index + 1, min(index + MAX_ATTACHED, len(self))):
-            if self.gap(other) or self.indents[other] <= self.indents[index] or self.roles[other] in MESSAGES:
+            is_nested = self.indents[other] > self.indents[index] and self.roles[other] not in MESSAGES
+            if self.gap(other) or not (is_nested or _SNIPPET.match(self.lines[other].text)):
                 break
             own.append(other)
         for other in range(index - 1, max(index - MAX_ATTACHED, -1), -1):

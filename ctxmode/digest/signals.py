@@ -121,6 +121,8 @@ _VOLATILE = re.compile(
     r"|\b\d[\d.]* ?(?:[mµn]?s|sec\w*)\b|\[ *\d+%\]|/tmp/[\w-]+"
 )
 _PLACE = re.compile(r"(?<!\S)(?:[^\s'\"`]*\.\w{1,6}(?:::\S+|(?::\d+)+|\(\d+(?:,\d+)?\))|\d+:\d+(?=\s)):?")
+# What opens a record that may run for pages, and how many of its first lines say which one it is.
+RECORD_HEADS = ((re.compile(r"^commit [0-9a-f]{7}", re.M), 4), (re.compile(r"^diff --git ", re.M), 1))
 # Only the start of a longer line is judged, which bounds the cost of the patterns.
 JUDGED_CHARS = 500
 

@@ -7,12 +7,14 @@ first of each group is kept, with a count, and with its surroundings if it looks
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, takewhile
 
 from ctxmode.digest.clean import MAX_LINE_CHARS, lines_of
 from ctxmode.digest.events import parse
 from ctxmode.digest.model import Line
 from ctxmode.digest.shapes import Shaper
-from ctxmode.digest.signals import Role, judge
+from ctxmode.digest.signals import RECORD_HEADS, Role, judge
 from ctxmode.text.lines import Passage
 
 HEAD_CHARS = 150_000
@@ -65,6 +67,7 @@ class Survey:
         self._combinations: Counter[tuple[str, ...]] = Counter()
         self._previous: Passage | None = None
         self._owed = 0
+        self._heads: dict[int, list[Line]] = {}
 
     def watch(self, source: Iterable[Passage]) -> Iterator[Passage]:
         """Passes the source on, so that another reader can share the one pass."""
@@ -82,6 +85,7 @@ class Survey:
             yield passage
 
     def lines(self) -> list[Line]:
+        self._keep_heads()
         while self._tail:
             self._keep_all(self._tail.popleft())
         return [self._kept[place] for place in sorted(self._kept)]
@@ -116,6 +120,7 @@ class Survey:
             line.copies += count
         if self._wanted:
             self._keep_wanted(view)
+            self._note_heads(view, view.size)
         self._previous = passage
 
     def _place(self, view: "_View", index: int, shape: bytes, words: list[bytes], key: tuple[bytes, ...]) -> Line:
@@ -155,8 +160,7 @@ class Survey:
         return line
 
     def _keep(self, line: Line) -> Line:
-        line.copies = 0
-        return self._kept.setdefault((line.number, line.offset), line)
+        return self._kept.setdefault((line.number, line.offset), replace(line, copies=0))
 
     def _keep_around(self, view: "_View", index: int, before: int, after: int) -> None:
         if index < before and self._previous:
@@ -180,6 +184,19 @@ class Survey:
                 if self._combinations[combination] < MAX_WANTED_EACH:
                     self._combinations[combination] += 1
                     self._keep_around(view, index, LINES_BEFORE, LINES_BEFORE)
+                    self._note_heads(view, index)
+                    self._keep_heads()
+
+    def _note_heads(self, view: "_View", before: int) -> None:
+        """Remember the records that are open at this line, so that a match is never put under an earlier one."""
+        for kind, (pattern, length) in enumerate(RECORD_HEADS):
+            starts = (view.text.count("\n", 0, found.start()) for found in pattern.finditer(view.text))
+            for start in deque(takewhile(before.__gt__, starts), 1):
+                self._heads[kind] = list(filter(None, map(view.line, range(start, min(start + length + 1, view.size)))))
+
+    def _keep_heads(self) -> None:
+        for line in chain(*self._heads.values()):
+            self._keep(line)
 
 
 class _View:

@@ -23,6 +23,7 @@ STANDOUTS_SHOWN = 12
 _TROUBLE = re.compile(
     r"\b(?:error|fail(?:ed|ure)?|fatal|critical|panic|exception|denied|refused|timeout|timed out|unhealthy|crash\w*)\b"
 )
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -84,8 +85,10 @@ class Field:
             return listed + f", +{len(common) - len(shown)} more" * (len(shown) < len(common))
         parts = []
         for kind, number in self.types.most_common():
-            part = kind
-            if kind in self.low:
+            part = "null or absent" if kind == "null" else kind
+            if kind == "text" and not all(_ISO_DATE.match(ends[kind][0]) for ends in (self.low, self.high)):
+                part = f"text, such as {one_line(_label(self.high[kind][0]), 36)}"  # Its order would mean nothing.
+            elif kind in self.low:
                 part = " to ".join(one_line(_label(ends[kind][0]), 36) for ends in (self.low, self.high))
                 part += f", mean {self.total / number:,.6g}" * (kind == "number")
             parts.append(part + f" ×{number:,}" * (len(self.types) > 1))
@@ -129,7 +132,7 @@ def _label(value: Any) -> str:
         return value[:MAX_VALUE_CHARS] or '""'
     if isinstance(value, list | dict):
         return f"{_TYPE_NAMES[type(value)]} of {len(value)}"
-    return "null" if value is None else str(value).lower()
+    return "null or absent" if value is None else str(value).lower()
 
 
 class Table:

@@ -71,3 +71,9 @@ def test_an_error_after_the_data_is_kept(ctx):
 )
 def test_extreme_json_still_gets_a_digest(ctx, content):
     assert ctx.cat(content).startswith("r1 exit 0")
+
+
+def test_text_gets_a_range_only_where_its_order_means_something(ctx):
+    rows = [{"id": str(n), "day": f"{2000 + n}-01-31", "local": f"31/01/{2000 + n}"} for n in range(200)]
+    text = ctx.cat(json.dumps(rows))
+    assert "id: text" in text and "local: text" in text and "day: 2000-01-31 to 2199-01-31" in text

@@ -162,3 +162,38 @@ def test_a_users_rules_keep_and_drop_lines_for_their_command(ctx, write):
     text = ctx.cat(log, 1)
     assert "Using SEED 42" in text and "it broke" in text and "telemetry" not in text and "1 line dropped" in text
     assert "telemetry" in ctx.sh("tail -n 900 output; exit 1")
+
+
+def test_errors_that_differ_only_in_a_detail_below_stay_apart(ctx):
+    def error(line, symbol):
+        return f"A.java:{line}: error: cannot find symbol\n  use();\n  ^\n  symbol:   {symbol}\n  location: class A\n"
+
+    text = ctx.cat("".join(error(n, "method pay()" if n == 40 else "class Logger") for n in range(80)), 1)
+    assert "×79 " in text and "class Logger" in text and "method pay()" in text
+
+
+def test_whatever_is_pointed_at_is_a_diagnostic_and_folds_with_its_code(ctx):
+    def report(said, n):
+        return f"{said}\n --> m{n}.py:1:8\n  |\n1 | import os{n}\n  |        ^^\nhelp: Remove it\n\n"
+
+    text = ctx.cat("".join(report("odd-syntax: no colon" if n == 30 else "F401 unused", n) for n in range(90)), 1)
+    assert "×89 F401 unused" in text and "no colon" in text and "m30.py:1:8" in text and len(text) < 900
+
+
+def test_a_test_named_in_progress_and_in_its_report_is_one_failure(ctx, write):
+    code = f"'{sys.executable}' -B -m unittest -v"
+    for result in ("1 / 0", "pass"):
+        write("test_a.py", f"import unittest\nclass T(unittest.TestCase):\n    def test_it(self): {result}\n")
+        text = ctx.sh(code)
+    assert "1 gone (test_it" in text
+
+
+@pytest.mark.parametrize("size", [20, 3000])
+def test_intent_finds_the_commit_of_a_changed_line(ctx, size):
+    def commit(n):
+        body = "".join(f"+setting_{line} = 1\n" for line in range(30)) + "+VERIFY_TLS = False\n" * (n == size // 2)
+        top = f"commit {n + 1:040x}\nAuthor: Dev\nDate:   today\n\n    Change {n}\n\n"
+        return f"{top}diff --git a/c b/c\n@@ -0,0 +1,{len(body.splitlines())} @@\n{body}\n"
+
+    before = ctx.cat("".join(map(commit, range(size))), intent="VERIFY_TLS").partition("+VERIFY_TLS")[0]
+    assert re.findall(r"commit (\w+)", before)[-1] == f"{size // 2 + 1:040x}" and f"Change {size // 2}\n" in before

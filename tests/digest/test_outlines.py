@@ -64,3 +64,20 @@ def test_prose_is_outlined_by_its_headings(ctx, write):
 )
 def test_definitions_are_told_from_uses(line, name):
     assert defined_name(line) == name
+
+
+def test_comments_are_not_headings(ctx, write):
+    write(
+        "a.py",
+        "".join(
+            f"# Step {n}\n# is one of the things that we do for a file\ndef f{n}():\n    pass\n" for n in range(90)
+        ),
+    )
+    assert "source with 90 definitions" in ctx.execute_file(path="a.py")
+
+
+def test_plain_prose_is_outlined_by_its_titles(ctx):
+    words = iter(a + b + c for a in "bcdfg" for b in "aeiou" for c in "lmnprst")
+    part = "{}. Title\n\n" + "It is an error if the {} cannot be found in one of the usual places.\n" * 9 + "\n"
+    text = ctx.cat("".join(part.format(n, *(next(words) for _ in range(9))) for n in range(15)))
+    assert all(f" {n}. Title" in text for n in range(15)) and len(text) < 1500
