@@ -12,6 +12,10 @@ from pathlib import Path
 import inputs
 from client import CTXMODE, Server
 
+from ctxmode.digest.choose import digest
+from ctxmode.digest.model import Request
+from ctxmode.text.lines import passages
+
 LOG_QUERIES = ["pool is closed", "slow query orders", "exception from GET /api/todos", "status 500", "user boris"]
 CODE_QUERIES = ["parse a URL", "ThreadPoolExecutor", "read a zip file", "decimal rounding", "socket timeout"]
 
@@ -59,6 +63,10 @@ def start():
 def large_log():
     with folders() as (project, home):
         inputs.service_log(project / "app.log", 100)
+        with (project / "app.log").open("rb") as log:
+            began = time.perf_counter()
+            digest(passages(iter(lambda: log.read(1 << 16), b"")), Request(4096))
+        row("The digest alone, on a service log", f"{100 / (time.perf_counter() - began):.0f} MB/s")
         with Server(CTXMODE, project, home) as server:
             seconds = server.seconds("ctx_execute", language="shell", code="cat app.log")
             row("A run that prints 100 MB of log", f"{seconds:.1f} s, {server.peak_megabytes():.0f} MB of memory")
