@@ -87,7 +87,8 @@ def served(command, cases, **arguments):
 def tokenjuice(peers, cases):
     replies = []
     for case in cases:
-        given = {"toolName": "exec", "command": case.get("command") or "cat log", "exitCode": case["exit"]}
+        # It passes the output of cat through whole, so a log whose command is unknown is said to be a script's.
+        given = {"toolName": "exec", "command": case.get("command") or "./ci.sh", "exitCode": case["exit"]}
         payload = json.dumps({**given, "combinedText": text_of(case)}).encode()
         output = subprocess.check_output([peers / "node_modules/.bin/tokenjuice", "reduce-json"], input=payload)
         replies.append(json.loads(output)["inlineText"])

@@ -14,7 +14,7 @@ class Server:
     """A server in a project, with a home of its own."""
 
     def __init__(self, command, project, home, **variables):
-        variables |= {"HOME": home, "CTXMODE_HOME": home, "CTXMODE_PROJECT": project}
+        variables |= {"HOME": home, "CTXMODE_HOME": Path(home, "ctxmode"), "CTXMODE_PROJECT": project}
         environment = os.environ | {name: str(value) for name, value in variables.items()}
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(

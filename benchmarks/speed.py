@@ -1,6 +1,9 @@
 """Wall time, memory and disk of the main jobs, through a real server: .venv/bin/python benchmarks/speed.py"""
 
+import itertools
 import json
+import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -55,9 +58,19 @@ def start():
         f"{statistics.median(ours):.2f} s; the SDK's import alone {statistics.median(sdk):.2f} s",
     )
     row("The tool list", f"{len(json.dumps(server.tools, separators=(',', ':'))):,} B")
-    with folders() as places, Server(CTXMODE, *places) as server:
-        times = [server.seconds("ctx_execute", language="shell", code="echo hi") for _ in range(100)]
-    row("Warm `echo hi`", f"{statistics.median(times) * 1000:.1f} ms")
+
+
+def confinement():
+    """Landlock is reached by hiding bwrap behind one that fails."""
+    for profile, mechanism in [("off", ""), *itertools.product(("workspace", "strict"), ("bubblewrap", "Landlock"))]:
+        with folders() as (project, home), tempfile.TemporaryDirectory() as programs:
+            subprocess.run(["git", "init", "-q", project], check=True)
+            if mechanism == "Landlock":
+                Path(programs, "bwrap").symlink_to(shutil.which("false"))
+            path = programs + os.pathsep + os.environ["PATH"]
+            with Server(CTXMODE, project, home, CTXMODE_SANDBOX=profile, PATH=path) as server:
+                times = [server.seconds("ctx_execute", language="shell", code="echo hi") for _ in range(100)]
+        row(f"Warm `echo hi`, sandbox {profile} {mechanism}".rstrip(), f"{statistics.median(times) * 1000:.1f} ms")
 
 
 def large_log():
@@ -89,5 +102,6 @@ def many_files():
 if __name__ == "__main__":
     print("| Work | Result |\n|---|---|")
     start()
+    confinement()
     large_log()
     many_files()

@@ -9,6 +9,10 @@ class BadInput(CtxError):
     """An argument is missing, malformed or points at nothing."""
 
 
+class Refused(CtxError):
+    """The sandbox or a rule of the user's forbids it."""
+
+
 class MissingRuntime(CtxError):
     """No program for the language is installed."""
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import typer.main
 
 from ctxmode.cli.commands import app
-from ctxmode.config import SETTINGS
 from ctxmode.server.prompts import PROMPTS
+from ctxmode.settings import SETTINGS
 from ctxmode.tools.catalog import TOOLSETS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
@@ -27,13 +27,15 @@ Times are in milliseconds. A list may be sent as a JSON string or as its one ite
 EFFECTS = {"reads": "Read-only.", "stores": "Changes only ctxmode's own store.", "destroys": "Marked destructive."}
 SETTINGS_INTRO = """## Settings
 
-TOML, in `config.toml` in `CTXMODE_HOME`, overlaid by `.ctxmode.toml` in the project. An unknown key or a bad value is
-ignored, named on stderr, and fails `ctx doctor`.
+TOML, in `config.toml` in `CTXMODE_HOME`, overlaid by `.ctxmode.toml` in the project, which can only tighten
+the sandbox. An unknown key or a bad value is ignored, named on stderr, and fails `ctx doctor`. One that may have lost a
+restriction stops code from running. A server reads its settings when it starts.
 """
 VARIABLES = {
     "CTXMODE_HOME": "The folder for settings and data. Default: `~/.ctxmode`.",
     "CTXMODE_PROJECT": "The project root. Default: the host's workspace, else the repository around the working "
     "directory, else that directory.",
+    "CTXMODE_SANDBOX": "Sets `sandbox.profile`, over the user's file.",
     "NO_COLOR": "No colour on a terminal.",
 }
 

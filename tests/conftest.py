@@ -1,13 +1,17 @@
 import os
+import sys
 import threading
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
-from ctxmode.config import WORKSPACE_VARIABLES, find_project
+from ctxmode.config import WORKSPACE_VARIABLES, find_project, home
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
 from ctxmode.tools.tool import Call
 from ctxmode.tools.workspace import Workspace
-from support import Site, Wire
+from ctxmode_sandbox import Runner, probe
+from support import Site, Wire, skip_unless_required
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +23,12 @@ def project(tmp_path, monkeypatch):
         is_ours = name.startswith("CTXMODE_") and not name.startswith("CTXMODE_TEST_")
         if is_ours or name in WORKSPACE_VARIABLES or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
+    (tmp_path / "home").mkdir()
+    for name, folder in (("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")):  # So that runtimes are still found.
+        monkeypatch.setenv(name, os.environ.get(name, str(Path.home() / folder)))
+    for name in ("CLAUDE_CONFIG_DIR", "XDG_CACHE_HOME", "VIRTUAL_ENV"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("CTXMODE_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("CTXMODE_PROJECT", str(root))
     monkeypatch.chdir(root)
@@ -60,6 +70,34 @@ class Tools:
 def ctx(project):
     with Workspace(find_project(), "test") as workspace:
         yield Tools(workspace)
+
+
+@pytest.fixture
+def start(project):
+    """Starts tools with these user settings, as a new session would."""
+    with ExitStack() as stack:
+
+        def start(settings=""):
+            home().mkdir(exist_ok=True)
+            (home() / "config.toml").write_text(settings)
+            return Tools(stack.enter_context(Workspace(find_project(), "test")))
+
+        yield start
+
+
+@pytest.fixture(params=["bubblewrap", "Landlock"] if sys.platform == "linux" else ["Seatbelt"])
+def mechanism(request, tmp_path, monkeypatch):
+    """Each way to confine. Landlock is reached as on users' machines: through a bwrap that does not work."""
+    if request.param == "Landlock":
+        (tmp_path / "broken").mkdir()
+        (tmp_path / "broken/bwrap").write_text("#!/bin/sh\necho 'bwrap: no permission for namespaces' >&2; exit 1")
+        (tmp_path / "broken/bwrap").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path / 'broken'}:{os.environ['PATH']}")
+    with closing(Runner()) as runner:
+        verdict = probe(runner, network=True)
+    if not (verdict.mechanism or "").startswith(request.param):
+        skip_unless_required(request.param, f"{request.param} does not work here: {verdict.rejected}")
+    return request.param
 
 
 @pytest.fixture

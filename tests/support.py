@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -29,6 +30,20 @@ def is_alive(pid):
     except ProcessLookupError:
         return False
     return True
+
+
+class Sleeper:
+    """A `sleep` that can be found by its unique argument, since process ids differ inside a sandbox."""
+
+    def __init__(self):
+        self.seconds = f"600.{uuid.uuid4().int % 10**12}"
+
+    def __str__(self):
+        return f"sleep {self.seconds}"
+
+    def count(self):
+        listing = subprocess.check_output(["ps", "-axo", "args="], text=True, errors="replace")
+        return listing.split("\n").count(str(self))
 
 
 def skip_unless_required(name, why):

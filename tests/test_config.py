@@ -1,7 +1,8 @@
 import pytest
 
-from ctxmode.config import Settings, find_project, home, load_settings
+from ctxmode.config import find_project, home
 from ctxmode.errors import BadInput
+from ctxmode.settings import Settings, load_settings
 
 
 @pytest.fixture

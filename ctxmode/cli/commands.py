@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ctxmode import __version__
-from ctxmode.config import TOOLSETS, find_project, load_settings
+from ctxmode.config import find_project
 from ctxmode.errors import CtxError
+from ctxmode.settings import TOOLSETS, load_settings
 
 if TYPE_CHECKING:
     from ctxmode.tools.tool import Reply

@@ -40,7 +40,7 @@ _STYLES = (
 @contextmanager
 def workspace(as_json: bool = False) -> Iterator[Workspace]:
     try:
-        with Workspace(find_project(), SESSION, cwd=Path.cwd()) as opened:
+        with Workspace(find_project(), SESSION, terminal_cwd=Path.cwd()) as opened:
             yield opened
     except CtxError as error:
         fail(str(error), as_json)

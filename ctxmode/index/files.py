@@ -16,6 +16,7 @@ from ctxmode.index.blocks import BATCH_BYTES, Packer
 from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import Format, format_of
 from ctxmode.text.decode import Transcoder, looks_binary, printable
+from ctxmode.text.mask import masked_stream
 from ctxmode.text.measure import byte_count
 
 READ_BYTES = 1 << 20
@@ -82,7 +83,7 @@ def store_stream(
     packer = Packer()
     source = None
     try:
-        for data in content:
+        for data in masked_stream(content, sources.secrets):
             packer.write(data)
             if packer.has_a_batch:
                 with sources.edit() as edit:
@@ -187,7 +188,7 @@ class _FileStore:
             self._count(store_stream(self._sources, content(), FILE, origin_of(path), form, self._session, **facts))
         else:
             packer = Packer()
-            packer.write(first)
+            packer.write(b"".join(masked_stream([first], self._sources.secrets)))
             self._waiting.append((path, packer, facts))
             self._waiting_bytes += len(first)
             if self._waiting_bytes > BATCH_BYTES:

@@ -8,7 +8,7 @@ import re
 import sqlite3
 import time
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,9 @@ from typing import Any, NamedTuple
 from ctxmode.db import Database
 from ctxmode.errors import BadInput
 from ctxmode.text.chunk import Format
+from ctxmode.text.decode import printable
 from ctxmode.text.lines import Passage, passages
+from ctxmode.text.mask import masked
 from ctxmode.text.measure import one_line
 
 RUN, PAGE, FILE = "r", "p", "f"
@@ -114,8 +116,13 @@ class Totals(NamedTuple):
 
 
 class Sources:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, secrets: Mapping[bytes, str]) -> None:
         self.db = Database(folder / "sources.db", MIGRATIONS)
+        self.secrets = secrets
+        """Values that whoever writes here must mask, besides the formats that are always masked."""
+
+    def masked(self, text: str) -> str:
+        return masked(printable(text), self.secrets)
 
     @contextmanager
     def edit(self) -> Iterator["Edit"]:

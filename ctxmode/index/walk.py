@@ -15,6 +15,12 @@ from ctxmode.text.decode import Transcoder, plain
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj"})
 INSTALLED = frozenset({"node_modules", "__pycache__"})
 MAX_BRACES = 3
+OWN_IGNORE_FILE = ".ctxignore"
+_SECRET_FILE = re.compile(
+    r"\.env(?:\.(?!example$|sample$|template$|dist$).+)?|.+\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx)|\.envrc"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*|\.(?:netrc|pgpass|pypirc|htpasswd|git-credentials)",
+    re.I,
+)
 
 Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 """Ignore files, outermost first, each with the folder that its patterns start from."""
@@ -29,6 +35,8 @@ class Filters:
     max_files: int
     respect_gitignore: bool
     follow_symlinks: bool
+    forbidden: Callable[[Path], str]
+    """Why a path, with its links resolved, may not be read."""
 
 
 @dataclass
@@ -38,13 +46,13 @@ class Listing:
     """Files and whole folders that were left out, by reason."""
 
 
-def walk(top: Path, repository: Path | None, filters: Filters, tick: Callable[[], None]) -> Listing:
+def walk(top: Path, repository: Path | None, project: Path, filters: Filters, tick: Callable[[], None]) -> Listing:
     """Breadth first and in order of name, so that a limit on files drops the deepest."""
     listing = Listing()
     chooser = _Chooser(top, filters)
     visited = {top}
-    folders = [(top, 0, _inherited(top, repository) if filters.respect_gitignore else ())]
-    for folder, depth, rules in folders:
+    folders = [(top, 0, _inherited(top, repository) if filters.respect_gitignore else (), _own_rules(top, project))]
+    for folder, depth, rules, own_rules in folders:
         tick()
         try:
             with os.scandir(folder) as scan:
@@ -54,12 +62,17 @@ def walk(top: Path, repository: Path | None, filters: Filters, tick: Callable[[]
             continue
         if filters.respect_gitignore and any(entry.name == ".gitignore" for entry in entries):
             rules += _load(folder, folder / ".gitignore")
+        if any(entry.name == OWN_IGNORE_FILE for entry in entries):
+            own_rules += _load(folder, folder / OWN_IGNORE_FILE)
         for entry in entries:
             path = folder / entry.name
             if entry.name in VERSION_CONTROL:
                 continue
             is_folder = os.path.isdir(path) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112 (never raises)
-            if reason := chooser.objection(entry, is_folder, depth, rules):
+            reason = chooser.objection(entry, is_folder, depth, rules) or _exclusion(path, is_folder, own_rules)
+            if not reason and filters.follow_symlinks and (target := Path(os.path.realpath(path))) != path:
+                reason = filters.forbidden(target) or exclusion(target, project)
+            if reason := reason or filters.forbidden(path):
                 listing.skipped[reason].append(path)
             elif not is_folder:
                 full = len(listing.files) >= filters.max_files
@@ -68,8 +81,24 @@ def walk(top: Path, repository: Path | None, filters: Filters, tick: Callable[[]
                 listing.skipped["already visited"].append(path)
             else:
                 visited.add(real)
-                folders.append((path, depth + 1, rules))
+                folders.append((path, depth + 1, rules, own_rules))
     return listing
+
+
+def exclusion(path: Path, project: Path) -> str:
+    """Why a file is never indexed, whatever is asked, or nothing."""
+    return _exclusion(path, path.is_dir(), _own_rules(path, project))
+
+
+def _exclusion(path: Path, is_folder: bool, rules: Rules) -> str:
+    if not is_folder and _SECRET_FILE.fullmatch(path.name):
+        return "holds secrets"
+    return f"in {OWN_IGNORE_FILE}" if rules and _ignored(path.as_posix() + "/" * is_folder, rules) else ""
+
+
+def _own_rules(path: Path, project: Path) -> Rules:
+    folders = [folder for folder in reversed(path.parents) if folder.is_relative_to(project)]
+    return tuple(rule for folder in folders for rule in _load(folder, folder / OWN_IGNORE_FILE))
 
 
 class _Chooser:

@@ -1,13 +1,19 @@
 """The environment that code runs in: the user's own, with the project's tools first."""
 
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.secrets import has_password, is_secret_name, secret_values
 
 VENV_NAMES = (".venv", "venv", "env")
 VENV_BIN = "Scripts" if os.name == "nt" else "bin"
 # Nobody is there to page or to type, and what is printed before a timeout must not die in a buffer.
 UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
+_DOTENV = re.compile(r"""^[ \t]*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))""", re.M)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,3 +40,20 @@ def environment(cwd: Path, top: Path) -> Environment:
         first.insert(0, venv / VENV_BIN)
     variables["PATH"] = os.pathsep.join([*map(str, first), variables.get("PATH") or os.defpath])
     return Environment(cwd, variables, venv, modules[0] if modules else None)
+
+
+def without_secrets(variables: dict[str, str]) -> dict[str, str]:
+    kept = {name: value for name, value in variables.items() if not is_secret_name(name) and not has_password(value)}
+    kept.pop("SSH_AUTH_SOCK", None)
+    return kept
+
+
+def known_secrets(project: Path) -> dict[bytes, str]:
+    """The secret values of our own variables, and of the project's .env files, which its programs load and print."""
+    secrets = secret_values(os.environ)
+    for name in (".env", ".env.local"):
+        with suppress(OSError):  # Most projects have none.
+            if (project / name).is_file():
+                found = _DOTENV.findall(plain(Transcoder().feed((project / name).read_bytes(), final=True)))
+                secrets |= secret_values({key: "".join(value) for key, *value in found})
+    return secrets

@@ -138,7 +138,8 @@ def _csharp(job: Job, program: str) -> list[Step]:
             " public static string FILE_CONTENT ="
             f' File.ReadAllText(Environment.GetEnvironmentVariable("{CONTENT_VARIABLE}")); }}',
         )
-    job.environment.variables.update(DOTNET_NOLOGO="1", DOTNET_CLI_TELEMETRY_OPTOUT="1", MSBUILDDISABLENODEREUSE="1")
+    quiet = ("NOLOGO", "CLI_TELEMETRY_OPTOUT", "SKIP_WORKLOAD_INTEGRITY_CHECK")
+    job.environment.variables.update({f"DOTNET_{name}": "1" for name in quiet}, MSBUILDDISABLENODEREUSE="1")
     return [Step([program, "run", "--project", job.write("script.csproj", _CSHARP_PROJECT)])]
 
 

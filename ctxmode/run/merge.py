@@ -1,48 +1,48 @@
-"""Joining stdout and stderr into one text, in order of arrival, without mixing them inside a line."""
+"""Joining stdout and stderr into one masked text, in order of arrival, without mixing them inside a line."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from ctxmode.text.decode import Transcoder
+from ctxmode.text.mask import Masker
 from ctxmode_sandbox import STDERR, STDOUT
 
 # Half a line waits this long for its end, since buffered output is written in blocks that end anywhere.
 HOLD_S = 1.0
-MAX_HELD_BYTES = 1 << 16
 # Where stderr lies is kept for its first and its last stretches.
 MAX_STDERR_SPANS = 40
 
 
 class Merger:
-    def __init__(self, write: Callable[[bytes], None]) -> None:
+    def __init__(self, write: Callable[[bytes], None], secrets: Mapping[bytes, str]) -> None:
         self.stderr_lines = 0
         self.stderr_spans: list[list[int]] = []
         self._write = write
         self._transcoders = {STDOUT: Transcoder(), STDERR: Transcoder()}
-        self._held: dict[int, tuple[bytes, float]] = {}
+        self._maskers = {STDOUT: Masker(secrets), STDERR: Masker(secrets)}
+        self._held_since: dict[int, float] = {}
         self._line = 1
         self._mid_line: int | None = None
 
-    def feed(self, stream: int, data: bytes, *, final: bool = False) -> None:
-        held, since = self._held.pop(stream, (b"", time.monotonic()))
-        data = held + self._transcoders[stream].feed(data, final=final)
-        end = data.rfind(b"\n") + 1
-        if final or len(data) - end > MAX_HELD_BYTES:
-            end = len(data)
-        self._emit(stream, data[:end])
-        if end < len(data):
-            self._held[stream] = (data[end:], time.monotonic() if end else since)
+    def feed(self, stream: int, data: bytes) -> None:
+        masker = self._maskers[stream]
+        lines = masker.feed(self._transcoders[stream].feed(data))
+        self._emit(stream, lines)
+        if lines:
+            self._held_since.pop(stream, None)
+        if masker.is_holding:
+            self._held_since.setdefault(stream, time.monotonic())
 
     def release_stale(self) -> None:
         """Let through half a line that has waited long enough, such as a prompt or a row of dots."""
-        for stream, (data, since) in list(self._held.items()):
+        for stream, since in self._held_since.items():
             if time.monotonic() - since > HOLD_S:
-                del self._held[stream]
-                self._emit(stream, data)
+                self._emit(stream, self._maskers[stream].release())
 
     def finish(self) -> None:
-        for stream in dict.fromkeys([*self._held, STDOUT, STDERR]):
-            self.feed(stream, b"", final=True)
+        for stream in dict.fromkeys([*self._held_since, STDOUT, STDERR]):
+            masker = self._maskers[stream]
+            self._emit(stream, masker.feed(self._transcoders[stream].feed(b"", final=True)) + masker.finish())
 
     def _emit(self, stream: int, data: bytes) -> None:
         if not data:

@@ -37,8 +37,9 @@ def javascript(job: Job, program: str) -> list[Step]:
 def find_typescript(job: Job) -> str | None:
     if found := job.which("tsx") or job.which("bun"):
         return found
-    node = job.which("node")
-    return node if node and _version(node) >= STRIPS_TYPES_SINCE else None
+    # Asking its version runs it unconfined, so it must not be one that the project supplies.
+    node = shutil.which("node")
+    return node if node and "node_modules" not in node and _version(node) >= STRIPS_TYPES_SINCE else None
 
 
 def typescript(job: Job, program: str) -> list[Step]:

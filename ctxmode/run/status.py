@@ -21,8 +21,19 @@ class State(StrEnum):
     STOPPED = "stopped"
     CANCELLED = "cancelled"
     OUTPUT_LIMIT = "stopped at the output limit"
+    TIME_LIMIT = "stopped at the time limit"
+    MEMORY_LIMIT = "stopped at the memory limit"
+    PROCESS_LIMIT = "stopped at the process limit"
     NOT_STARTED = "could not start"
     LOST = "interrupted when its server ended"
+
+
+_LIMIT_SETTINGS: dict[str, str] = {
+    State.OUTPUT_LIMIT: "sandbox.max_output_bytes",
+    State.TIME_LIMIT: "sandbox.max_time_ms",
+    State.MEMORY_LIMIT: "sandbox.max_memory_bytes",
+    State.PROCESS_LIMIT: "sandbox.max_processes",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +63,7 @@ class Status:
     @property
     def shell_code(self) -> int:
         """What a shell would put in `$?`."""
-        if self.state == State.TIMED_OUT:
+        if self.state in (State.TIMED_OUT, State.TIME_LIMIT):
             return TIMEOUT_EXIT_CODE
         if self.state != State.EXITED or self.code is None:
             return int(self.failed)
@@ -60,7 +71,7 @@ class Status:
 
     def ending(self) -> str:
         if self.state != State.EXITED or self.code is None:
-            return self.state
+            return f"{self.state} ({_LIMIT_SETTINGS[self.state]})" if self.state in _LIMIT_SETTINGS else self.state
         if self.code < 0:
             return f"killed by {_signal_name(-self.code) or f'signal {-self.code}'}"
         # A shell reports a child's death by signal as 128 plus its number.

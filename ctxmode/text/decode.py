@@ -34,6 +34,10 @@ def printable(text: str) -> str:
     return text if text.isascii() else text.translate(_STRAY_BYTES).encode("utf-8", "replace").decode()
 
 
+def without_escapes(data: bytes) -> bytes:
+    return _ESCAPES.sub("", data.decode("latin-1")).encode("latin-1")
+
+
 def plain(data: bytes) -> str:
     """Decoded, without colour codes, BOM or the CR of CRLF. Every line keeps its number."""
     text = decode(data).removeprefix("\ufeff")

@@ -59,6 +59,8 @@ def batch_execute(call: Call, args: BatchArguments) -> Reply:
     cwd = call.workspace.resolve_folder(args.cwd)
     for query in args.queries:
         terms(query)  # Refuse a bad query before anything has run.
+    for command in args.commands:
+        call.workspace.guard.check_code("shell", command.command, cwd)
 
     def run(command: Command) -> Source:
         call.check()
@@ -67,7 +69,7 @@ def batch_execute(call: Call, args: BatchArguments) -> Reply:
 
     with ThreadPoolExecutor(args.concurrency) as pool:
         sources = list(pool.map(run, args.commands))
-    labels = [command.label or command.command for command in args.commands]
+    labels = [call.workspace.sources.masked(command.label or command.command) for command in args.commands]
     budget = args.budget or (WIDE_BUDGET if len(sources) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
     searched = [source for source in sources if args.queries and source.size <= MAX_SEARCHED_BYTES]
     text = _outputs(call, sources, labels, searched, budget, " ".join(args.queries))
@@ -91,6 +93,9 @@ def _outputs(
         if source in searched and source.size > SHOWN_ANYWAY_BYTES and not Status.load(source.facts).failed
         else source.size + MIN_BUDGET * source.is_binary
         for source in sources
+    ]
+    needs = [
+        need + 3 * size("\n".join(source.facts.get("notices", ()))) for need, source in zip(needs, sources, strict=True)
     ]
     extras = share(needs, spare // 2 if searched else spare)
     parts = []

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from ctxmode.errors import BadInput, CtxError
-from ctxmode.text.decode import printable
 from ctxmode.text.measure import clip, one_line, size
 from ctxmode.tools import batch, doctor, execute, fetch, get, index, purge, search, stats
 from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, WIDE_BUDGET, Call, Reply, Tool
@@ -40,7 +39,8 @@ def invoke(call: Call, tool: Tool[Any], given: Mapping[str, Any]) -> Reply:
         log.exception("%s failed", tool.name)
         cause = one_line(f"{type(error).__name__}: {error}", 500)
         reply = Reply(f"{tool.name} hit an internal error: {cause}. Run ctx doctor, and report it.", is_error=True)
-    text, budget = printable(reply.text), _budget(given)
+    # Stored text is masked already. This is for errors that quote their input, and for older stores.
+    text, budget = call.workspace.sources.masked(reply.text), _budget(given)
     return replace(reply, text=text if size(text) <= budget else clip(text, budget))
 
 

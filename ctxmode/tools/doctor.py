@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sqlite3
 import subprocess
 import sys
@@ -13,13 +14,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from ctxmode import __version__
-from ctxmode.config import load_settings
-from ctxmode.errors import CtxError, MissingRuntime
+from ctxmode.config import home
+from ctxmode.errors import CtxError, MissingRuntime, Refused
 from ctxmode.index.fts import TOKENIZER
 from ctxmode.run.languages import LANGUAGES
+from ctxmode.settings import OFF, STRICT, load_settings
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import byte_count, count, one_line
 from ctxmode.tools.running import Order, prepare
@@ -40,7 +43,7 @@ class Finding:
 
 
 def doctor(call: Call, _: Arguments) -> Reply:
-    checks: list[Callable[[Call], Finding]] = [_server, _sqlite, _store, _settings]
+    checks: list[Callable[[Call], Finding]] = [_server, _sqlite, _store, _settings, _sandbox]
     checks += [partial(_runtime, language) for language in LANGUAGES]
     findings: list[Finding] = []
     with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
@@ -66,7 +69,7 @@ def _server(call: Call) -> Finding:
     """Speaks JSON-RPC itself, since importing the SDK's client would cost the command a second."""
     fix = "Run `ctx serve` in a terminal to see more, or reinstall ctxmode."
     with tempfile.TemporaryDirectory(prefix="ctx-") as scratch, tempfile.TemporaryFile() as errors:
-        environment = {**os.environ, "CTXMODE_HOME": scratch, "CTXMODE_PROJECT": scratch}
+        environment = {**os.environ, "CTXMODE_HOME": scratch, "CTXMODE_PROJECT": scratch, "CTXMODE_SANDBOX": OFF}
         command = [sys.executable, "-P", "-m", "ctxmode", "serve"]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=environment) as server:
@@ -138,31 +141,72 @@ def _settings(call: Call) -> Finding:
     return Finding("settings", "ok", "valid")
 
 
-def _runtime(language: str, call: Call) -> Finding:
-    workspace, row = call.workspace, LANGUAGES[language]
+def _sandbox(call: Call) -> Finding:
+    """The probe has tried the mechanism. This tries the project's own policy."""
+    workspace = call.workspace
+    profile = workspace.settings.sandbox_profile
+    if profile == OFF:
+        return Finding(
+            "sandbox", "note", "off: code runs with your own permissions. Set sandbox.profile to confine it."
+        )
+    mechanism = workspace.guard.verdict().mechanism
+    if not mechanism:
+        return Finding("sandbox", "FAIL" if profile == STRICT else "note", workspace.guard.why_unconfined())
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (
+            tempfile.TemporaryDirectory(prefix=".ctx-", dir=home()) as hidden,
+            tempfile.TemporaryDirectory() as outside,
+        ):
+            (Path(hidden) / "file").write_text("secret\n")
+            trial = f"read x < {shlex.quote(hidden)}/file && echo READ; echo x > {shlex.quote(outside)}/file"
+            _, said = _run(call, "shell", f'{trial}; echo x > "$TMPDIR/trial" && echo RAN')
+            is_granted = workspace.guard.policy().may_write(Path(outside).resolve())
+            escaped = "READ" in said.split() or ((Path(outside) / "file").exists() and not is_granted)
+    except (CtxError, StartFailed, OSError) as error:
+        return Finding("sandbox", "note", f"{mechanism} works, but the project's policy could not be tried: {error}")
+    if escaped or "RAN" not in said.split():
+        return Finding("sandbox", "FAIL", f"{mechanism} did not hold: {one_line(said, 200)}. Report it.")
+    network = ", and so was a connection" * (profile == STRICT)
+    return Finding(
+        "sandbox", "ok", f"{profile}, by {mechanism}: a write outside and a read of hidden data were refused{network}"
+    )
+
+
+def _run(call: Call, language: str, code: str) -> tuple[int, str]:
+    """As a tool would run it, but leaving nothing in the store."""
     output = bytearray()
     deadline = time.monotonic() + PROBE_TIMEOUT_S
+    with ExitStack() as stack:
+        for command in prepare(call.workspace, Order(language, code, call.workspace.cwd, None), stack):
+            ending = call.workspace.runner.run(
+                command, lambda _, data: output.extend(data), lambda: not call.is_over and time.monotonic() < deadline
+            )
+            if ending.status:
+                break
+    return ending.status, plain(bytes(output))
+
+
+def _runtime(language: str, call: Call) -> Finding:
+    row = LANGUAGES[language]
     try:
-        with ExitStack() as stack:
-            for command in prepare(workspace, Order(language, row.probe, workspace.cwd, None), stack):
-                ending = workspace.runner.run(
-                    command,
-                    lambda _, data: output.extend(data),
-                    lambda: not call.is_over and time.monotonic() < deadline,
-                )
-                if ending.status:
-                    break
+        status, said = _run(call, language, row.probe)
+    except Refused:
+        return Finding(language, "note", "not tried, as no code may run. See above.")
     except MissingRuntime:
         result: Literal["note", "FAIL"] = "FAIL" if language in REQUIRED_LANGUAGES else "note"
         return Finding(language, result, f"not installed. To use it, install {row.needs}.")
     except (CtxError, StartFailed) as error:
         return Finding(language, "FAIL", f"could not start: {one_line(str(error), 200)}. Repair or remove {row.needs}.")
-    said = plain(bytes(output))
-    if ending.status or "42" not in said.split():
-        return Finding(language, "FAIL", f"exit {ending.status}: {one_line(said, 200)} Repair or remove {row.needs}.")
+    if status or "42" not in said.split():
+        return Finding(language, "FAIL", f"exit {status}: {one_line(said, 200)} Repair or remove {row.needs}.")
     return Finding(language, "ok", "ran code")
 
 
 DOCTOR = Tool(
-    "ctx_doctor", "Check the server, runtimes and store, with a fix for each failure.", Arguments, doctor, "reads"
+    "ctx_doctor",
+    "Check the server, sandbox, runtimes and store, with a fix for each failure.",
+    Arguments,
+    doctor,
+    "reads",
 )

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from ctxmode.errors import BadInput, Cancelled
 from ctxmode.index.files import read_file, store_files
 from ctxmode.index.sources import RUN, Source
+from ctxmode.index.walk import exclusion
 from ctxmode.run.languages import LANGUAGES
 from ctxmode.run.status import State, Status
 from ctxmode.text.decode import looks_binary
@@ -106,7 +107,7 @@ def _detach(call: Call, run: Run) -> Reply:
     call.workspace.in_background(finish)
     handle = run.source.handle
     text = f"{handle} running in the background\nOutput and state: ctx_get {handle}. End it: ctx_execute stop {handle}"
-    return Reply(text, facts_of(run.source), handle=handle)
+    return Reply("\n".join([text, *run.notices]), facts_of(run.source), handle=handle)
 
 
 def _stop(call: Call, handle: str, budget: int, intent: str) -> Reply:
@@ -157,7 +158,10 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
     if intake.unreadable:
         raise intake.unreadable[0][1]
     with workspace.sources.edit() as edit:
-        edit.label(workspace.display(path), intake.stored)
+        if exclusion(path, workspace.project.base):
+            edit.retire([intake.stored[0].id])
+        else:
+            edit.label(workspace.display(path), intake.stored)
     return about(summarise(call, intake.stored[0], args.budget or DEFAULT_BUDGET, args.intent), *intake.stored)
 
 

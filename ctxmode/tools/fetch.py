@@ -1,13 +1,14 @@
 """ctx_fetch_and_index."""
 
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import model_validator
 
-from ctxmode.errors import FetchFailed
+from ctxmode.errors import FetchFailed, Refused
 from ctxmode.index.files import store_stream
 from ctxmode.index.query import terms
 from ctxmode.index.sources import PAGE, Source
@@ -123,28 +124,34 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
 def _attempt(call: Call, url: str, max_age_s: float) -> Fetched | str:
     try:
         return _fetch_one(call, url, max_age_s)
-    except FetchFailed as error:
-        return f"Cannot fetch {one_line(url, 200)}: {error}"
+    except (FetchFailed, Refused) as error:
+        return call.workspace.sources.masked(
+            f"Cannot fetch {one_line(call.workspace.sources.masked(url), 200)}: {error}"
+        )
 
 
 def _fetch_one(call: Call, url: str, max_age_s: float) -> Fetched:
     workspace = call.workspace
     if not url.lower().startswith(("http://", "https://")):
         raise FetchFailed("only http:// and https:// addresses are fetched. For a file, use ctx_index.")
-    stored = workspace.sources.current(PAGE, [url]).get(url)
+    workspace.guard.check_url(url)
+    # Two addresses that differ only in a secret are two pages, so the masked one carries a mark of the real one.
+    origin = workspace.sources.masked(url)
+    origin += f"#{zlib.crc32(url.encode()) & 0xFFFFFF:06x}" * (origin != url)
+    stored = workspace.sources.current(PAGE, [origin]).get(origin)
     if stored and 0 <= time.time() - stored.created_at < max_age_s:
         return Fetched(stored, None)
     # Half a second of imports, which no other tool should pay.
     from ctxmode.web.convert import convert
     from ctxmode.web.download import download
 
-    call.report(f"fetching {one_line(url, 80)}")
-    response = download(url, lambda done: call.report(f"fetching {one_line(url, 80)}, {byte_count(done)}"))
+    call.report(f"fetching {one_line(origin, 80)}")
+    response = download(url, lambda done: call.report(f"fetching {one_line(origin, 80)}, {byte_count(done)}"))
     page = convert(response)
     if not page.text.strip():
         raise FetchFailed("the page has no text. It may need a browser to run its scripts.")
-    content = [printable(page.text).encode()]
-    source = store_stream(workspace.sources, content, PAGE, url, page.format, workspace.session, title=page.title)
+    content, title = [printable(page.text).encode()], workspace.sources.masked(page.title)
+    source = store_stream(workspace.sources, content, PAGE, origin, page.format, workspace.session, title=title)
     return Fetched(source, len(response.body))
 
 
@@ -153,13 +160,16 @@ def _label(call: Call, labelled: list[tuple[str, Fetched | str]]) -> int:
     # A label that a failed page was to get keeps what it has, so that an outage takes nothing out of search.
     incomplete = {label for label, result in labelled if isinstance(result, str)}
     groups: dict[str, list[Source]] = {}
+    mask = call.workspace.sources.masked
     for label, result in labelled:
         if isinstance(result, Fetched):
-            groups.setdefault(label, []).append(result.source)
+            groups.setdefault(result.source.origin if "://" in label and mask(label) != label else label, []).append(
+                result.source
+            )
     with call.workspace.sources.edit() as edit:
         for label, sources in groups.items():
-            edit.label(printable(label), sources)
-        return sum(edit.keep_only(printable(label), groups[label]) for label in groups.keys() - incomplete)
+            edit.label(mask(label), sources)
+        return sum(edit.keep_only(mask(label), groups[label]) for label in groups.keys() - incomplete)
 
 
 def _age(page: Fetched) -> str:

@@ -66,7 +66,7 @@ def get(call: Call, args: GetArguments) -> Reply:
     budget = args.budget or WIDE_BUDGET
     top = headline(call.workspace, source, budget // 2)
     if source.complete and not source.searchable:
-        top += " · since replaced"
+        top += " · replaced or excluded"
     if source.is_binary and not (args.lines or args.grep):
         text = summarise(call, source, budget)
     elif not source.size:

@@ -1,6 +1,6 @@
 """A run beside the earlier runs of the same command."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ctxmode.digest.changes import compare
 from ctxmode.digest.choose import habits
@@ -24,14 +24,17 @@ class History:
         self._sources = workspace.sources
         self._source = source
         self._exited = source.kind == RUN and _exited(source)
-        earlier = workspace.sources.earlier_runs(source, RUNS_SEARCHED) if source.kind == RUN else []
-        self._earlier = [
-            run for run in earlier if _exited(run) and all(run.facts.get(key) == source.facts.get(key) for key in _SAME)
-        ]
-        self.previous = self._earlier[0] if self._earlier and self._exited else None
+        self.previous = next(self._earlier(), None) if self._exited else None
+
+    def _earlier(self) -> Iterator[Source]:
+        """The very last one is nearly always the one wanted, so the rest are read only if it is not."""
+        for skipped, limit in ((0, 1), (1, RUNS_SEARCHED)) if self._source.kind == RUN else ():
+            for run in self._sources.earlier_runs(self._source, limit)[skipped:]:
+                if _exited(run) and all(run.facts.get(key) == self._source.facts.get(key) for key in _SAME):
+                    yield run
 
     def usual(self) -> frozenset[str]:
-        passing = next((run for run in self._earlier if not Status.load(run.facts).failed), None)
+        passing = next((run for run in self._earlier() if not Status.load(run.facts).failed), None)
         if not passing or passing.size > MAX_PASSING_BYTES or passing.is_binary:
             return frozenset()
         return habits(self._sources.passages(passing))

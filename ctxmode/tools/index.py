@@ -8,10 +8,10 @@ from typing import Self
 from pydantic import model_validator
 
 from ctxmode.config import repository_around
-from ctxmode.errors import BadInput
+from ctxmode.errors import BadInput, Refused
 from ctxmode.index.files import Intake, store_files, store_stream
 from ctxmode.index.sources import FILE, Source
-from ctxmode.index.walk import Filters, walk
+from ctxmode.index.walk import Filters, exclusion, walk
 from ctxmode.text.chunk import Format, format_of
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import byte_count, clip, count, one_line
@@ -47,11 +47,13 @@ class IndexArguments(Arguments):
 def index(call: Call, args: IndexArguments) -> Reply:
     workspace = call.workspace
     if args.content:
-        return _index_text(call, args.content, printable(args.source or ""))
+        return _index_text(call, args.content, workspace.sources.masked(args.source or ""))
     path = workspace.resolve(args.path or ".")
-    label = printable(args.source or workspace.display(path))
+    label = workspace.sources.masked(args.source or workspace.display(path))
     if path.is_dir():
         return _index_folder(call, path, label, args)
+    if reason := exclusion(path, workspace.project.base):
+        raise Refused(f"{workspace.display(path)} is never indexed ({reason}). Read it with the host's own tool.")
     intake = _store(call, [path])
     if intake.unreadable:
         raise intake.unreadable[0][1]
@@ -88,8 +90,11 @@ def _index_folder(call: Call, folder: Path, label: str, args: IndexArguments) ->
         args.max_files,
         args.respect_gitignore,
         args.follow_symlinks,
+        workspace.guard.objection_in(folder),
     )
-    listing = walk(folder, repository_around(folder), filters, lambda: call.report("listing files"))
+    listing = walk(
+        folder, repository_around(folder), workspace.project.base, filters, lambda: call.report("listing files")
+    )
     intake = _store(call, listing.files)
     skipped = {**listing.skipped, "binary": intake.binary}
     skipped["unreadable"] = [path for path, _ in intake.unreadable]

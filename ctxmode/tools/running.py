@@ -5,27 +5,31 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ctxmode.errors import BadInput
 from ctxmode.index.blocks import Packer
-from ctxmode.index.files import MAX_SOURCE_BYTES, read_file
+from ctxmode.index.files import read_file
 from ctxmode.index.sources import RUN, Source
+from ctxmode.run.denials import changes, explain, stamps
 from ctxmode.run.environment import environment
 from ctxmode.run.job import CONTENT_VARIABLE, Job
 from ctxmode.run.languages import steps
 from ctxmode.run.merge import Merger
 from ctxmode.run.status import State, Status
 from ctxmode.text.chunk import Format
-from ctxmode.text.decode import char_boundary, decode, printable
+from ctxmode.text.decode import char_boundary, decode, plain, printable
 from ctxmode.tools.workspace import Workspace
-from ctxmode_sandbox import STDERR, Command, Ending, StartFailed
+from ctxmode_sandbox import MEMORY, PROCESSES, STDERR, Command, Ending, StartFailed
 
 DEFAULT_TIMEOUT_MS = 120_000
 # How soon others see new output, and how soon a request to stop is noticed.
 SAVE_EVERY_S = 0.25
 HEARTBEAT_S = 3.0
+# How much of the end of the output is searched for something that the sandbox refused.
+EXPLAINED_BYTES = 1 << 15
+_BY_LIMIT = {MEMORY: State.MEMORY_LIMIT, PROCESSES: State.PROCESS_LIMIT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,18 +49,23 @@ class Run:
         self._workspace = workspace
         self._order = order
         self._packer = Packer()
-        self._merger = Merger(self._packer.write)
+        self._merger = Merger(self._write, workspace.sources.secrets)
+        self._ending_text = b""
         self._state = State.RUNNING
         self._started = self._saved_at = self._polled_at = time.monotonic()
         self._saved_size = 0
+        workspace.guard.check_code(order.language, order.code, order.cwd)
         with ExitStack() as stack:
             self._commands = prepare(workspace, order, stack)
+            self.notices = workspace.guard.take_notices()
             facts = {"language": order.language, "cwd": printable(str(order.cwd)), **asdict(self._status())}
             if order.file:
                 facts["file"] = printable(str(order.file))
             with workspace.sources.edit() as edit:
-                self.source = edit.create(RUN, printable(order.code), Format.LOG, workspace.session, facts)
-                edit.label(order.label, [self.source])
+                self.source = edit.create(
+                    RUN, workspace.sources.masked(order.code), Format.LOG, workspace.session, facts
+                )
+                edit.label(workspace.sources.masked(order.label), [self.source])
             self._scratch = stack.pop_all()
 
     @property
@@ -66,6 +75,8 @@ class Run:
     def finish(self, is_cancelled: Callable[[], bool]) -> Source:
         """Run to the end, or until cancelled. Either way the output so far is stored."""
         ending = None
+        policy = self._commands[0].policy
+        watched = stamps(policy.read_only) if policy else {}
         self._started = time.monotonic()
         try:
             with self._scratch:
@@ -73,8 +84,8 @@ class Run:
                     ending = self._workspace.runner.run(command, self._merger.feed, lambda: self._tick(is_cancelled))
                     if ending.status or self._state is not State.RUNNING:
                         break
-            if self._state is State.RUNNING:
-                self._state = State.EXITED
+            if self._state is State.RUNNING and ending:
+                self._state = _BY_LIMIT.get(ending.exceeded, State.EXITED)
         except StartFailed as error:
             self._state = State.NOT_STARTED
             self._merger.feed(STDERR, f"{printable(str(error))}\n".encode())
@@ -82,19 +93,28 @@ class Run:
             if self._state is State.RUNNING:
                 self._state = State.CANCELLED
             self._merger.finish()
+            if policy and self._commands[0].mechanism and (self._merger.stderr_lines or (ending and ending.status)):
+                self.notices += explain(plain(self._ending_text), policy, self._order.cwd)
+            self.notices += changes(watched, self._workspace.project.base)
             self._save(ending)
         return self._workspace.sources.get(self.source.handle)
 
+    def _write(self, data: bytes) -> None:
+        self._packer.write(data)
+        self._ending_text = (self._ending_text + data[-EXPLAINED_BYTES:])[-EXPLAINED_BYTES:]
+
     def _tick(self, is_cancelled: Callable[[], bool]) -> bool:
         now = time.monotonic()
-        timeout_ms = self._order.timeout_ms
+        timeout_ms, settings = self._order.timeout_ms, self._workspace.settings
         if timeout_ms is not None and now - self._started > timeout_ms / 1000:
             self._state = State.TIMED_OUT
+        elif 0 < settings.sandbox_max_time_ms < (now - self._started) * 1000:
+            self._state = State.TIME_LIMIT
         elif self._workspace.closing.is_set():
             self._state = State.LOST
         elif is_cancelled():
             self._state = State.CANCELLED
-        elif self.size > MAX_SOURCE_BYTES:
+        elif self.size > settings.sandbox_max_output_bytes:
             self._state = State.OUTPUT_LIMIT
         elif self._packer.has_a_batch or now - self._polled_at > SAVE_EVERY_S:
             self._polled_at = now
@@ -110,7 +130,7 @@ class Run:
         content = self._packer.take()
         with self._workspace.sources.edit() as edit:
             edit.append(self.source, *content, complete=self._state is not State.RUNNING)
-            edit.note(self.source, **asdict(self._status(ending)))
+            edit.note(self.source, notices=self.notices or None, **asdict(self._status(ending)))
         self._saved_at, self._saved_size = time.monotonic(), self.size
 
     def _status(self, ending: Ending | None = None) -> Status:
@@ -131,7 +151,8 @@ def prepare(workspace: Workspace, order: Order, stack: ExitStack) -> list[Comman
     place = environment(order.cwd, workspace.project.base)
     place.variables.pop(CONTENT_VARIABLE, None)
     try:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True)))
+        folder = tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True)
+        scratch = Path(stack.enter_context(folder)).resolve()
         if order.file:
             content = scratch / "content"
             # Code that never names the content may be streaming a file too large to load.
@@ -140,9 +161,9 @@ def prepare(workspace: Workspace, order: Order, stack: ExitStack) -> list[Comman
         planned = steps(order.language, Job(order.code, scratch, place, bool(order.file)))
     except OSError as error:
         raise BadInput(f"Cannot prepare the script: {error}. Check the space and permissions of TMPDIR.") from error
+    confined = workspace.guard.confine(Command([], str(order.cwd), place.variables), scratch, order.file)
     return [
-        Command([str(part) for part in step.argv], str(order.cwd), place.variables, str(step.stdin or os.devnull))
-        for step in planned
+        replace(confined, argv=list(map(str, step.argv)), stdin_path=str(step.stdin or os.devnull)) for step in planned
     ]
 
 

@@ -62,6 +62,13 @@ def verbatim(workspace: Workspace, source: Source, budget: int, label: str = "")
 
 
 def summarise(call: Call, source: Source, budget: int, intent: str = "", label: str = "") -> str:
+    notices = clip("\n".join(source.facts.get("notices", ())), budget // 3)
+    text = _content(call, source, budget - size(notices) - bool(notices), intent, label)
+    top, newline, rest = text.partition("\n")
+    return f"{top}\n{notices}{newline}{rest}" if notices else text
+
+
+def _content(call: Call, source: Source, budget: int, intent: str, label: str) -> str:
     workspace = call.workspace
     request = _request(workspace, source, intent)
     history = History(workspace, source)

@@ -9,13 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from ctxmode.config import Project, load_settings
+from ctxmode.config import Project
 from ctxmode.errors import BadInput, Cancelled, CtxError
 from ctxmode.index.fts import Index
 from ctxmode.index.sources import Source, Sources
+from ctxmode.run.environment import known_secrets
+from ctxmode.settings import load_settings
 from ctxmode.stats.ledger import Ledger, host_cap
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
+from ctxmode.tools.guard import Guard
 from ctxmode_sandbox import Runner
 
 log = logging.getLogger(__name__)
@@ -28,17 +31,19 @@ CLOSE_WAIT_S = 10.0
 class Workspace:
     """Nothing is opened or started until it is used. Leaving the `with` block ends it all."""
 
-    def __init__(self, project: Project, session: str, *, client: str = "", cwd: Path | None = None) -> None:
+    def __init__(self, project: Project, session: str, *, client: str = "", terminal_cwd: Path | None = None) -> None:
+        """`terminal_cwd` is given when the user types the calls, and may then name any path."""
         self.project = project
         self.session = session
-        self.cwd = cwd or project.root
+        self.cwd = terminal_cwd or project.root
         self.settings = load_settings(project)
         self.host_cap = self.settings.host_cap or host_cap(client)
-        self.sources = Sources(project.data_folder)
+        self.sources = Sources(project.data_folder, known_secrets(project.base))
         self.index = Index(project.data_folder, self.sources, project.base)
         self.ledger = Ledger(project.data_folder)
         self.databases = (self.sources.db, self.index.db, self.ledger.db)
         self.runner = Runner()
+        self.guard = Guard(project, self.settings, self.runner, trusts_paths=terminal_cwd is not None)
         self.closing = threading.Event()
         self._working = 0
         self._changed = threading.Condition()
@@ -56,6 +61,7 @@ class Workspace:
         with self._changed:
             self._changed.wait_for(lambda: not self._working, CLOSE_WAIT_S)
         self.runner.close()
+        self.guard.close()
         for database in self.databases:
             database.close()
 
@@ -107,10 +113,13 @@ class Workspace:
         if self.closing.is_set():
             raise Cancelled("The session is ending.")
 
-    def resolve(self, path: str) -> Path:
+    def resolve(self, path: str, *, is_cwd: bool = False) -> Path:
         """Every path that a tool is given passes through here."""
         try:
             resolved = (self.cwd / Path(path).expanduser()).resolve()
+            self.guard.check_path(
+                resolved, named=Path(os.path.normpath(self.cwd / Path(path).expanduser())), is_cwd=is_cwd
+            )
             resolved.stat()
         except FileNotFoundError:
             where = "" if Path(path).is_absolute() else f" Relative paths start at {self.cwd}."
@@ -121,7 +130,7 @@ class Workspace:
         return resolved
 
     def resolve_folder(self, path: str | None) -> Path:
-        folder = self.resolve(path or ".")
+        folder = self.resolve(path or ".", is_cwd=True)
         if not folder.is_dir():
             raise BadInput(f"cwd: {folder} is not a folder. Give a folder, or leave cwd out.")
         return folder

@@ -4,10 +4,13 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ctxmode_sandbox.policy import Policy
+
 STDOUT = 1
 STDERR = 2
 READ_BYTES = 1 << 16
 TICK_S = 0.05
+MEMORY, PROCESSES = "memory", "processes"
 
 OnOutput = Callable[[int, bytes], None]
 """Receives STDOUT or STDERR, and the bytes that arrived there."""
@@ -16,11 +19,23 @@ KeepGoing = Callable[[], bool]
 
 
 @dataclass(frozen=True, slots=True)
+class Limits:
+    """For the whole tree. Memory is what is in use, not what is reserved. 0 is no limit."""
+
+    memory_bytes: int = 0
+    processes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Command:
     argv: Sequence[str]
     cwd: str
     env: Mapping[str, str]
     stdin_path: str = os.devnull
+    limits: Limits = Limits()
+    policy: Policy | None = None
+    mechanism: str | None = None
+    """One that a probe has shown to work. Without one, the policy is not enforced."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +44,8 @@ class Ending:
     """The exit code, or minus the number of the signal that ended the process."""
     strays: int = 0
     """Processes that outlived the command and were ended."""
+    exceeded: str = ""
+    """MEMORY or PROCESSES, if that limit ended the tree."""
 
 
 class StartFailed(Exception):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from typing import Any
 
 from ctxmode_sandbox import supervisor
@@ -23,6 +24,8 @@ from ctxmode_sandbox.command import (
     OnOutput,
     StartFailed,
 )
+from ctxmode_sandbox.mechanisms import MECHANISMS
+from ctxmode_sandbox.policy import Launch
 
 assert sys.platform != "win32"
 
@@ -95,7 +98,7 @@ class _Supervisor:
                 _drain(descriptor, stream, on_output)
         if "status" in report:
             self.fit = report["fit"]
-            return Ending(report["status"], report["strays"])
+            return Ending(report["status"], report["strays"], report["exceeded"])
         if "pid" not in report:
             raise StartFailed(report.get("error", "the supervisor process did not start"))
         with suppress(ProcessLookupError, PermissionError):  # The supervisor was killed: end what we still can.
@@ -103,7 +106,18 @@ class _Supervisor:
         return Ending(-signal.SIGKILL)
 
     def _start(self, command: Command, stack: ExitStack) -> dict[int, int]:
-        request = {"argv": command.argv, "cwd": command.cwd, "env": dict(command.env), "stdin_path": command.stdin_path}
+        launch = Launch()
+        if command.policy and command.mechanism:
+            launch = stack.enter_context(MECHANISMS[command.mechanism](command.policy, command.cwd))
+        request = {
+            "argv": [*launch.prefix, *command.argv],
+            "cwd": command.cwd,
+            "env": dict(command.env),
+            "stdin_path": command.stdin_path,
+            "own_processes": launch.own_processes,
+            "seccomp": launch.seccomp.hex(),
+            **asdict(command.limits),
+        }
         body = json.dumps(request).encode()
         pipes, write_ends = {}, []
         with ExitStack() as theirs:
@@ -114,7 +128,8 @@ class _Supervisor:
                 pipes[read_end] = stream
                 write_ends.append(write_end)
             try:
-                socket.send_fds(self._socket, [len(body).to_bytes(supervisor.HEADER_BYTES, "big")], write_ends)
+                descriptors = write_ends if launch.ruleset is None else [*write_ends, launch.ruleset]
+                socket.send_fds(self._socket, [len(body).to_bytes(supervisor.HEADER_BYTES, "big")], descriptors)
                 self._socket.sendall(body)
             except OSError as error:
                 raise StartFailed(f"the supervisor process has gone ({error})") from error

@@ -6,6 +6,7 @@ a socket to its owner. When that closes, even because the owner was killed, it e
 It runs as a script under `python -I -S`, so it imports the standard library only.
 """
 
+import ctypes
 import json
 import os
 import select
@@ -15,23 +16,39 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 assert sys.platform != "win32"
 
 HEADER_BYTES = 8
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 22, 36, 38
+SECCOMP_MODE_FILTER = 2
+LANDLOCK_RESTRICT_SELF = 446
+# Limits are watched, not set with setrlimit: the JVM, Go and Node reserve far more address space than they use.
+WATCH_EVERY_S = 0.1 if sys.platform == "linux" else 1.0
 # Time for `cmd > >(tee log)` and the like to finish by themselves after the shell has gone.
 LINGER_S = 0.2
 TERM_WAIT_S = 1.0
 KILL_WAIT_S = 3.0
 
 
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    group: int
+    resident_bytes: int
+
+
 class Tree:
     """A command's process and all that descend from it."""
 
-    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, process: "subprocess.Popen[bytes]", wakeup: int) -> None:
         self.process = process
+        self._wakeup = wakeup
 
     def reap(self) -> bool:
         """Collect the dead, and say whether anything lives on."""
@@ -50,14 +67,24 @@ class Tree:
         while self.reap():
             if time.monotonic() > deadline:
                 return False
-            time.sleep(0.005)
+            if select.select([self._wakeup], [], [], 0.005)[0]:
+                os.read(self._wakeup, 4096)
         return True
 
-    def end(self) -> int:
+    def exceeded(self, memory_bytes: int, processes: int) -> str:
+        members = self._members()
+        if processes and len(members) > processes:
+            return "processes"
+        if memory_bytes and sum(member.resident_bytes for member in members) > memory_bytes:
+            return "memory" if sum(map(_own_bytes, members)) > memory_bytes else ""
+        return ""
+
+    def end(self, *, gently: bool) -> int:
         """Ask every process to end, then make it. Returns how many there were."""
         members = self._members()
-        _signal(members, signal.SIGTERM)
-        self.gone_within(TERM_WAIT_S)
+        if gently:
+            _signal(members, signal.SIGTERM)
+            self.gone_within(TERM_WAIT_S)
         deadline = time.monotonic() + KILL_WAIT_S
         while self.reap() and time.monotonic() < deadline:
             _signal(self._members(), signal.SIGKILL)
@@ -71,38 +98,81 @@ class Tree:
             return False
         return True
 
-    def _members(self) -> list[int]:
+    def _members(self) -> list[Process]:
         """Parents before children, so that no shell lives to run its next line."""
+        children: dict[int, list[Process]] = {}
         table = _process_table()
-        members = [os.getpid(), *(pid for pid, _, group in table if group == self.process.pid)]
+        for process in table:
+            children.setdefault(process.parent, []).append(process)
+        members = children.pop(os.getpid(), []) + [p for p in table if p.group == self.process.pid and p.parent == 1]
         for member in members:
-            members += [pid for pid, parent, _ in table if parent == member and pid not in members]
-        return members[1:]
+            members += children.pop(member.pid, ())
+        return members
 
 
-def _process_table() -> list[tuple[int, int, int]]:
-    """Each process with its parent and its group."""
-    rows = []
-    if sys.platform == "linux":
-        for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208 (pathlib would slow the start)
-            with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
-                fields = stat.read().rpartition(b")")[2].split()  # It may have just ended: then it needs no row.
-                rows.append((int(name), int(fields[1]), int(fields[2])))
-    else:
-        with subprocess.Popen(["/bin/ps", "-axo", "pid=,ppid=,pgid="], stdout=subprocess.PIPE) as ps:
+def _process_table() -> list[Process]:
+    if sys.platform != "linux":
+        with subprocess.Popen(["/bin/ps", "-axo", "pid=,ppid=,pgid=,rss="], stdout=subprocess.PIPE) as ps:
             listed = [[int(field) for field in line.split()] for line in ps.communicate()[0].splitlines()]
-        rows = [(pid, parent, group) for pid, parent, group in listed if pid != ps.pid]
+        return [
+            Process(pid, parent, group, kilobytes * 1024) for pid, parent, group, kilobytes in listed if pid != ps.pid
+        ]
+    rows = []
+    page_bytes = os.sysconf("SC_PAGE_SIZE")
+    for name in _descendants() or filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208 (pathlib is slow to import)
+        if fields := _proc(f"{name}/stat").rpartition(b")")[2].split():
+            rows.append(Process(int(name), int(fields[1]), int(fields[2]), int(fields[21]) * page_bytes))
     return rows
 
 
-def _signal(pids: list[int], number: int) -> None:
+def _descendants() -> list[str]:
+    """Far cheaper than reading every process, where the kernel lists children."""
+    pids = [str(os.getpid())]
     for pid in pids:
+        with suppress(OSError):  # It has just ended.
+            for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
+                pids += _proc(f"{pid}/task/{thread}/children").decode().split()
+    return pids[1:]
+
+
+def _own_bytes(process: Process) -> int:
+    """Without mapped files, and with memory that forks share counted once."""
+    lines = _proc(f"{process.pid}/smaps_rollup").splitlines()
+    own = [int(line.split()[1]) * 1024 for line in lines if line.startswith((b"Pss_Anon", b"Pss_Shmem"))]
+    return sum(own) if own else process.resident_bytes
+
+
+def _proc(name: str) -> bytes:
+    with suppress(OSError), open(f"/proc/{name}", "rb") as file:  # noqa: PTH123
+        return file.read()
+    return b""  # The process has just ended.
+
+
+def _signal(processes: list[Process], number: int) -> None:
+    for process in processes:
         with suppress(ProcessLookupError, PermissionError):  # Gone already, or setuid and beyond our reach.
-            os.kill(pid, number)
+            os.kill(process.pid, number)
+
+
+def _confine(ruleset: int, seccomp: bytes) -> None:
+    """Runs in the child, between fork and exec, which is safe here because this process has one thread."""
+    long = ctypes.c_long
+    failed = _libc.prctl(PR_SET_NO_NEW_PRIVS, long(1), long(0), long(0), long(0))
+    failed |= _libc.syscall(long(LANDLOCK_RESTRICT_SELF), long(ruleset), long(0))
+    if seccomp:
+        failed |= _libc.prctl(
+            PR_SET_SECCOMP, long(SECCOMP_MODE_FILTER), ctypes.byref(_Filter(len(seccomp) // 8, seccomp))
+        )
+    if failed:
+        raise OSError
+
+
+class _Filter(ctypes.Structure):
+    _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
 
 
 def _receive(owner: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
-    header, outputs, _, _ = socket.recv_fds(owner, HEADER_BYTES, 2)
+    header, outputs, _, _ = socket.recv_fds(owner, HEADER_BYTES, 3)
     size = int.from_bytes(header, "big")
     body = b""
     while len(body) < size and (part := owner.recv(size - len(body))):
@@ -127,32 +197,39 @@ def _run(owner: socket.socket, wakeup: int, request: dict[str, Any], outputs: li
                 stdout=outputs[0],
                 stderr=outputs[1],
                 start_new_session=True,
+                preexec_fn=partial(_confine, outputs[2], bytes.fromhex(request["seccomp"])) if outputs[2:] else None,
             )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
         _send(owner, error=str(error))
         return True
     finally:
-        for descriptor in outputs:
+        for descriptor in outputs:  # stdout, stderr and perhaps a Landlock ruleset
             os.close(descriptor)
     _send(owner, pid=process.pid)
-    tree = Tree(process)
-    dismissed = False
-    while not dismissed and tree.reap() and process.returncode is None:
-        ready = select.select([owner.fileno(), wakeup], [], [])[0]
-        dismissed = owner.fileno() in ready or signal.SIGTERM in os.read(wakeup, 4096)
-    ended = 0 if not dismissed and tree.gone_within(LINGER_S) else tree.end()
+    tree = Tree(process, wakeup)
+    own = request["own_processes"]
+    dismissed, exceeded = False, ""
+    watch_at = time.monotonic() + WATCH_EVERY_S
+    while not dismissed and not exceeded and tree.reap() and process.returncode is None:
+        ready = select.select([owner.fileno(), wakeup], [], [], WATCH_EVERY_S)[0]
+        dismissed = owner.fileno() in ready or (wakeup in ready and signal.SIGTERM in os.read(wakeup, 4096))
+        if time.monotonic() >= watch_at:
+            exceeded = tree.exceeded(request["memory_bytes"], request["processes"] and request["processes"] + 2 * own)
+            watch_at = time.monotonic() + WATCH_EVERY_S
+    strays = 0
+    if dismissed or exceeded:
+        tree.end(gently=not exceeded)
+    elif not tree.gone_within(LINGER_S):
+        strays = max(tree.end(gently=True) - own, 0)
     fit = not dismissed and not tree.reap()
     status = -signal.SIGKILL if process.returncode is None else process.returncode
-    _send(owner, status=status, strays=0 if dismissed else ended, fit=fit)
+    _send(owner, status=status, strays=strays, exceeded=exceeded, fit=fit)
     return fit
 
 
 def main() -> None:
-    if sys.platform == "linux":
-        import ctypes
-
-        if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
-            sys.exit("ctxmode: this kernel refused PR_SET_CHILD_SUBREAPER, so child processes cannot be tracked")
+    if sys.platform == "linux" and _libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
+        sys.exit("ctxmode: this kernel refused PR_SET_CHILD_SUBREAPER, so child processes cannot be tracked")
     wakeup, alarm = os.pipe()
     os.set_blocking(alarm, False)
     signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)

@@ -1,4 +1,4 @@
-"""Windows: pipes cannot be polled, so a thread reads each one, and taskkill ends the tree."""
+"""Windows: pipes cannot be polled, so a thread reads each one, and a Job Object holds the tree. Nothing is confined."""
 
 import os
 import queue
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
@@ -17,11 +18,14 @@ from ctxmode_sandbox.command import (
     Command,
     Ending,
     KeepGoing,
+    Limits,
     OnOutput,
     StartFailed,
 )
 
 assert sys.platform == "win32"
+
+from ctxmode_sandbox.job import CREATE_SUSPENDED, Job  # noqa: E402 (type checkers must meet the assertion first)
 
 QUEUED_READS = 16
 # A child that outlives the command keeps the pipes open. Its output is awaited this long.
@@ -34,27 +38,26 @@ class Runner:
     """Runs commands, from any number of threads."""
 
     def run(self, command: Command, on_output: OnOutput, keep_going: KeepGoing) -> Ending:
-        try:
-            with Path(command.stdin_path).open("rb") as stdin:
+        with ExitStack() as stack:
+            try:
+                job = stack.enter_context(Job())
                 process = subprocess.Popen(
                     command.argv,
                     cwd=command.cwd,
                     env=command.env,
-                    stdin=stdin,
+                    stdin=stack.enter_context(Path(command.stdin_path).open("rb")),
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
-                    creationflags=subprocess.CREATE_NO_WINDOW,
+                    creationflags=subprocess.CREATE_NO_WINDOW | CREATE_SUSPENDED,
                 )
-        except (OSError, ValueError) as error:
-            raise StartFailed(str(error)) from error
-        arrivals: Arrivals = queue.Queue(QUEUED_READS)
-        for stream, pipe in ((STDOUT, process.stdout), (STDERR, process.stderr)):
-            threading.Thread(target=_read, args=(stream, pipe, arrivals), daemon=True).start()
-        try:
-            _pump(process, arrivals, on_output, keep_going)
-        finally:
-            _end(process)
-        return Ending(process.wait())
+                stack.callback(process.kill)
+                job.adopt(process.pid)
+            except (OSError, ValueError) as error:
+                raise StartFailed(str(error)) from error
+            arrivals: Arrivals = queue.Queue(QUEUED_READS)
+            for stream, pipe in ((STDOUT, process.stdout), (STDERR, process.stderr)):
+                threading.Thread(target=_read, args=(stream, pipe, arrivals), daemon=True).start()
+            return _pump(process, job, command.limits, arrivals, on_output, keep_going)
 
     def close(self) -> None:
         """Nothing is kept between runs."""
@@ -67,25 +70,27 @@ def _read(stream: int, pipe: IO[bytes], arrivals: Arrivals) -> None:
     arrivals.put((stream, b""))
 
 
-def _pump(process: "subprocess.Popen[bytes]", arrivals: Arrivals, on_output: OnOutput, keep_going: KeepGoing) -> None:
-    open_pipes = 2
+def _pump(
+    process: "subprocess.Popen[bytes]",
+    job: Job,
+    limits: Limits,
+    arrivals: Arrivals,
+    on_output: OnOutput,
+    keep_going: KeepGoing,
+) -> Ending:
+    open_pipes, strays, exceeded = 2, 0, ""
     last_alive = time.monotonic()
-    while process.poll() is None or (open_pipes and time.monotonic() < last_alive + LINGER_S):
+    while open_pipes or process.poll() is None:
         if process.poll() is None:
             last_alive = time.monotonic()
-            if not keep_going():
-                _end(process)
-        try:
+            if (exceeded := exceeded or job.exceeded(limits)) or not keep_going():
+                job.end()
+        elif time.monotonic() > last_alive + LINGER_S:
+            strays = strays or job.processes()
+            job.end()
+        with suppress(queue.Empty):
             stream, data = arrivals.get(timeout=TICK_S)
-        except queue.Empty:
-            continue
-        if data:
-            on_output(stream, data)
-        else:
-            open_pipes -= 1
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    if process.poll() is None:
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)
-        process.kill()
+            open_pipes -= not data
+            if data:
+                on_output(stream, data)
+    return Ending(process.wait(), strays, exceeded)

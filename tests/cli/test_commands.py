@@ -13,7 +13,7 @@ import pytest
 
 from ctxmode import __version__
 from ctxmode.config import find_project
-from support import CTX, cli, eventually, is_alive, service_log
+from support import CTX, Sleeper, cli, eventually, service_log
 
 
 def on_terminal(*arguments, typed=b"", **variables):
@@ -49,12 +49,13 @@ def test_run_passes_arguments_unchanged_in_the_callers_directory(write, project)
     assert done.stdout.endswith(b"\na b|$HOME|--json|file\n")
 
 
-def test_ctrl_c_ends_the_command_and_names_its_handle(project):
-    with subprocess.Popen([*CTX, "run", "echo $$ > pid; sleep 600"], stderr=subprocess.PIPE) as process:
-        pid = int(eventually(lambda: (project / "pid").exists() and (project / "pid").read_text()))
+def test_ctrl_c_ends_the_command_and_names_its_handle():
+    sleeper = Sleeper()
+    with subprocess.Popen([*CTX, "run", str(sleeper)], stderr=subprocess.PIPE) as process:
+        eventually(sleeper.count)
         process.send_signal(signal.SIGINT)
         assert b"r1 was cancelled" in process.communicate()[1]
-    assert process.returncode == 130 and not is_alive(pid)
+    assert process.returncode == 130 and not sleeper.count()
 
 
 def test_digest_reads_a_pipe_and_raw_gives_it_back():

@@ -155,10 +155,10 @@ class TestWhatChanged:
         assert "alpha is wrong" in text and "plugin" not in text and "since r1 (exit 0): 1 new" in text
 
 
-def test_a_users_rules_keep_and_drop_lines_for_their_command(ctx, write):
+def test_a_users_rules_keep_and_drop_lines_for_their_command(start, write):
     write(".ctxmode.toml", '[[digest.rules]]\ncommand = "cat out*"\nkeep = ["seed *["]\ndrop = ["telemetry"]')
     log = NOISE * 70 + "Using SEED 42 [fixed]\n" + NOISE * 70 + "error: telemetry is off\nerror: it broke\n"
-    ctx.workspace.settings = type(ctx.workspace)(ctx.workspace.project, "fresh").settings
+    ctx = start()
     text = ctx.cat(log, 1)
     assert "Using SEED 42" in text and "it broke" in text and "telemetry" not in text and "1 line dropped" in text
     assert "telemetry" in ctx.sh("tail -n 900 output; exit 1")

@@ -4,7 +4,7 @@ from ctxmode_sandbox import STDERR, STDOUT
 
 def merged(*arrivals):
     output = bytearray()
-    merger = Merger(output.extend)
+    merger = Merger(output.extend, {})
     for stream, data in arrivals:
         merger.feed(stream, data)
     merger.finish()

@@ -8,7 +8,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from support import CTX, Wire, eventually, is_alive
+from support import CTX, Sleeper, Wire, eventually
 
 TOOLS = "execute execute_file batch_execute index fetch_and_index search get stats doctor purge"
 LIST_LIMIT_BYTES = 7168
@@ -68,28 +68,30 @@ def test_long_calls_never_block_another(wire):
 
 
 @pytest.mark.parametrize("ending", ["cancel", "close stdin", signal.SIGTERM, signal.SIGKILL])
-def test_no_process_is_left_and_the_output_so_far_is_kept(project, ending):
-    code = f"{DETACH}sleep 600 & echo $$ $! > pids; echo so far; sleep 600"
+def test_no_process_is_left_and_the_output_so_far_is_kept(mechanism, ending):
+    sleeper = Sleeper()
+    code = f"({DETACH}{sleeper} &); echo so far; {sleeper}"
     with Wire() as wire:
         request = wire.begin("tools/call", name="ctx_execute", arguments={"language": "shell", "code": code})
-        eventually(lambda: "so far" in wire.call("ctx_get", handle="r1"))
+        eventually(lambda: "so far" in wire.call("ctx_get", handle="r1") and sleeper.count() == 2)
         if ending == "cancel":
             wire.send(method="notifications/cancelled", params={"requestId": request})
         elif ending == "close stdin":
             wire.process.stdin.close()
         else:
             wire.process.send_signal(ending)
-        eventually(lambda: not any(is_alive(int(pid)) for pid in (project / "pids").read_text().split()))
+        eventually(lambda: not sleeper.count())
     with Wire() as later:
         text = later.call("ctx_get", handle="r1")
     assert text.startswith(("r1 cancelled", "r1 interrupted")) and text.endswith("so far")
 
 
-def test_a_background_run_ends_with_its_server(project):
+def test_a_background_run_ends_with_its_server():
+    sleeper = Sleeper()
     with Wire() as wire:
-        wire.sh("echo $$ > pid; echo up; sleep 600", background=True)
-        eventually(lambda: "1 up" in wire.call("ctx_get", handle="r1"))
-    assert not is_alive(int((project / "pid").read_text()))
+        wire.sh(str(sleeper), background=True)
+        eventually(sleeper.count)
+    assert not sleeper.count()
 
 
 def test_several_servers_share_one_project():

@@ -1,15 +1,13 @@
 import gzip
 import random
-import re
 import subprocess
 import sys
 
 import pytest
 
 from ctxmode.config import find_project
-from ctxmode.tools import running
 from ctxmode.tools.workspace import Workspace
-from support import CTX, eventually, is_alive, service_log
+from support import CTX, Sleeper, eventually, service_log
 
 
 def body(text):
@@ -49,20 +47,15 @@ def test_both_streams_are_kept_in_order(ctx):
 
 
 def test_a_timeout_ends_the_tree_and_keeps_the_output(ctx):
-    code = "import subprocess, time\nprint(subprocess.Popen(['sleep', '600']).pid, end='')\ntime.sleep(600)"
+    sleeper = Sleeper()
+    code = f"import os, time\nos.system('{sleeper} &')\nprint('so far', end='')\ntime.sleep(600)"
     text = ctx.execute(language="python", code=code, timeout="3000")
-    assert text.startswith("r1 timed out")
-    assert not is_alive(int(body(text)))
+    assert text.startswith("r1 timed out") and body(text) == "so far" and not sleeper.count()
 
 
 def test_a_process_left_behind_is_ended_and_reported(ctx):
-    text = ctx.sh("sleep 600 & echo $!")
-    assert "ended 1 leftover process" in text and not is_alive(int(body(text)))
-
-
-def test_endless_output_stops_at_the_limit(ctx, monkeypatch):
-    monkeypatch.setattr(running, "MAX_SOURCE_BYTES", 1_000_000)
-    assert ctx.sh("yes").startswith("r1 stopped at the output limit")
+    sleeper = Sleeper()
+    assert "ended 1 leftover process" in ctx.sh(f"{sleeper} &") and not sleeper.count()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss has other units elsewhere")
@@ -88,12 +81,14 @@ def test_binary_output_is_described_kept_and_not_counted(ctx):
 
 
 def test_a_background_run_can_be_watched_searched_and_stopped_from_elsewhere(ctx):
-    assert ctx.sh("echo $$; printf 'listening now\\nprompt> '; sleep 600", background=True).startswith("r1 running")
+    sleeper = Sleeper()
+    assert ctx.sh(f"printf 'listening now\\nprompt> '; {sleeper}", background=True).startswith("r1 running")
     text = eventually(lambda: "prompt>" in (text := ctx.get(handle="r1")) and text)
     assert text.startswith("r1 running") and "listening now" in ctx.search(queries="listening")
+    assert sleeper.count() == 1
     with Workspace(find_project(), "other") as other:
         assert type(ctx)(other).execute(stop="r1").startswith("r1 stopped")
-    assert not is_alive(int(re.search(r"^1 (\d+)", text, re.M)[1]))
+    assert not sleeper.count()
 
 
 def test_a_background_run_reports_its_end_and_counts_its_output(ctx):
@@ -128,7 +123,7 @@ def test_a_file_gets_a_new_handle_only_when_it_changed(ctx, write):
         write("a.txt", content)
         handles.append(ctx.execute_file(path="a.txt").split()[0])
     assert handles == ["f1", "f1", "f2"]
-    assert ctx.get(handle="f1").endswith("since replaced\n1 one")
+    assert ctx.get(handle="f1").endswith("replaced or excluded\n1 one")
 
 
 @pytest.mark.parametrize(

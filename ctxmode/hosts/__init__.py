@@ -1,0 +1,1 @@
+"""What the hosts keep in their own files."""

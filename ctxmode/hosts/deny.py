@@ -1,0 +1,144 @@
+"""The `permissions.deny` rules in Claude Code's settings, which other hosts read too. Standard library only."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ctxmode.errors import Refused
+from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.shell import commands
+
+MANAGED = {
+    "darwin": "/Library/Application Support/ClaudeCode",
+    "win32": "C:/Program Files/ClaudeCode",
+}.get(sys.platform, "/etc/claude-code")
+
+_RULE = re.compile(r"(\w+)(?:\((.*)\))?", re.S)
+_NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.S)
+_LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*)\1""")
+_SPAWN = re.compile(
+    r"(?:\b(?:system|popen|Popen|exec\w*|spawn\w*|run|call|check_\w+|getoutput|Command|cmd|shell\w*)\b)[( ]"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    tool: str
+    pattern: str
+    file: Path
+    anchor: Path
+    """What a path with one leading slash is relative to."""
+
+    def refusal(self, what: str) -> Refused:
+        rule = f"{self.tool}({self.pattern})" if self.pattern else self.tool
+        return Refused(f"{what} is denied by {rule} in {self.file}. Do not work around it: ask the user.")
+
+    def paths(self, project: Path) -> list[str]:
+        """Absolute patterns. As in .gitignore, a bare name matches at any depth."""
+        pattern = (self.pattern or "//**").rstrip("/")
+        if pattern.startswith("//"):
+            return [pattern[1:]]
+        if pattern.startswith("~/"):
+            return [f"{Path.home().resolve().as_posix()}{pattern[1:]}"]
+        if pattern.startswith("/"):
+            return [self.anchor.as_posix() + pattern]
+        depth = "" if "/" in pattern else "**/"
+        return [f"{project.as_posix()}/{depth}{pattern.removeprefix('./')}"]
+
+
+class DenyRules:
+    def __init__(self, project: Path, others: Iterable[Path] = ()) -> None:
+        user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        files = {Path(MANAGED, "managed-settings.json"): project, user / "settings.json": user}
+        files |= dict.fromkeys(sorted(Path(MANAGED).glob("managed-settings.d/*.json")), project)
+        for top in (project, *others):
+            files |= {top / ".claude/settings.json": top, top / ".claude/settings.local.json": top}
+        self._project = project
+        self._rules = [rule for file, anchor in files.items() for rule in _read(file, anchor)]
+        self._by_path = [
+            (rule, _compiled(pattern))
+            for rule in self._rules
+            if rule.tool in ("Read", "Edit", "Write")
+            for pattern in rule.paths(project)
+        ]
+
+    def for_path(self, path: Path, *, writing: bool = False) -> Rule | None:
+        fitting = (rule for rule, pattern in self._by_path if pattern.match(path.as_posix()))
+        return next((rule for rule in fitting if writing or rule.tool == "Read"), None)
+
+    def patterns(self, *tools: str) -> list[str]:
+        return [pattern for rule in self._rules if rule.tool in tools for pattern in rule.paths(self._project)]
+
+    def check_url(self, url: str) -> None:
+        host = (urlsplit(url).hostname or "").rstrip(".") if any(r.tool == "WebFetch" for r in self._rules) else ""
+        for rule in self._rules:
+            if rule.tool == "WebFetch" and fnmatchcase(host, rule.pattern.removeprefix("domain:").lower() or "*"):
+                raise rule.refusal(host)
+
+    def check_code(self, language: str, code: str, cwd: Path) -> None:
+        """Code in another language is searched for the commands that it plainly starts."""
+        if not self._rules:
+            return
+        for rule in self._rules:
+            if rule.tool == "Bash" and rule.pattern in ("", "*"):
+                raise rule.refusal("Running code")
+        for script in [code] if language == "shell" else _started(code):
+            for command in commands(script):
+                line = " ".join(command.words)
+                for rule in self._rules:
+                    if rule.tool == "Bash" and _matches(rule.pattern, line):
+                        raise rule.refusal(f'"{line[:100]}"')
+                is_text = command.words[:1] in (["echo"], ["printf"])
+                for name in (*command.reads, *command.writes, *command.words[1:] * (not is_text)):
+                    self._check_word(name, cwd, name in command.writes)
+
+    def _check_word(self, word: str, cwd: Path, writing: bool) -> None:
+        if self._by_path and "\0" not in word:
+            path = cwd / os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", word))  # noqa: PTH111
+            for spelling in (os.path.normpath(path), os.path.realpath(path)):
+                if (rule := self.for_path(Path(spelling), writing=writing)) and (writing or os.path.lexists(spelling)):
+                    raise rule.refusal(word)
+
+
+def _started(code: str) -> Iterator[str]:
+    for call in _SPAWN.finditer(code):
+        statement = re.split(r"\n(?![\s\"'])", code[call.end() : call.end() + 500])[0]
+        yield " ".join(literal[2] for literal in _LITERAL.finditer(statement))
+    yield from re.findall(r"`([^`\n]+)`", code)
+
+
+def _matches(pattern: str, line: str) -> bool:
+    """`git push:*` and `git push *` match the command with or without arguments, and not `git pushy`."""
+    pattern = re.sub(r"[\[?]", r"[\g<0>]", " ".join(re.sub(r":\*$", " *", pattern).split()))
+    return fnmatchcase(line, pattern) or line == pattern.removesuffix(" *")
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """A match for a folder covers all below it."""
+    wild = {"/**/": "/(?:.*/)?", "/**": "", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    parts = re.split(r"(/\*\*/|/\*\*$|\*+|\?)", pattern)
+    return re.compile("".join(wild.get(part, re.escape(part)) for part in parts) + "(?:/|$)")
+
+
+def _read(file: Path, anchor: Path) -> Iterator[Rule]:
+    if not os.path.isfile(file):  # noqa: PTH113 (never raises)
+        return
+    text = "deny"
+    try:
+        text = plain(Transcoder().feed(file.read_bytes(), final=True))
+        settings = json.loads(
+            _NOT_JSON.sub(lambda found: found[1] or "", _NOT_JSON.sub(lambda m: m[1] or "", text)) or "{}"
+        )
+        entries = settings.get("permissions", {}).get("deny", [])
+        rules = [_RULE.fullmatch(entry.strip()) for entry in entries]
+    except (OSError, ValueError, AttributeError, TypeError, RecursionError) as error:
+        if "deny" in text:
+            raise Refused(f"The deny rules in {file} cannot be read: {error}. Correct the file.") from error
+        return
+    yield from (Rule(rule[1], rule[2] or "", file, anchor) for rule in rules if rule)

@@ -1,0 +1,79 @@
+"""What to tell the model when the sandbox was in a command's way, or could not be."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ctxmode.config import home
+from ctxmode.text.measure import clip
+from ctxmode_sandbox import Policy, is_under
+
+_REFUSED = re.compile(
+    r"read-only file system|permission denied|operation not permitted|resource busy|\bE(?:ROFS|ACCES|PERM)\b"
+    r"|no such file|can't cd|cannot (?:create|open)",
+    re.I,
+)
+_ONLY_MISSING = re.compile(r"no such file|can't cd", re.I)
+_OFFLINE = re.compile(
+    r"network is unreachable|name resolution|resolve host|connection refused|ENETUNREACH|EAI_AGAIN", re.I
+)
+# In quotes, between colons, or a word with a slash or a dot.
+_PATHS = re.compile(
+    r"""['"‘`]([^'"’`\n]{1,400})['"’`]|(?:^|(?<=: )|(?<=create )|(?<=open ))([~./][^:\n]{0,400}?)(?=: )"""
+    r"""|([^\s'"‘`:]*[/.][^\s'"’`:,)]+)|(?<=: )([\w-]+)(?=: )"""
+)
+MAX_LINES_TRIED = 20
+
+
+def explain(output: str, policy: Policy, cwd: Path) -> list[str]:
+    """One line for the last path in an error that the policy does forbid, with the setting that grants it."""
+    config = home() / "config.toml"
+    errors = [line[:1000] for line in output.split("\n") if _REFUSED.search(line)]
+    for line in reversed(errors[-MAX_LINES_TRIED:]):
+        for found in reversed(list(_PATHS.finditer(line, max(line.find(": line "), 0)))):
+            name = found[found.lastindex or 0]
+            path = Path(os.path.realpath(cwd / name.replace("\0", "")))
+            shown = clip(str(path), 200)
+            if is_under(path, [*policy.hidden, *policy.hidden_if_free]):
+                return [f"sandbox: {shown} is hidden. The user can change sandbox.hide or sandbox.read in {config}."]
+            if not policy.may_read(path) and os.path.lexists(path):
+                return [f"sandbox: {shown} is not readable. The user can add it to sandbox.read in {config}."]
+            is_program = found.start() == 0 and os.access(path, os.X_OK) and os.path.isfile(path)  # noqa: PTH113
+            if not policy.may_write(path) and not _ONLY_MISSING.search(line) and not is_program and _could_write(path):
+                return [
+                    f"sandbox: {shown} is not writable. Use $TMPDIR, or have it added to sandbox.write in {config}."
+                ]
+    if not policy.network and _OFFLINE.search(output):
+        return [f"sandbox: the strict profile has no network. The user can change sandbox.profile in {config}."]
+    return []
+
+
+def _could_write(path: Path) -> bool:
+    """If the user could not either, the sandbox is not the cause."""
+    return os.access(next(place for place in (path, *path.parents) if os.path.lexists(place)), os.W_OK)
+
+
+Stamps = dict[Path, tuple[tuple[int, int], ...]]
+
+
+def stamps(paths: Iterable[Path]) -> Stamps:
+    return {path: _stamp(path) for path in paths}
+
+
+def changes(before: Stamps, top: Path) -> list[str]:
+    """No mechanism can stop such a file being created, and Landlock cannot stop one being changed."""
+    changed = [path for path, stamp in before.items() if _stamp(path) not in (stamp, ())]
+    names = ", ".join(os.path.relpath(path, top) for path in changed[:3])
+    return [f"sandbox: {names} changed during this run. A host or git may run code from it: tell the user."] * bool(
+        changed
+    )
+
+
+def _stamp(path: Path) -> tuple[tuple[int, int], ...]:
+    try:
+        status = path.stat()
+        inside = [entry.stat() for entry in path.iterdir() if entry.suffix != ".sample"] if path.is_dir() else [status]
+    except OSError:
+        return ()  # Not there, which is the usual case.
+    return tuple(sorted((entry.st_size, entry.st_mtime_ns) for entry in inside))

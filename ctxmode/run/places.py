@@ -1,0 +1,141 @@
+"""Where things are on a developer's machine: what code needs, and what it must not have."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+# Each cache under the home folder, with the programs that would make it. Folders of installed programs are left out,
+# since the user runs those unconfined.
+CACHES = {
+    ".cache": "sh",
+    "Library/Caches": "",
+    ".npm": "npm",
+    ".yarn/berry": "yarn",
+    ".local/share/pnpm/store": "pnpm",
+    "Library/pnpm/store": "",
+    ".bun/install/cache": "bun",
+    ".cargo/registry": "cargo",
+    ".cargo/git": "cargo",
+    ".cargo/.package-cache": "",
+    ".cargo/.package-cache-mutate": "",
+    ".cargo/.global-cache": "",
+    "go/pkg": "go",
+    ".m2/repository": "mvn",
+    ".m2/wrapper": "",
+    ".gradle": "java",
+    ".ivy2": "sbt",
+    ".sbt/boot": "sbt",
+    ".nuget": "dotnet",
+    ".dotnet": "dotnet",
+    ".local/share/NuGet": "dotnet",
+    "/tmp/.dotnet": "dotnet",
+    ".hex": "mix",
+    ".bundle/cache": "bundle",
+    ".composer/cache": "",
+    ".ccache": "",
+    ".pub-cache": "dart",
+    ".kube/cache": "",
+    ".aws/cli/cache": "",
+    ".aws/sso/cache": "",
+}
+IN_CACHES_RUN_LATER = (".gradle/init.d", ".gradle/init.gradle", ".gradle/gradle.properties", ".dotnet/tools")
+CACHE_VARIABLES = (
+    "XDG_CACHE_HOME PIP_CACHE_DIR UV_CACHE_DIR npm_config_cache GOCACHE GOMODCACHE CARGO_TARGET_DIR CCACHE_DIR"
+)
+
+PRIVATE = """.gnupg/private-keys-v1.d .gnupg/secring.gpg .password-store .local/share/keyrings .config/sops/age
+    .mozilla .librewolf .thunderbird .config/mozilla .config/google-chrome .config/google-chrome-beta .config/chromium
+    .config/microsoft-edge .config/BraveSoftware .config/vivaldi .config/opera snap/firefox snap/chromium
+    .var/app/org.mozilla.firefox .var/app/com.google.Chrome Library/Safari Library/Cookies"""
+PRIVATE_ON_MACOS = "Google/Chrome", "Chromium", "Firefox", "Microsoft Edge", "BraveSoftware", "Arc", "Vivaldi"
+_PUBLIC_IN_SSH = re.compile(r"config.*|conf\.d|known_hosts.*|authorized_keys.*|allowed_signers|.*\.(?:pub|conf|config)")
+
+SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix/store /sys/devices/system/cpu /sys/fs/cgroup
+    /sys/kernel/mm /var/lib/R /System /Library /Applications/Xcode.app /private/etc /private/var/db
+    /private/var/select"""
+RUNTIMES = """.pyenv .nvm .volta .fnm .asdf .rbenv .rvm .rustup .cargo/bin .sdkman .bun/bin .local/share/mise
+    .local/share/uv/python .local/share/fnm"""
+
+# In a project, what a host reads to decide which programs to start.
+HOST_FILES = """.ctxmode.toml .ctxignore .mcp.json .vscode/mcp.json .vscode/settings.json .vscode/tasks.json
+    .github/hooks .github/mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .codex
+    .gemini/settings.json .cursor/mcp.json .cursor/hooks.json .zed/settings.json .junie/mcp .vs/mcp.json
+    opencode.json opencode.jsonc"""
+GIT_FILES = ("hooks", "config", "config.worktree", "commondir")
+
+
+def resolved(paths: Iterable[Path]) -> list[Path]:
+    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+
+
+def caches() -> list[Path]:
+    """Made if the tool is installed, since code cannot make them in a home folder that it cannot write."""
+    home = Path.home()
+    for name, program in CACHES.items():
+        if program and not (home / name).exists() and shutil.which(program):
+            with suppress(OSError):  # Then the tool could not have made it either.
+                (home / name).mkdir(parents=True)
+    named = [Path(value) for name in CACHE_VARIABLES.split() if Path(value := os.environ.get(name, "")).is_absolute()]
+    return [path for path in resolved([*(home / name for name in CACHES), *named]) if path.exists()]
+
+
+def private() -> list[Path]:
+    home = Path.home()
+    names = [*PRIVATE.split(), *(f"Library/Application Support/{name}" for name in PRIVATE_ON_MACOS)]
+    return resolved([*(home / name for name in names if (home / name).exists()), *_keys(home / ".ssh")])
+
+
+def _keys(folder: Path) -> Iterator[Path]:
+    """Settings, public keys and sockets stay, so that ssh works through its agent."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not _PUBLIC_IN_SSH.fullmatch(name)]
+        paths = (Path(parent, name) for name in names if not _PUBLIC_IN_SSH.fullmatch(name))
+        yield from (path for path in paths if path.is_file())
+
+
+def system_and_runtimes() -> list[Path]:
+    """Links are left as they are, since /bin and /lib are often links that programs name."""
+    home = Path.home()
+    paths = [
+        *map(Path, SYSTEM.split()),
+        *(home / name for name in RUNTIMES.split()),
+        Path(sys.base_prefix),
+        Path(sys.prefix),
+    ]
+    for folder in map(Path, os.get_exec_path()):
+        # A runtime keeps its libraries beside its bin. ~/.local and ~/.cargo keep much else there.
+        is_own_prefix = folder.name in ("bin", ".bin") and home not in (folder.parent, folder.parent.parent)
+        paths.append(folder.parent if is_own_prefix else folder)
+    paths = [path for path in paths if path.is_absolute() and not home.is_relative_to(path) and path.exists()]
+    paths += resolved(paths)
+    return [path for path in dict.fromkeys(paths) if not any(path.is_relative_to(o) for o in paths if o != path)]
+
+
+def git_folders(top: Path) -> list[Path]:
+    """A work tree's git folder, then its repository's. A `.git` file is believed only if that folder points back."""
+    dot_git = top / ".git"
+    if dot_git.is_dir():
+        return [] if dot_git.is_symlink() else [dot_git]
+    with suppress(OSError, ValueError):  # No repository, or not one that we can follow.
+        folder = (top / dot_git.read_text().removeprefix("gitdir:").strip()).resolve()
+        if (
+            folder.parent.name == "worktrees"
+            and (folder / (folder / "gitdir").read_text().strip()).resolve() == dot_git
+        ):
+            return [folder, folder.parent.parent]
+        back = re.search(r"^\s*worktree = (.*)", (folder / "config").read_text(), re.M)
+        return [folder] if back and (folder / back[1]).resolve() == top else []
+    return []
+
+
+def run_later(tops: Iterable[Path], repository: Path | None) -> list[Path]:
+    """Files that make a host or git run code, whether or not they exist yet."""
+    paths = [top / name for top in tops for name in HOST_FILES.split()]
+    folders = git_folders(repository) if repository else []
+    folders += [inner for folder in folders for kind in ("modules", "worktrees") for inner in folder.glob(f"{kind}/*")]
+    paths += [folder / name for folder in folders for name in GIT_FILES]
+    return resolved([*paths, *([repository / ".git"] if repository and (repository / ".git").is_file() else [])])

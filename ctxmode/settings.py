@@ -1,0 +1,169 @@
+"""Settings: the user's, and the project's, which comes with a cloned repository and so may only tighten."""
+
+import os
+import sys
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ctxmode.config import Project, home
+
+TOOLSETS = ("core",)
+PROJECT_SETTINGS_NAME = ".ctxmode.toml"
+OFF, WORKSPACE, STRICT = PROFILES = ("off", "workspace", "strict")
+"""From loosest to tightest."""
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    meaning: str
+    expects: str
+    accepts: Callable[[Any], bool]
+    adds: bool = False
+    """Whether the project's value is added to the user's, and does not replace it."""
+    tightens: Callable[[Any, Any], bool] = lambda new, old: True
+    """Whether the project may give this value, over the one in force."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    command: str = "*"
+    keep: Sequence[str] = ()
+    drop: Sequence[str] = ()
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
+
+
+def _is_rule(value: Any) -> bool:
+    if not isinstance(value, dict) or not value.keys() <= {"command", "keep", "drop"}:
+        return False
+    return isinstance(value.get("command", ""), str) and all(_is_texts(value.get(key, [])) for key in ("keep", "drop"))
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and value > 0
+
+
+def _grant(meaning: str) -> Setting:
+    return Setting(f"{meaning} Not from the project's file.", "a list of paths", _is_texts, tightens=lambda *_: False)
+
+
+def _limit(meaning: str) -> Setting:
+    return Setting(meaning, "a whole number above 0", _is_count, tightens=lambda new, old: not old or new <= old)
+
+
+SETTINGS = {
+    "toolsets": Setting(
+        "The toolsets that `ctx serve` offers. Default: `core`.",
+        f"a list of names from: {', '.join(TOOLSETS)}",
+        lambda value: isinstance(value, list) and bool(value) and all(name in TOOLSETS for name in value),
+    ),
+    "digest.rules": Setting(
+        "Lines that a digest always keeps or drops, for the commands or files that match. Both files' rules apply.",
+        "a list of tables with command (text), keep and drop (lists of text)",
+        lambda value: isinstance(value, list) and all(map(_is_rule, value)),
+        adds=True,
+    ),
+    "host_cap": Setting(
+        "How much of one output the host would show without ctxmode, for `ctx stats`. Default: by host.",
+        "a whole number of bytes above 0",
+        _is_count,
+    ),
+    "sandbox.profile": Setting(
+        "How code is confined. Default: `workspace`.",
+        f"one of: {', '.join(PROFILES)}",
+        lambda value: value in PROFILES,
+        tightens=lambda new, old: PROFILES.index(new) >= PROFILES.index(old),
+    ),
+    "sandbox.read": _grant("More paths that code and tools may read."),
+    "sandbox.write": _grant("More paths that code may write."),
+    "sandbox.hide": Setting(
+        "Paths that code and tools may not read. `*` works.", "a list of paths", _is_texts, adds=True
+    ),
+    "sandbox.max_time_ms": _limit("The longest that any run may take, whatever its `timeout`. Default: none."),
+    "sandbox.max_output_bytes": _limit("Output at which a run is ended. Default: 1 GiB."),
+    "sandbox.max_memory_bytes": _limit("Memory in use at which a run is ended. Default: 80% of the machine's."),
+    "sandbox.max_processes": _limit("Processes at which a run is ended. Default: 2,048."),
+}
+
+
+def _most_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 4 // 5 if sys.platform != "win32" else 0
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    toolsets: tuple[str, ...] = TOOLSETS
+    host_cap: int | None = None
+    digest_rules: tuple[Rule, ...] = ()
+    sandbox_profile: str = WORKSPACE
+    sandbox_read: tuple[str, ...] = ()
+    sandbox_write: tuple[str, ...] = ()
+    sandbox_hide: tuple[str, ...] = ()
+    sandbox_max_time_ms: int = 0
+    sandbox_max_output_bytes: int = 1 << 30
+    sandbox_max_memory_bytes: int = field(default_factory=_most_memory)
+    sandbox_max_processes: int = 2048
+    problems: tuple[str, ...] = ()
+    """What was ignored, and why. A slip in one key must not take the tools away."""
+    is_policy_in_doubt: bool = False
+    """A slip may have lost a restriction that the user meant, so no code runs until it is corrected."""
+
+
+def load_settings(project: Project) -> Settings:
+    """The user's file, then CTXMODE_SANDBOX, then the project's file."""
+    settings = _with_file(Settings(), home() / "config.toml", is_trusted=True)
+    if profile := os.environ.get("CTXMODE_SANDBOX"):
+        settings = _with_value(settings, "CTXMODE_SANDBOX", "sandbox.profile", profile, is_trusted=True)
+    return _with_file(settings, project.base / PROJECT_SETTINGS_NAME, is_trusted=False)
+
+
+def _with_file(settings: Settings, path: Path, *, is_trusted: bool) -> Settings:
+    data = b""
+    try:
+        data = path.read_bytes() if path.is_file() else b""
+        table = _parse(data)
+    except (OSError, ValueError, RecursionError) as error:
+        return _with_problem(settings, f"{path} was ignored: {error}. Correct the file.", b"sandbox" in data)
+    for key, value in _flatten(table).items():
+        settings = _with_value(settings, str(path), key, value, is_trusted=is_trusted)
+    return settings
+
+
+def _with_value(settings: Settings, where: str, key: str, value: Any, *, is_trusted: bool) -> Settings:
+    row, name = SETTINGS.get(key), key.replace(".", "_")
+    if not row:
+        problem = f"{where}: unknown setting {key}. Remove it, or use one of: {', '.join(SETTINGS)}."
+        return _with_problem(settings, problem, False)
+    if not row.accepts(value):
+        problem = f"{where}: {key} is {value!r}. Make it {row.expects}."
+        return _with_problem(settings, problem, key in ("sandbox.profile", "sandbox.hide"))
+    if not is_trusted and not row.tightens(value, getattr(settings, name)):
+        problem = (
+            f"{where}: {key} was ignored, as a project cannot loosen the sandbox. Set it in {home() / 'config.toml'}."
+        )
+        return _with_problem(settings, problem, False)
+    if isinstance(value, list):
+        value = tuple(Rule(**item) if key == "digest.rules" else item for item in value)
+    return replace(settings, **{name: getattr(settings, name) + value if row.adds else value})
+
+
+def _with_problem(settings: Settings, problem: str, casts_doubt: bool) -> Settings:
+    doubt = settings.is_policy_in_doubt or casts_doubt
+    return replace(settings, problems=(*settings.problems, problem), is_policy_in_doubt=doubt)
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    # Windows editors and PowerShell write a BOM, or UTF-16.
+    return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat

@@ -1,0 +1,117 @@
+"""Replacing secrets with [masked:KIND], in a whole text or a stream. No line is added or lost."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from ctxmode.text.decode import char_boundary, without_escapes
+from ctxmode.text.secrets import Span, find
+
+# A line is held until it ends, or until it is this long.
+MAX_HELD_BYTES = 1 << 16
+# Of a line that must be let through unfinished, this much is remembered, or held back if it has no break at all.
+OVERLAP_BYTES = 8192
+KEY_HEADER_LINES = 4
+
+_KEY_START = re.compile(rb"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: \d+")
+_KEY_END = re.compile(rb"-{4,5} ?END |Private-MAC")
+_KEY_TEXT = re.compile(rb"(?:(?<=\\n)|(?<![A-Za-z0-9+/\\]))(?:[A-Za-z0-9+/]{20,}={0,2}|[A-Za-z0-9+/]+=+(?!\w))")
+_LAST_WORD = re.compile(rb"(?:(?<=\\n)|(?<!\S))[-+]?([A-Za-z0-9+/]{4,})(?=(?:\\r)?(?:\\n)?\W*$)")
+_UNFINISHED = re.compile(rb"[^\s,]*[A-Za-z0-9][^\s,]*(?<!\.\.)\Z")
+
+
+class Masker:
+    """For one stream. A secret may be split across any number of reads."""
+
+    def __init__(self, values: Mapping[bytes, str]) -> None:
+        self._values = values
+        self._held = b""
+        self._context = b""
+        self._key_lines_left = 0
+        self._key_has_text = False
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held)
+
+    def feed(self, data: bytes) -> bytes:
+        """Whole lines, masked."""
+        self._held += data
+        if len(self._held) - (end := self._held.rfind(b"\n") + 1) > MAX_HELD_BYTES:
+            end = char_boundary(self._held, len(self._held) - OVERLAP_BYTES)
+        return self._let_through(end)
+
+    def release(self) -> bytes:
+        """As much of an unfinished line as cannot be the start of a secret."""
+        held = self._held
+        word = _UNFINISHED.search(held, max(len(held) - OVERLAP_BYTES, held.rfind(b" "), 0))
+        starts = (len(held) - n for value in self._values for n in range(1, len(value)) if held.endswith(value[:n]))
+        return self._let_through(min([word.start() if word else len(held), *starts]))
+
+    def finish(self) -> bytes:
+        return self._let_through(len(self._held))
+
+    def _let_through(self, end: int) -> bytes:
+        if not end:
+            return b""
+        start = len(self._context)
+        data, end = self._context + self._held, start + end
+        is_whole = data[end - 1 : end] == b"\n" or end == len(data)
+        text = data[:end] if is_whole else data
+        # grep --color puts its codes inside a secret, and they are gone by the time the model reads it.
+        if b"\x1b" in text and is_whole and not start:
+            bare = without_escapes(text)
+            text = bare if self._key_lines_left or _KEY_START.search(bare) or any(find(bare, self._values)) else text
+        spans = sorted([*find(text, self._values), *self._key_spans(text)], key=lambda s: (s.start, -s.end))
+        if not is_whole:
+            end = max([end, *(span.end for span in spans if span.start < end)])
+        self._held = data[end:]
+        self._context = data[max(data.rfind(b"\n", 0, end) + 1, end - OVERLAP_BYTES) : end]
+        return b"".join(_replaced(text, spans, start, len(text) if is_whole else end))
+
+    def _key_spans(self, data: bytes) -> Iterator[Span]:
+        """The text of a private key, line by line, whatever stands before it: a diff's +, a log's time, a quote."""
+        at = 0
+        while at < len(data):
+            if not self._key_lines_left:
+                opening = _KEY_START.search(data, at) if b"PRIVATE KEY" in data or b"Private-L" in data else None
+                if not opening:
+                    return
+                at, self._key_lines_left, self._key_has_text = opening.end(), KEY_HEADER_LINES + 1, False
+            line_end = data.find(b"\n", at) + 1 or len(data)
+            closing = _KEY_END.search(data, at, line_end)
+            stop = closing.start() if closing else line_end
+            spans = [found.span() for found in _KEY_TEXT.finditer(data, at, stop)]
+            # A key's last line may be short. It is known by the END that follows, or by nothing following yet.
+            is_last = (
+                closing
+                or line_end == len(data)
+                or _KEY_END.search(data, line_end, data.find(b"\n", line_end) + 1 or len(data))
+            )
+            if is_last and (spans or self._key_has_text) and (last := _LAST_WORD.search(data, at, stop)):
+                spans.append(last.span(1))
+            yield from (Span(*span, "private-key") for span in spans)
+            self._key_has_text |= bool(spans)
+            self._key_lines_left = 0 if closing else 2 if spans and self._key_has_text else self._key_lines_left - 1
+            at = closing.end() if closing else line_end
+
+
+def _replaced(data: bytes, spans: Iterable[Span], at: int, end: int) -> Iterator[bytes]:
+    """Spans that overlap share one marker."""
+    is_in_marker = False
+    for span in spans:
+        if span.end > at and span.start < end:
+            if span.start >= at or not is_in_marker:
+                yield data[at : max(at, span.start)] + b"[masked:%s]" % span.kind.encode()
+            at, is_in_marker = span.end, True
+    yield data[at:end]
+
+
+def masked(text: str, values: Mapping[bytes, str]) -> str:
+    masker = Masker(values)
+    return (masker.feed(text.encode(errors="replace")) + masker.finish()).decode(errors="replace")
+
+
+def masked_stream(content: Iterable[bytes], values: Mapping[bytes, str]) -> Iterator[bytes]:
+    masker = Masker(values)
+    yield from map(masker.feed, content)
+    yield masker.finish()

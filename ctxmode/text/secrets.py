@@ -1,0 +1,166 @@
+"""Finding secrets in bytes. Each pattern runs only where its word occurs, so ordinary text costs a few scans."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+MIN_VALUE_CHARS = 8
+LONGEST_WORD = 13
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+# Formats that their issuers made recognisable: the start, the rest, and the kind.
+_TOKENS = [
+    (rb"gh[pousr]_", rb"[A-Za-z0-9]{30,255}", "github-token"),
+    (rb"github_pat_", rb"\w{30,255}", "github-token"),
+    (rb"gl(?:pat|rt|dt|ptt|cbt)-", rb"[\w.-]{19,}\w", "gitlab-token"),
+    (rb"A(?:KIA|SIA)", rb"[A-Z0-9]{16}(?![A-Za-z0-9])", "aws-key"),
+    (rb"AIza", rb"[\w-]{35}", "google-key"),
+    (rb"ya29\.|GOCSPX-", rb"[\w.-]{24,}", "google-token"),
+    (rb"xox[abeoprs]-|xapp-", rb"\d[\w-]{15,}", "slack-token"),
+    (rb"[sr]k_(?:live|test)_|whsec_", rb"[A-Za-z0-9]{16,}", "stripe-key"),
+    (rb"sk-ant-", rb"[\w-]{24,}", "anthropic-key"),
+    (rb"sk-(?:proj-|svcacct-|admin-|or-v1-)", rb"[\w-]{24,}", "openai-key"),
+    (rb"sk-", rb"[A-Za-z0-9]{32,}", "openai-key"),
+    (rb"npm_", rb"[A-Za-z0-9]{36}", "npm-token"),
+    (rb"pypi-Ag", rb"[\w-]{40,}", "pypi-token"),
+    (rb"hf_", rb"[A-Za-z0-9]{30,}", "huggingface-token"),
+    (rb"SG\.", rb"[\w-]{20,}\.[\w-]{30,}", "sendgrid-key"),
+    (rb"dckr_pat_", rb"[\w-]{24,}", "docker-token"),
+    (rb"do[por]_v1_", rb"[0-9a-f]{64}", "digitalocean-token"),
+    (rb"shp(?:at|ss|ca|pa)_", rb"[0-9a-fA-F]{32}", "shopify-token"),
+    (rb"hv[sb]\.", rb"[\w-]{24,}", "vault-token"),
+    (rb"AGE-SECRET-KEY-1", rb"[A-Z0-9]{50,}", "private-key"),
+    (rb"eyJ", rb"[\w-]{8,}+\.e[yw][\w-]{4,}+\.[\w-]*", "jwt"),
+]
+_TOKEN = re.compile(b"|".join(b"((?:%s)%s)" % (start, rest) for start, rest, _ in _TOKENS))
+# Every format above is one long run of these characters, so only such runs are looked at.
+_TOKEN_SHAPE = bytes(
+    ord("x") if chr(byte).isascii() and (chr(byte).isalnum() or chr(byte) in "_-.") else ord(" ") for byte in range(256)
+)
+_LONG_RUN = b"x" * 20
+_TOKEN_START = re.compile(rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))(?:" + _TOKEN.pattern + b")")
+_TOKEN_HINTS = re.compile(rb"[_-]|A[KSI]|ya29|SG\.|hv[sb]\.|eyJ")
+
+_URL_PASSWORD = re.compile(rb"://[^\s/:@\"'<>]{0,200}:([^\s/\"'<>]{1,300})@[\w\[]")
+_URL_TOKEN = re.compile(rb"://([A-Za-z0-9_-]{32,200})@\w")
+_WEBHOOK = re.compile(rb"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})")
+_AUTHORIZATION = re.compile(
+    rb"""authorization\\?["']?\]? ?(?:[:=,]|=>) *\\?["'\[]{0,2}"""
+    rb"""(?:(?:basic|bearer|token|negotiate|ntlm|apikey) +([\w.~+/=:-]{4,})|([\w.~+/=-]{16,}))"""
+)
+_BEARER = re.compile(rb"bearer +([\w.~+/=-]{16,})")
+_CONNECTION = re.compile(rb"\b(?:server|host|data source|user id|uid|database|dbname|endpoint)=")
+_ASSIGNED = rb"""\\?["']?(?:( ?)(?:=>|=|:(?!:))( *)|(?<=-%s) )(?:\\?"([^"\\\n]{1,500})|'([^'\n]{1,500})'|([^\s"',;&<>\\]{1,500}))"""
+_NAMES = {
+    b"passw": (rb"passw(?:or)?d", b"password", "password"),
+    b"passphrase": (rb"passphrase", b"passphrase", "password"),
+    b"pwd": (rb"pwd", b"pwd", "password"),
+    b"secret": (rb"secret", b"secret", "secret"),
+    b"token": (rb"token", b"token", "token"),
+    b"key": (
+        rb"key(?:(?<=apikey)|(?<=api[_-]key)|(?<=(?:access|secret|master)key)|(?<=(?:access|secret|master)[_-]key)"
+        rb"|(?<=(?:account|private|signing)key)|(?<=(?:account|private|signing)[_-]key))",
+        b"key",
+        "key",
+    ),
+    b"sig": (rb"sig(?:(?<=[?&]sig)|nature(?<=-signature))", b"sig", "signature"),
+}
+_ASSIGNMENTS = {word: (re.compile(name + _ASSIGNED % flag), kind) for word, (name, flag, kind) in _NAMES.items()}
+
+_PLACEHOLDER = re.compile(rb"""[$%{<\[(*]|x{4}|\.\.\.|(?:your|my|example|dummy)[_-]?[a-z_-]+$""", re.I)
+_CODE = re.compile(rb"[A-Za-z_][\w.]*[(\[{]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[A-Za-z_-]+\d{0,2}\W*$")
+_PATH = re.compile(rb"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w.@~ /\\-]*$|\w+://")
+_SECRET_NAME = re.compile(
+    r"SECRET|TOKEN(?!S|IZER)|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE_?KEY|API_?KEY|ACCESS_?KEY|CONNECTION_?STRING"
+    r"|(?:^|_)(?:KEY|PASS|PAT|AUTH|DSN|COOKIE)$|_PWD$",
+    re.I,
+)
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def has_password(value: str) -> bool:
+    return bool(_URL_PASSWORD.search(value.encode(errors="replace")))
+
+
+def secret_values(variables: Mapping[str, str]) -> dict[bytes, str]:
+    """The values to mask wherever they appear, each with its variable's name. Not one that ordinary text might hold."""
+    values = {}
+    for name, value in variables.items():
+        for line in value.encode(errors="replace").splitlines() if is_secret_name(name) else ():
+            line = line.strip()
+            is_word = line.isalpha() and len(line) <= LONGEST_WORD and (line[1:].islower() or line.isupper())
+            is_plain = is_word or re.fullmatch(rb"[-+]?[\d.,]+|-----.*-----", line) or _is_path(line)
+            if len(line) >= MIN_VALUE_CHARS and not is_plain:
+                values[line] = re.sub(r"\W", "_", name)[:40]
+    return values
+
+
+def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
+    """No span holds a line break. They come in no order, and may overlap."""
+    yield from _tokens(data)
+    for value, name in values.items():
+        end = 0
+        while (start := data.find(value, end)) >= 0:
+            end = start + len(value)
+            yield Span(start, end, name)
+    if b"@" in data:
+        for pattern, kind in ((_URL_PASSWORD, "password"), (_URL_TOKEN, "token")):
+            yield from (Span(*m.span(1), kind) for m in pattern.finditer(data) if not _PLACEHOLDER.match(m[1]))
+    lowered = data.lower()
+    if b"hooks" in lowered:
+        yield from (Span(*found.span(1), "webhook") for found in _WEBHOOK.finditer(data))
+    for word, pattern in ((b"authorization", _AUTHORIZATION), (b"bearer ", _BEARER)):
+        for found in pattern.finditer(lowered) if word in lowered else ():
+            start, end = found.span(found.lastindex or 0)
+            has_scheme = pattern is _AUTHORIZATION and found[1]
+            if not (found[1].isalpha() and data[start:end].islower() if has_scheme else _CODE.match(data, start, end)):
+                yield Span(start, end, "authorization")
+    for word, (pattern, kind) in _ASSIGNMENTS.items():
+        for found in pattern.finditer(lowered) if word in lowered else ():
+            if _is_secret_value(data, lowered, found, kind):
+                yield Span(*found.span(found.lastindex or 0), kind)
+
+
+def _tokens(data: bytes) -> Iterator[Span]:
+    shape = data.translate(_TOKEN_SHAPE) + b" "
+    end = 0
+    while (start := shape.find(_LONG_RUN, end)) >= 0:
+        end = shape.find(b" ", start)
+        if _TOKEN_HINTS.search(data, start, end) and data[start:end].strip(b"0123456789abcdef-.TZ"):
+            for found in _TOKEN_START.finditer(data, start, end):
+                yield Span(*found.span(), _TOKENS[(found.lastindex or 1) - 1][2])
+
+
+def _is_secret_value(data: bytes, lowered: bytes, found: re.Match[bytes], kind: str) -> bool:
+    value = data[slice(*found.span(found.lastindex or 0))]
+    if _PLACEHOLDER.match(value) or _is_path(value):
+        return False
+    if found[1] is None and not lowered[max(found.start() - 40, 0) : found.start()].split()[-1].startswith(b"-"):
+        return False  # Only a flag takes its value after a space.
+    is_bare, is_spaced = found[5] is not None, bool(found[1] or found[2])
+    if kind == "password" and is_bare and not is_spaced and not re.search(rb"[(\[.]|\)$", value):
+        # In a connection string even a word is a password. Arguments in code are parted by commas.
+        line = lowered[max(lowered.rfind(b"\n", 0, found.start()) + 1, found.start() - 300) : found.end() + 300]
+        line = line.partition(b"\n")[0]
+        if _CONNECTION.search(line) and not re.search(rb", ?\w+=", line):
+            return True
+    if len(value) < MIN_VALUE_CHARS or b" " in value or re.fullmatch(rb"[\d.]+|[\W_]+", value):
+        return False
+    if is_bare:
+        return not _CODE.match(value) or (value[-1:].isdigit() and not re.search(rb"[_.(\[]", value) and not found[1])
+    return not re.fullmatch(rb"[A-Za-z_.:/-]+", value) or len(re.findall(rb"[a-z][A-Z]", value)) > len(value) / 6
+
+
+def _is_path(value: bytes) -> bool:
+    """Base64 may start with a slash too, but it has no dots, and capitals all through."""
+    is_random = len(re.findall(rb"[a-z][A-Z]", value)) > len(value) / 10 and b"." not in value
+    return bool(_PATH.match(value)) and not is_random

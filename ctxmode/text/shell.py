@@ -1,0 +1,89 @@
+"""The simple commands in a piece of shell code, read well enough to apply a user's deny rules. It runs nothing."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+MAX_DEPTH = 8
+_KEYWORDS = frozenset("! { } if then elif else fi while until do done".split())  # noqa: SIM905
+_WRAPPERS = frozenset("builtin command doas env exec ionice nice nohup setsid stdbuf sudo time timeout xargs".split())  # noqa: SIM905
+_SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ksh"))
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
+_PIECE = re.compile(
+    r"""(?P<space>[ \t\r]+|\\\n) | (?P<heredoc>(?<!<)<<(?!<)-?[ \t]*(?:'[^']*'|"[^"]*"|\\?\w+))
+    | (?P<open>\$\(|[<>]\(|\() | (?P<redirect>\d*(?:&>>?|>>|>&|>\||<<<|<&|>|<)) | (?P<end>[;&|\n)])
+    | (?P<single>\$?'[^']*'?) | (?P<double>"(?:\\.|[^"\\])*+"?) | (?P<tick>`[^`]*`?) | (?P<escaped>\\.)
+    | (?P<word>[^\s;&|()<>'"`\\$]+|.)""",
+    re.X | re.S,
+)
+_SUBSTITUTION = re.compile(r"(?<!\\)(?:\$\((.*)\)|`([^`]*)`)", re.S)
+
+
+@dataclass
+class Simple:
+    words: list[str] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)
+    writes: list[str] = field(default_factory=list)
+
+
+def commands(code: str, depth: int = 0) -> Iterator[Simple]:
+    """Every part of lists, pipes and substitutions, and each again without a wrapper such as sudo or `sh -c`."""
+    for command in _split(code, depth):
+        yield command
+        words = command.words
+        while words and (words[0] in _KEYWORDS or _ASSIGNMENT.match(words[0])):
+            words = words[1:]
+        program = words[0].rpartition("/")[2] if words else ""
+        starts = [0]
+        if program in _WRAPPERS:  # Which word starts the command depends on the wrapper's options, so try each.
+            starts += range(1, min(len(words), 12))
+        starts += [place + 1 for place, word in enumerate(words[:-1]) if program == "find" and word.startswith("-exec")]
+        for start in starts if words else ():
+            name, rest = words[start].rpartition("/")[2], words[start + 1 :]
+            yield Simple(words[start:])
+            yield Simple([name, *rest])
+            is_script = name == "eval" or (name in _SHELLS and any(re.fullmatch(r"-\w*c\w*", word) for word in rest))
+            if is_script and depth < MAX_DEPTH:
+                yield from commands(" ".join(rest if name == "eval" else [w for w in rest if w[:1] != "-"]), depth + 1)
+
+
+def _split(code: str, depth: int) -> Iterator[Simple]:
+    command, word, target = Simple(), None, None
+    heredocs: list[str] = []
+    inner: list[str] = []
+    is_fed_to_shell = False
+    at = 0
+    while at < len(code) and (piece := _PIECE.match(code, at)):
+        kind, text, at = piece.lastgroup, piece[0], piece.end()
+        if kind == "word" and word is None and text.startswith("#"):
+            at = at + len(code[at:].partition("\n")[0])
+        elif kind in ("word", "escaped", "single", "double"):
+            word = (word or "") + {"word": text, "escaped": text[1:]}.get(kind, text.lstrip("$")[1:-1])
+            inner += ["".join(found) for found in _SUBSTITUTION.findall(text)] if kind == "double" else []
+        elif kind == "tick":
+            inner.append(text.strip("`"))
+        else:
+            if word is not None:
+                (command.words if target is None else target).append(word)
+                is_fed_to_shell |= word.rpartition("/")[2] in _SHELLS
+                word = target = None
+            if kind == "redirect":
+                target = command.writes if ">" in text else command.reads
+            elif kind == "heredoc":
+                heredocs.append(text.lstrip("<- \t"))
+            elif kind != "space":
+                yield command
+                command, target = Simple(), None
+            while text == "\n" and heredocs:
+                mark = heredocs.pop(0)
+                end = re.compile(rf"^\t*{re.escape(mark.strip(chr(39) + chr(34) + chr(92)))}$", re.M).search(code, at)
+                body, at = code[at : end.start() if end else None], end.end() if end else len(code)
+                # A heredoc is data, unless a shell reads it, or it is unquoted and has substitutions.
+                substituted = ["".join(found) for found in _SUBSTITUTION.findall(body)] if mark.isidentifier() else []
+                inner += [body] if is_fed_to_shell else substituted
+            is_fed_to_shell &= text != "\n"
+    if word is not None:
+        (command.words if target is None else target).append(word)
+    yield command
+    for text in inner if depth < MAX_DEPTH else ():
+        yield from commands(text, depth + 1)

@@ -1,0 +1,202 @@
+"""The one place that decides what code, and the tools themselves, may touch."""
+
+import glob
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from ctxmode.config import Project, home, repository_around
+from ctxmode.errors import Refused
+from ctxmode.hosts.deny import DenyRules
+from ctxmode.run import places
+from ctxmode.run.environment import without_secrets
+from ctxmode.settings import OFF, STRICT, Settings
+from ctxmode_sandbox import Command, Limits, Policy, Runner, Verdict, is_under, probe
+
+
+class Guard:
+    def __init__(self, project: Project, settings: Settings, runner: Runner, *, trusts_paths: bool) -> None:
+        self._project = project
+        self._settings = settings
+        self._profile = settings.sandbox_profile
+        self._runner = runner
+        self._trusts_paths = trusts_paths
+        self._lock = threading.Lock()
+        self._temporary: tempfile.TemporaryDirectory[str] | None = None
+        self._verdict: Verdict | None = None
+        self._notices: list[str] = []
+
+    def close(self) -> None:
+        if self._temporary:
+            self._temporary.cleanup()
+
+    def temporary(self) -> Path:
+        """The session's own temporary folder. The shared one holds other programs' files and sockets."""
+        with self._lock:
+            if not self._temporary or not Path(self._temporary.name).is_dir():
+                self._temporary = tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True)
+            return Path(self._temporary.name).resolve()
+
+    def verdict(self) -> Verdict:
+        with self._lock:
+            if not self._verdict:
+                self._verdict = probe(self._runner, network=self._profile != STRICT)
+                if not self._verdict.mechanism:
+                    self._notices.append(
+                        "sandbox: this machine cannot confine code, so it runs unconfined. See ctx doctor."
+                    )
+            return self._verdict
+
+    def why_unconfined(self) -> str:
+        reasons = "; ".join(f"{name}: {why}" for name, why in self.verdict().rejected.items())
+        fix = "Install bubblewrap and allow user namespaces." if sys.platform == "linux" else "Use WSL or a container."
+        outcome = "so no code runs" if self._profile == STRICT else "so code runs with your own permissions"
+        return f"The {self._profile} profile cannot be enforced here ({reasons or 'no mechanism'}), {outcome}. {fix}"
+
+    def take_notices(self) -> list[str]:
+        """What the session has yet to be told."""
+        with self._lock:
+            notices, self._notices = self._notices, []
+        return notices
+
+    def confine(self, command: Command, scratch: Path, also_read: Path | None) -> Command:
+        settings = self._settings
+        self._check_settings()
+        command = replace(command, limits=Limits(settings.sandbox_max_memory_bytes, settings.sandbox_max_processes))
+        if self._profile == OFF:
+            return command
+        mechanism = self.verdict().mechanism
+        if self._profile == STRICT and not mechanism:
+            raise Refused(f"{self.why_unconfined()} Or the user can change sandbox.profile.")
+        temporary = str(self.temporary())
+        variables = {**command.env, "TMPDIR": temporary, "TMP": temporary, "TEMP": temporary}
+        if mechanism:  # The JVM does not read TMPDIR.
+            java = f'-Djava.io.tmpdir="{temporary}" {variables.get("JAVA_TOOL_OPTIONS", "")}'
+            variables["JAVA_TOOL_OPTIONS"] = java.strip()
+        policy = self.policy()
+        policy = replace(policy, writable=[*policy.writable, scratch])
+        if self._profile == STRICT:
+            variables = without_secrets(variables) | {"XDG_CACHE_HOME": temporary, "DOTNET_CLI_HOME": temporary}
+            policy = replace(policy, readable=[*(policy.readable or ()), *filter(None, [also_read])])
+        return replace(command, env=variables, policy=policy, mechanism=mechanism)
+
+    def policy(self) -> Policy:
+        """Made anew for each run, since keys and rules come and go."""
+        rules = self._rules()
+        writable, readable = [self.temporary(), *self._granted_write], None
+        if self._profile == STRICT:
+            readable = [*self._system, *self._project_folders, *self._granted_read]
+        else:
+            writable += [*self._project_folders, *self._tool_folders]
+        # A grant of exactly that path lifts a protection. A grant of a folder above it does not.
+        guarded = [*self._protected(), *(Path.home() / name for name in places.IN_CACHES_RUN_LATER)]
+        read_only = [path for path in guarded if path not in self._granted_write]
+        read_only += _expanded(rules.patterns("Edit", "Write"), self._project.root)
+        denied = _expanded(rules.patterns("Read"), self._project.root)
+        return Policy(writable, readable, read_only, self._hidden(), denied, network=self._profile != STRICT)
+
+    def check_code(self, language: str, code: str, cwd: Path) -> None:
+        self._rules().check_code(language, code, cwd)
+
+    def check_url(self, url: str) -> None:
+        self._rules().check_url(url)
+
+    def check_path(self, path: Path, *, named: Path, is_cwd: bool) -> None:
+        """`path` has its links resolved, and `named` has not."""
+        if self._trusts_paths:
+            return
+        self._check_settings()
+        rules = self._rules()
+        if rule := rules.for_path(path) or rules.for_path(named):
+            raise rule.refusal(str(named))
+        config = home() / "config.toml"
+        if self._profile != OFF and is_under(path, self._hidden()):
+            raise Refused(f"{path} is hidden. The user can change sandbox.hide or sandbox.read in {config}.")
+        if not self._is_inside(path) and not (is_cwd and self._profile != STRICT):
+            raise Refused(f"{path} is outside the project. The user can allow it with sandbox.read in {config}.")
+
+    def objection_in(self, folder: Path) -> Callable[[Path], str]:
+        """The check for each path met in a folder that has itself been allowed."""
+        rules, hidden = self._rules(), set(self._hidden() if self._profile != OFF else [home().resolve()])
+
+        def objection(path: Path) -> str:
+            if path in hidden or (not path.is_relative_to(folder) and is_under(path, hidden)):
+                return "hidden"
+            if not self._trusts_paths and not path.is_relative_to(folder) and not self._is_inside(path):
+                return "outside the project (sandbox.read)"
+            return "denied by the host's settings" if rules.for_path(path) else ""
+
+        return objection
+
+    def _protected(self) -> list[Path]:
+        repository = repository_around(self._project.root)
+        for folder in places.git_folders(repository)[-1:] if repository else ():
+            with suppress(OSError):  # Only what exists can be made read-only. A read-only repository needs nothing.
+                (folder / "hooks").mkdir(exist_ok=True)
+        return places.run_later({self._project.root, self._project.base}, repository)
+
+    def _check_settings(self) -> None:
+        if self._settings.is_policy_in_doubt:
+            raise Refused(
+                f"The sandbox's settings are unclear. {' '.join(self._settings.problems)} Then restart the server."
+            )
+
+    def _rules(self) -> DenyRules:
+        return DenyRules(self._project.root, [self._project.base])
+
+    def _is_inside(self, path: Path) -> bool:
+        if self._profile == OFF or is_under(path, [*self._granted_read, *self._granted_write, self.temporary()]):
+            return True
+        return is_under(path, self._project_folders if self._profile == STRICT else [self._project.base])
+
+    def _hidden(self) -> list[Path]:
+        usual = [path for path in (*places.private(), home().resolve()) if path not in self._granted_read]
+        return usual + _expanded(self._settings.sandbox_hide, self._project.base, deep=True)
+
+    @cached_property
+    def _granted_read(self) -> list[Path]:
+        return _expanded(self._settings.sandbox_read, self._project.base)
+
+    @cached_property
+    def _granted_write(self) -> list[Path]:
+        return _expanded(self._settings.sandbox_write, self._project.base)
+
+    @cached_property
+    def _project_folders(self) -> list[Path]:
+        """A host that was started with no folder open gives the home folder or /, which is no project."""
+        repository = repository_around(self._project.root)
+        return _not_home([self._project.base, *(places.git_folders(repository) if repository else ())])
+
+    @cached_property
+    def _tool_folders(self) -> list[Path]:
+        """Caches, and the virtual environment that the user has activated, unless ctxmode itself runs from it."""
+        active = places.resolved([Path(name)]) if (name := os.environ.get("VIRTUAL_ENV")) else []
+        return _not_home([*places.caches(), *(path for path in active if path != Path(sys.prefix).resolve())])
+
+    @cached_property
+    def _system(self) -> list[Path]:
+        return places.system_and_runtimes()
+
+
+def _not_home(paths: Iterable[Path]) -> list[Path]:
+    user_home = Path.home().resolve()
+    return [path for path in paths if not user_home.is_relative_to(path)]
+
+
+def _expanded(patterns: Iterable[str], top: Path, *, deep: bool = False) -> list[Path]:
+    """Unless `deep`, `**` stands only for no folder at all: searching a whole tree would slow every run."""
+    paths = []
+    for pattern in patterns:
+        pattern = os.path.expanduser(pattern).removesuffix("/**") or "/"  # noqa: PTH111
+        if "*" not in pattern and "?" not in pattern:
+            paths.append(top / pattern)
+        else:
+            pattern = pattern if deep else pattern.replace("**/", "")
+            paths += [top / name for name in glob.glob(pattern, root_dir=top, recursive=deep, include_hidden=True)]  # noqa: PTH207
+    return places.resolved(paths)

@@ -1,0 +1,50 @@
+"""What a command may touch, and what a mechanism does to hold it to that."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """Paths are absolute, with links resolved. One that does not exist is passed over."""
+
+    writable: Sequence[Path]
+    readable: Sequence[Path] | None = None
+    """Besides what is writable. None is everything."""
+    read_only: Sequence[Path] = ()
+    """Exceptions inside what is writable."""
+    hidden: Sequence[Path] = ()
+    hidden_if_free: Sequence[Path] = ()
+    """Hidden too, where the mechanism can do that without getting in the way of other files."""
+    network: bool = True
+
+    def may_read(self, path: Path) -> bool:
+        is_open = self.readable is None or is_under(path, [*self.readable, *self.writable])
+        return is_open and not is_under(path, [*self.hidden, *self.hidden_if_free])
+
+    def may_write(self, path: Path) -> bool:
+        return is_under(path, self.writable) and not is_under(path, self.read_only) and self.may_read(path)
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """How to start a command so that a policy holds."""
+
+    prefix: Sequence[str] = ()
+    own_processes: int = 0
+    """How many of the tree's processes are the mechanism's, once the command has gone."""
+    ruleset: int | None = None
+    """The descriptor of a Landlock ruleset."""
+    seccomp: bytes = b""
+
+
+def is_under(path: Path, tops: Iterable[Path]) -> bool:
+    return not {path, *path.parents}.isdisjoint(tops)
+
+
+@cache
+def accelerators() -> list[Path]:
+    """Devices that builds and tests use, none of which is a way to the disk."""
+    return [device for pattern in ("nvidia*", "dri", "kfd", "kvm", "dxg") for device in Path("/dev").glob(pattern)]

@@ -1,0 +1,35 @@
+"""macOS: a Seatbelt profile for sandbox-exec. Paths travel as parameters, never as part of the profile's text."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ctxmode_sandbox.policy import Launch, Policy, is_under
+
+PROGRAM = "/usr/bin/sandbox-exec"
+DEVICES = '(regex #"^/dev/(null|zero|u?random|tty.*|ptmx|fd/.*|std(in|out|err)|dtracehelper)$")'
+
+
+@contextmanager
+def launch(policy: Policy, cwd: str) -> Iterator[Launch]:
+    parameters: list[str] = []
+
+    def rule(action: str, paths: Iterable[Path], match: str = "subpath") -> str:
+        filters = []
+        for path in paths:
+            filters.append(f'({match} (param "P{len(parameters)}"))')
+            parameters.append(f"-DP{len(parameters)}={path}")
+        return f"({action} {' '.join(filters)})" if filters else ""  # With no filter, it would apply to everything.
+
+    hidden = [*policy.hidden, *policy.hidden_if_free]
+    guarded = [*policy.read_only, *hidden]
+    pinned = sorted({folder for path in guarded for folder in path.parents if is_under(folder, policy.writable)})
+    # The last rule that matches decides.
+    rules = ["(version 1)", "(allow default)", "(deny file-write*)", f"(allow file-write* {DEVICES})"]
+    rules += [rule("allow file-write*", policy.writable), rule("deny file-write-unlink", pinned, "literal")]
+    if policy.readable is not None:
+        rules += ["(deny file-read-data)", f'(allow file-read-data (literal "/") {DEVICES})']
+        rules.append(rule("allow file-read-data", [*policy.readable, *policy.writable]))
+    rules += [rule("deny file-write*", guarded), rule("deny file-read-data", hidden)]
+    rules += ["(deny network*)"] * (not policy.network)
+    yield Launch([PROGRAM, "-p", "\n".join(filter(None, rules)), *parameters, "--"])
