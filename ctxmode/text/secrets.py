@@ -56,7 +56,10 @@ _AUTHORIZATION = re.compile(
 )
 _BEARER = re.compile(rb"bearer +([\w.~+/=-]{16,})")
 _CONNECTION = re.compile(rb"\b(?:server|host|data source|user id|uid|database|dbname|endpoint)=")
-_ASSIGNED = rb"""\\?["']?(?:( ?)(?:=>|=|:(?!:))( *)|(?<=-%s) )(?:\\?"([^"\\\n]{1,500})|'([^'\n]{1,500})'|([^\s"',;&<>\\]{1,500}))"""
+_ASSIGNED = (
+    rb"""\\?["']?(?:( ?)(?:=>|=|:(?!:))( *)|(?<=-%s) )"""
+    rb"""(?:\\?"([^"\\\n]{1,500})|'([^'\n]{1,500})'|([^\s"',;&<>\\]{1,500}))"""
+)
 _NAMES = {
     b"passw": (rb"passw(?:or)?d", b"password", "password"),
     b"passphrase": (rb"passphrase", b"passphrase", "password"),
