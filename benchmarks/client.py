@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-CTXMODE = [sys.executable, "-m", "ctxmode", "serve"]
+CTXMODE = [sys.executable, "-P", "-m", "ctxmode", "serve"]
 
 
 class Server:

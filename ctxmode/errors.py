@@ -21,6 +21,14 @@ class FetchFailed(CtxError):
     """A page could not be downloaded or read."""
 
 
+class SiteDown(FetchFailed):
+    """It may work later, so a stored copy is better than nothing."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(f"{cause}. {advice}")
+        self.cause = cause
+
+
 class Cancelled(CtxError):
     """The caller no longer wants the result."""
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ctxmode.errors import Refused
 from ctxmode.text.decode import Transcoder, plain
@@ -76,7 +75,7 @@ class DenyRules:
         return [pattern for rule in self._rules if rule.tool in tools for pattern in rule.paths(self._project)]
 
     def check_url(self, url: str) -> None:
-        host = (urlsplit(url).hostname or "").rstrip(".") if any(r.tool == "WebFetch" for r in self._rules) else ""
+        host = re.sub(r"^.*@|:\d*$", "", re.split(r"[/?#\\]", url.partition("://")[2])[0]).rstrip(".").lower()
         for rule in self._rules:
             if rule.tool == "WebFetch" and fnmatchcase(host, rule.pattern.removeprefix("domain:").lower() or "*"):
                 raise rule.refusal(host)

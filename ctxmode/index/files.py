@@ -164,7 +164,7 @@ class _FileStore:
                 yield data
 
         old = self._known.get(origin_of(path))
-        stamp = _stamp(path)
+        stamp = stamp_of(path)
         if old and old.is_binary and not self._keep_binary:
             old = None
         if old and stamp and old.facts.get("stamp") == stamp:
@@ -215,7 +215,7 @@ class _FileStore:
         (self.result.changed if source.origin in self._known else self.result.added).append(source)
 
 
-def _stamp(path: Path) -> str:
+def stamp_of(path: Path) -> str:
     """Differs whenever the content may. Empty if that cannot be told, in which case the file is read."""
     try:
         status = os.stat(path)  # noqa: PTH116 (a third faster than Path.stat, once per file)

@@ -17,7 +17,7 @@ from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import chunks
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import break_point
-from ctxmode.text.words import identifier_parts, spaced
+from ctxmode.text.words import identifier_parts, searchable, spaced, vocabulary
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 MIGRATIONS = [
@@ -33,15 +33,20 @@ MIGRATIONS = [
             size INTEGER NOT NULL,
             first_line INTEGER NOT NULL,
             heading TEXT NOT NULL,
-            is_code INTEGER NOT NULL
+            is_code INTEGER NOT NULL,
+            names TEXT NOT NULL,
+            header_line INTEGER NOT NULL
         )""",
         "CREATE INDEX chunks_by_source ON chunks (source)",
-        f"CREATE VIRTUAL TABLE words USING fts5 (title, body, parts, content='', tokenize='{TOKENIZER}')",
+        # Words as written, for finding parts of them and for correcting typing.
+        "CREATE TABLE vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID",
+        f"CREATE VIRTUAL TABLE words USING fts5 (title, defined, body, parts, content='', tokenize='{TOKENIZER}')",
     ]
 ]
 
-# A word in the heading or file name says more than one in the text.
-BM25 = "bm25(words, 3.0, 1.0, 1.0)"
+# A word in the heading, the file name or a name being defined says more than one in the text.
+BM25 = "bm25(words, 2.0, 3.0, 1.0, 1.0)"
+MAX_NEAR_WORDS = 5000
 # Text per transaction: about a tenth of a second, so that other writers and a cancellation wait no longer.
 STEP_BYTES = 2 << 20
 SOURCES_PER_STEP = 500
@@ -57,7 +62,21 @@ class Match(NamedTuple):
     size: int
     first_line: int
     heading: str
+    names: str
+    header_line: int
     score: float
+
+
+class Scope(NamedTuple):
+    only: Collection[int] | None = None
+    is_code: bool | None = None
+
+    def values(self) -> tuple[str | None, bool | None]:
+        return None if self.only is None else json.dumps(list(self.only)), self.is_code
+
+
+_MATCHING = """FROM words CROSS JOIN chunks ON chunks.id = words.rowid WHERE words MATCH ?1
+    AND (?2 IS NULL OR source IN (SELECT value FROM json_each(?2))) AND (?3 IS NULL OR is_code = ?3)"""
 
 
 class Index:
@@ -66,6 +85,7 @@ class Index:
         self._sources = sources
         self._base = base
         self._turn = threading.Lock()
+        self._new_words: set[str] = set()
 
     def catch_up(self, on_progress: OnProgress, only: Collection[int] | None = None) -> None:
         """Index what the store holds now, or only these sources. Safe to run in many threads and processes."""
@@ -90,20 +110,30 @@ class Index:
         with self._turn, self.db.write() as connection:
             _clear(connection)
 
-    def matches(self, query: str, limit: int, only: Collection[int] | None, is_code: bool | None) -> list[Match]:
-        """The best chunks for an FTS5 query, newest first among equals."""
-        scope = None if only is None else json.dumps(list(only))
+    def matches(self, query: str, limit: int, scope: Scope) -> tuple[list[Match], int]:
+        """The best chunks for an FTS5 query, newest first among equals, and how many there are in all."""
         with self.db.read() as connection:
-            rows = connection.execute(
-                f"""SELECT source, start, size, first_line, heading, -{BM25} AS score
-                    FROM words CROSS JOIN chunks ON chunks.id = words.rowid
-                    WHERE words MATCH ?1
-                      AND (?2 IS NULL OR source IN (SELECT value FROM json_each(?2)))
-                      AND (?3 IS NULL OR is_code = ?3)
-                    ORDER BY score DESC, source DESC, start LIMIT ?4""",
-                (query, scope, is_code, limit),
-            ).fetchall()
-        return [Match(*row) for row in rows]
+            found = f"""SELECT source, start, size, first_line, heading, names, header_line, -{BM25} AS score
+                        {_MATCHING} ORDER BY score DESC, source DESC, start LIMIT ?4"""
+            rows = connection.execute(found, (query, *scope.values(), limit)).fetchall()
+            total = len(rows)
+            if total == limit:
+                total = connection.execute(f"SELECT count(*) {_MATCHING}", (query, *scope.values())).fetchall()[0][0]
+        return [Match(*row) for row in rows], total
+
+    def has_match(self, query: str, scope: Scope) -> bool:
+        with self.db.read() as connection:
+            return bool(connection.execute(f"SELECT 1 {_MATCHING} LIMIT 1", (query, *scope.values())).fetchall())
+
+    def words_holding(self, pieces: Sequence[str], shortest: int, longest: int) -> list[str]:
+        """Indexed words of such a length that hold any of the pieces, shortest first."""
+        holds = " OR ".join(["instr(word, ?)"] * len(pieces))
+        with self.db.read() as connection:
+            query = f"""SELECT word FROM vocabulary WHERE length(word) BETWEEN ? AND ? AND ({holds})
+                        ORDER BY length(word) LIMIT ?"""
+            return [
+                word for (word,) in connection.execute(query, (shortest, longest, *pieces, MAX_NEAR_WORDS)).fetchall()
+            ]
 
     def shares(self, queries: Sequence[str]) -> list[float]:
         """For each FTS5 query, about what share of all chunks match it."""
@@ -135,6 +165,8 @@ class Index:
             finished += whole
             if not whole or indexed >= STEP_BYTES:
                 break
+        connection.executemany("INSERT OR IGNORE INTO vocabulary VALUES (?)", zip(sorted(self._new_words)))
+        self._new_words.clear()
         if waiting is not None:
             return indexed, waiting[finished:]
         if finished or not queue:
@@ -169,26 +201,30 @@ class Index:
         if source.kind == FILE:
             path = Path(source.origin)
             name = str(path.relative_to(self._base)) if path.is_relative_to(self._base) else path.name
-        for chunk in chunks(data, source.format):
+        has_header = name.lower().endswith((".csv", ".tsv"))
+        for chunk in chunks(data, source.format, name, is_whole=len(data) == source.size):
             piece = data[chunk.start : chunk.end]
             if source.binary_size and looks_binary(piece):
                 continue
+            header_line = chunk.header_line + line - 1 if chunk.header_line else int(has_header)
+            place = (source.id, position + chunk.start, len(piece), line + chunk.first_line - 1)
             row = connection.execute(
-                "INSERT INTO chunks (source, start, size, first_line, heading, is_code) VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (*place, chunk.heading, chunk.is_code, chunk.names, header_line),
+            )
+            body = plain(piece)
+            connection.execute(
+                "INSERT INTO words (rowid, title, defined, body, parts) VALUES (?, ?, ?, ?, ?)",
                 (
-                    source.id,
-                    position + chunk.start,
-                    len(piece),
-                    line + chunk.first_line - 1,
-                    chunk.heading,
-                    chunk.is_code,
+                    row.lastrowid,
+                    searchable(f"{name} {chunk.heading}"),
+                    searchable(chunk.names),
+                    spaced(body),
+                    identifier_parts(body),
                 ),
             )
-            title, body = f"{name} {chunk.heading}", plain(piece)
-            connection.execute(
-                "INSERT INTO words (rowid, title, body, parts) VALUES (?, ?, ?, ?)",
-                (row.lastrowid, spaced(f"{title} {identifier_parts(title)}"), spaced(body), identifier_parts(body)),
-            )
+        if not source.binary_size:
+            self._new_words |= vocabulary(data)
 
 
 def _drop(connection: sqlite3.Connection, source_id: int) -> None:
@@ -201,4 +237,5 @@ def _clear(connection: sqlite3.Connection) -> None:
     connection.execute("INSERT INTO words (words) VALUES ('delete-all')")
     connection.execute("DELETE FROM chunks")
     connection.execute("DELETE FROM progress")
+    connection.execute("DELETE FROM vocabulary")
     connection.execute("UPDATE state SET revision = 0, dead_chunks = 0")

@@ -1,162 +1,215 @@
-"""Finding the best passages for a query: BM25 picks chunks, then the best window of each becomes a snippet."""
+"""Finding the best passages for a query. BM25 picks chunks, and a closer look at their text ranks the passages."""
 
 import math
 import re
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import PurePath
 
-from ctxmode.index.fts import TOKENIZER, Index, Match
-from ctxmode.index.query import terms
-from ctxmode.index.sources import Source, Sources
-from ctxmode.text.chunk import Format
-from ctxmode.text.decode import plain
-from ctxmode.text.measure import CUT, size
-from ctxmode.text.words import identifier_parts, spaced
+from ctxmode.digest.signals import template
+from ctxmode.index.fts import TOKENIZER, Index, Match, Scope
+from ctxmode.index.query import Query, understand
+from ctxmode.index.snippet import Hit, Unit, units_of
+from ctxmode.index.sources import FILE, Source, Sources
+from ctxmode.text.chunk import STEP, Format
+from ctxmode.text.definitions import defined_name
+from ctxmode.text.words import searchable
 
-CANDIDATES_PER_HIT = 4
+CANDIDATES = 40
+# A passage's score is its chunk's BM25, as a share of the best, plus these, each at its fullest.
+COVERAGE = 2.0
+"""It has all of the query's words, weighed by their rarity."""
+EXACT = 1.5
+"""It has a path, version or identifier exactly as typed."""
+DEFINITION = 1.5
+FILE_NAME = 1.0
+"""Its file's name or title has the words."""
+OTHER_CHUNKS = 0.8
+"""The rest of its file matches too."""
+# A word counts for less in the next line or sentence, and in the heading.
+BESIDE, IN_TITLE = 0.6, 0.6
+BESIDE_CHARS = 160
+PAIR = 0.25
+# Below 1, a common word still counts for something beside a rare one.
+RARITY_POWER = 0.6
+# A match in a short paragraph is more likely its subject than one in a long one.
+LONG_LINE_CHARS = 600
+LONG_LINE = 0.8
+SIDE_MATTER = 0.6
+"""What is left of the score of tests, examples and generated code, unless the query asks for them."""
+SAME_FILE = 0.92
+"""What is left for each better passage in the same file, so that one file does not fill the reply."""
 # A hit this far below the best only shares the query's commonest words with it.
 MIN_SHARE_OF_BEST = 0.3
-# A line longer than this is quoted by the sentence.
-MAX_UNIT_CHARS = 400
-# Matches this many lines or sentences apart still count as one passage.
-WINDOW_UNITS = 5
-# Records of a log are unrelated to all but their neighbours.
-LOG_CONTEXT_LINES = 2
+PASSAGES_PER_CHUNK = 3
 
-_UNIT = re.compile(
-    rf".{{1,{MAX_UNIT_CHARS}}}?[.!?;] +|.{{1,{MAX_UNIT_CHARS}}}(?:$|\}},|[ ,])|.{{1,{MAX_UNIT_CHARS}}}", re.S
+_SIDE_MATTER = re.compile(
+    r"(?:^|[/_.-])(?:(test|spec|example|sample|fixture|mock|bench|demo)(?:s|data|marks)?|(vendor|generated|dist|min|lock"
+    r"|bundle|pb2?|snap))(?=[/_.-])|[a-z](Test)s?\."
 )
 
 
-class Unit(NamedTuple):
-    """A line, or a sentence of a long one."""
-
-    line: int
-    text: str
-    cut_before: bool
-    cut_after: bool
-
-
 @dataclass(frozen=True, slots=True)
-class Hit:
-    source: Source
-    heading: str
-    score: float
-    units: Sequence[Unit]
-    weights: Sequence[float]
-    """How well each unit matches."""
-    focus: int
-    """The unit that the snippet must hold."""
-
-    def snippet(self, max_bytes: int) -> list[tuple[int, str]]:
-        """Numbered lines around the focus, grown towards other matches for as long as they fit."""
-        first = last = self.focus
-        low, high = self._limits()
-        room = max_bytes - self._cost(first)
-        while True:
-            steps = [index for index in (last + 1, first - 1) if low <= index <= high and self._cost(index) <= room]
-            if not steps:
-                break
-            index = max(steps, key=self._pull)
-            first, last, room = min(first, index), max(last, index), room - self._cost(index)
-        return _joined(self.units[first : last + 1])
-
-    def _cost(self, index: int) -> int:
-        unit = self.units[index]
-        return size(unit.text) + len(str(unit.line)) + 2
-
-    def _pull(self, index: int) -> float:
-        """Matches that lie ahead attract. Otherwise what follows a match is worth twice what precedes it."""
-        ahead = self.weights[index:] if index > self.focus else self.weights[index::-1]
-        nearby = max(weight / (1 + distance) for distance, weight in enumerate(ahead[:WINDOW_UNITS]))
-        share = nearby / (self.weights[self.focus] or 1)
-        return (0.3 + share) / (abs(index - self.focus) * (1 if index > self.focus else 2))
-
-    def _limits(self) -> tuple[int, int]:
-        if self.source.format is not Format.LOG:
-            return 0, len(self.units) - 1
-        strong = [index for index, weight in enumerate(self.weights) if weight >= self.weights[self.focus] / 2]
-        if len(strong) > len(self.units) // 2:
-            strong = [self.focus]
-        last = max(strong)
-        while last + 1 < len(self.units) and self.units[last + 1].text[:1].isspace():
-            last += 1  # A stack trace belongs to its record.
-        return max(0, min(strong) - LOG_CONTEXT_LINES), min(len(self.units) - 1, last + LOG_CONTEXT_LINES)
+class Results:
+    query: Query
+    hits: list[Hit]
+    """Best first."""
+    total: int
+    """Chunks that match any word."""
+    saw_all: bool
 
 
-def search(
-    index: Index, sources: Sources, query: str, limit: int, only: Collection[int] | None, is_code: bool | None
-) -> list[Hit]:
-    """Hits, best first. There may be more than `limit`, since the reply drops those that repeat each other."""
-    wanted = terms(query)
-    if not wanted:
-        return []
-    matches = index.matches(" OR ".join(wanted), (limit + 1) * CANDIDATES_PER_HIT, only, is_code)
+def search(index: Index, sources: Sources, text: str, limit: int, scope: Scope, base: PurePath) -> Results:
+    query = understand(text, index, scope)
+    matches, total = index.matches(" OR ".join(query.terms), CANDIDATES + 2 * limit, scope) if query.terms else ([], 0)
+    saw_all = len(matches) == total
+    if total > len(matches) and len(query.words) <= 3 and query.literals:  # Uses must not crowd out the definition.
+        defining, _ = index.matches("defined: (" + " OR ".join(query.terms[-2:]) + ")", limit, scope)
+        seen = {match[:2] for match in matches}
+        matches += [match._replace(score=matches[-1].score) for match in defining if match[:2] not in seen]
     known = sources.by_id({match.source_id for match in matches})
     matches = [match for match in matches if match.source_id in known and known[match.source_id].searchable]
-    if not matches:
-        return []
-    rarity = [-math.log(share) for share in index.shares(wanted)]
-    pieces = [_units(sources, known[match.source_id], match) for match in matches]
-    hits = [
-        _hit(known[match.source_id], match, units, found, rarity)
-        for match, units, found in zip(matches, pieces, _terms_in(pieces, wanted), strict=True)
-    ]
-    return [hit for hit in hits if hit.score >= hits[0].score * MIN_SHARE_OF_BEST]
+    pieces = {match: units for match in matches if (units := units_of(sources, known[match.source_id], match))}
+    if not pieces:
+        return Results(query, [], 0, True)
+    ranker = _Ranker(query, index, known, pieces, base)
+    hits = sorted((hit for match in pieces for hit in ranker.hits(match)), key=lambda hit: -hit.score)
+    hits = [hit for hit in _folded(hits, pieces) if hit.score >= hits[0].score * MIN_SHARE_OF_BEST]
+    ahead: Counter[int] = Counter()
+    for hit in hits:
+        hit.score *= SAME_FILE ** ahead[hit.source.id]
+        ahead[hit.source.id] += 1
+    return Results(query, sorted(hits, key=lambda hit: -hit.score), total, saw_all)
 
 
-def _units(sources: Sources, source: Source, match: Match) -> list[Unit]:
-    before = min(match.start, 1)
-    data = sources.read(source, match.start - before, match.start + match.size)
-    starts_mid_line = bool(before) and not data.startswith(b"\n")
-    ends_mid_line = not data.endswith(b"\n") and match.start + match.size < source.size
-    lines = plain(data[before:]).removesuffix("\n").split("\n")
-    units = []
-    for index, line in enumerate(lines):
-        parts = _UNIT.findall(line) if len(line) > MAX_UNIT_CHARS else [line]
-        for place, part in enumerate(parts):
-            cut_before = place > 0 or (index == 0 and starts_mid_line)
-            cut_after = place < len(parts) - 1 or (index == len(lines) - 1 and ends_mid_line)
-            units.append(Unit(match.first_line + index, part, cut_before, cut_after))
-    return units
+class _Ranker:
+    def __init__(
+        self, query: Query, index: Index, sources: dict[int, Source], pieces: dict[Match, list[Unit]], base: PurePath
+    ) -> None:
+        self._query = query
+        self._sources = sources
+        self._pieces = pieces
+        self._paths = {id_: _path(source, base) for id_, source in sources.items()}
+        titles = [title for match in pieces for title in (match.heading, _top(match))]
+        names = [PurePath(path).stem for path in self._paths.values()]
+        texts = {*titles, *names, *(unit.text for units in pieces.values() for unit in units)}
+        self._found = _terms_in(list(texts), [*query.terms, *query.pairs])
+        # A word that is nowhere says nothing about which passage is best.
+        present = set().union(*self._found.values())
+        rarity = [
+            (-math.log(share)) ** RARITY_POWER * (term in present)
+            for term, share in enumerate(index.shares(query.terms))
+        ]
+        whole = sum(rarity) or 1
+        # What nearly every line has, as a route in an access log, tells no line from another.
+        lines = Counter(term for terms in self._found.values() for term in terms)
+        pairs = [1 - lines[len(rarity) + pair] / len(texts) for pair in range(len(query.pairs))]
+        self._worth = [value / whole for value in rarity] + [PAIR * unusual / len(pairs) for unusual in pairs]
+        lowered = [text.lower() for text in texts]
+        self._literals = {
+            re.compile(rf"(?<!\w){re.escape(literal)}(?!\w)"): 1 - sum(literal in text for text in lowered) / len(texts)
+            for literal in query.literals
+        }
+        self._best = max(match.score for match in pieces) or 1
+        self._by_source: defaultdict[int, list[float]] = defaultdict(list)
+        for match in pieces:
+            self._by_source[match.source_id].append(match.score / self._best)
+
+    def hits(self, match: Match) -> list[Hit]:
+        source, units = self._sources[match.source_id], self._pieces[match]
+        path = self._paths[match.source_id]
+        weights = [self._sum(self._found[unit.text]) for unit in units]
+        lengths: Counter[int] = Counter()
+        for unit in units:
+            lengths[unit.line] += len(unit.text) + LONG_LINE_CHARS * (unit.cut_before and unit is units[0])
+        own = {
+            place: (COVERAGE * self._coverage(match, place) + self._exactness(unit.text, match))
+            * (LONG_LINE if lengths[unit.line] > LONG_LINE_CHARS else 1)
+            for place, unit in enumerate(units)
+            if weights[place] or not (place or any(weights))
+        }
+        others = sorted(self._by_source[match.source_id], reverse=True)[1:4]
+        is_titled = source.format is Format.MARKDOWN
+        subject = self._found[PurePath(path).stem] | (self._found[_top(match)] if is_titled else set())
+        shared = match.score / self._best + FILE_NAME * self._sum(subject)
+        shared += OTHER_CHUNKS * sum(others) / 3 * (source.format is not Format.LOG)
+        shared += EXACT * any(path.lower().endswith(literal) for literal in self._query.literals)
+        side = _SIDE_MATTER.search(path)
+        is_wanted = not side or any(word.startswith("".join(side.groups("")).lower()) for word in self._query.words)
+        hits: list[Hit] = []
+        for place in sorted(own, key=lambda place: -own[place]):
+            if hits and (len(hits) == PASSAGES_PER_CHUNK or own[place] < own[hits[0].focus] * 0.6):
+                break
+            if not any(template(units[place].text) == template(units[hit.focus].text) for hit in hits):
+                hits.append(
+                    Hit(source, match, (shared + own[place]) * (1 if is_wanted else SIDE_MATTER), units, weights, place)
+                )
+        return hits
+
+    def _sum(self, terms: set[int]) -> float:
+        return sum(self._worth[term] for term in sorted(terms))
+
+    def _coverage(self, match: Match, place: int) -> float:
+        units = self._pieces[match]
+        own = self._found[units[place].text]
+        beside: set[int] = set()
+        for step in (1, -1):
+            other, passed = place + step, 0
+            while 0 <= other < len(units) and passed < BESIDE_CHARS:
+                beside |= self._found[units[other].text]
+                other, passed = other + step, passed + len(units[other].text)
+        titled = self._found[match.heading] - own - beside
+        return self._sum(own) + BESIDE * self._sum(beside - own) + IN_TITLE * self._sum(titled)
+
+    def _exactness(self, text: str, match: Match) -> float:
+        query, lowered = self._query, text.lower()
+        exact = sum(unusual for literal, unusual in self._literals.items() if literal.search(lowered))
+        score = EXACT * exact / (len(query.literals) + len(query.words) / 8) if exact else 0.0
+        if match.names and (name := defined_name(text).lower().rpartition(".")[2]):
+            spelled = [literal.rpartition(".")[2] for literal in query.literals] or query.words * (
+                len(query.words) == 1
+            )
+            score += DEFINITION * (name.replace("_", "") in (word.replace("_", "") for word in spelled))
+        return score
 
 
-def _terms_in(pieces: list[list[Unit]], wanted: list[str]) -> list[list[set[int]]]:
-    """Which terms each unit holds. A scratch FTS5 table decides, so that stemming is exactly that of the index."""
-    found: list[list[set[int]]] = [[set() for _ in units] for units in pieces]
-    flat = [held for piece in found for held in piece]
-    texts = (unit.text for units in pieces for unit in units)
+def _top(match: Match) -> str:
+    return match.heading.partition(STEP)[0]
+
+
+def _path(source: Source, base: PurePath) -> str:
+    path = PurePath(source.origin if source.kind == FILE else "")
+    return path.relative_to(base).as_posix() if path.is_relative_to(base) else path.name
+
+
+def _terms_in(texts: list[str], wanted: list[str]) -> dict[str, set[int]]:
+    """Which terms each text holds. A scratch FTS5 table decides, so that stemming is exactly that of the index."""
+    found: dict[str, set[int]] = {text: set() for text in texts}
     with closing(sqlite3.connect(":memory:")) as scratch:
         scratch.execute(
             f"CREATE VIRTUAL TABLE units USING fts5 (body, content='', columnsize=0, tokenize='{TOKENIZER}')"
         )
-        rows = ((row, f"{spaced(text)} {identifier_parts(text)}") for row, text in enumerate(texts))
-        scratch.executemany("INSERT INTO units (rowid, body) VALUES (?, ?)", rows)
+        scratch.executemany("INSERT INTO units (rowid, body) VALUES (?, ?)", enumerate(map(searchable, texts)))
         for number, term in enumerate(wanted):
             for (row,) in scratch.execute("SELECT rowid FROM units WHERE units MATCH ?", (term,)):
-                flat[row].add(number)
+                found[texts[row]].add(number)
     return found
 
 
-def _hit(source: Source, match: Match, units: list[Unit], found: list[set[int]], rarity: list[float]) -> Hit:
-    # A term on every line of the chunk does not tell its lines apart.
-    spread = [sum(term in held for held in found) / len(found) for term in range(len(rarity))]
-    worth = [weight * (1.05 - share) for weight, share in zip(rarity, spread, strict=True)]
-    weights = [sum(worth[term] for term in held) for held in found]
-
-    def passage_weight(index: int) -> float:
-        nearby = set().union(*found[max(0, index - WINDOW_UNITS // 2) : index + WINDOW_UNITS // 2 + 1])
-        return weights[index] + sum(worth[term] for term in nearby)
-
-    return Hit(source, match.heading, match.score, units, weights, max(range(len(units)), key=passage_weight))
-
-
-def _joined(units: Sequence[Unit]) -> list[tuple[int, str]]:
-    lines: dict[int, str] = {}
-    for unit in units:
-        lines[unit.line] = lines.get(unit.line, CUT * unit.cut_before) + unit.text
-    lines[units[-1].line] += CUT * units[-1].cut_after
-    return [(number, text) for number, text in lines.items() if text.strip()]
+def _folded(hits: list[Hit], pieces: dict[Match, list[Unit]]) -> list[Hit]:
+    """Lines of a log that differ only in their numbers are one hit, which counts those that match as well as it."""
+    first: dict[object, Hit] = {}
+    weights = {hit.match: hit.weights for hit in hits if hit.source.format is Format.LOG}
+    alike: Counter[object] = Counter(
+        (match.source_id, template(unit.text), weight)
+        for match, own in weights.items()
+        for unit, weight in zip(pieces[match], own, strict=True)
+        if weight and not unit.cut_before and not unit.cut_after
+    )
+    for hit in hits:
+        key = (hit.source.id, template(hit.units[hit.focus].text), hit.weights[hit.focus])
+        hit.copies = alike[key] or 1
+        first.setdefault(key if key in alike else id(hit), hit)
+    return list(first.values())

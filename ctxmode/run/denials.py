@@ -14,7 +14,9 @@ _REFUSED = re.compile(
     r"|no such file|can't cd|cannot (?:create|open)",
     re.I,
 )
-_ONLY_MISSING = re.compile(r"no such file|can't cd", re.I)
+_BY_A_MOUNT = re.compile(r"read-only file system|resource busy|\bEROFS\b", re.I)
+_BY_A_RULE = re.compile(r"permission denied|operation not permitted|\bE(?:ACCES|PERM)\b", re.I)
+_WITHOUT_A_PATH = re.compile(r"read-only file system|unable to open database file|readonly database", re.I)
 _OFFLINE = re.compile(
     r"network is unreachable|name resolution|resolve host|connection refused|ENETUNREACH|EAI_AGAIN", re.I
 )
@@ -26,32 +28,38 @@ _PATHS = re.compile(
 MAX_LINES_TRIED = 20
 
 
-def explain(output: str, policy: Policy, cwd: Path) -> list[str]:
+def explain(output: str, policy: Policy, cwd: Path, mechanism: str) -> list[str]:
     """One line for the last path in an error that the policy does forbid, with the setting that grants it."""
     config = home() / "config.toml"
-    errors = [line[:1000] for line in output.split("\n") if _REFUSED.search(line)]
-    for line in reversed(errors[-MAX_LINES_TRIED:]):
+    # Each mechanism refuses a write in its own words, so other words mean another cause.
+    refusal = _BY_A_MOUNT if mechanism == "bubblewrap" else _BY_A_RULE
+    errors = [line[:1000] for line in output.split("\n") if _REFUSED.search(line)][-MAX_LINES_TRIED:]
+    for line in reversed(errors):
         for found in reversed(list(_PATHS.finditer(line, max(line.find(": line "), 0)))):
-            name = found[found.lastindex or 0]
-            path = Path(os.path.realpath(cwd / name.replace("\0", "")))
+            name = found[found.lastindex or 0].replace("\0", "")
+            path = Path(os.path.realpath(cwd / name))
             shown = clip(str(path), 200)
             if is_under(path, [*policy.hidden, *policy.hidden_if_free]):
                 return [f"sandbox: {shown} is hidden. The user can change sandbox.hide or sandbox.read in {config}."]
             if not policy.may_read(path) and os.path.lexists(path):
                 return [f"sandbox: {shown} is not readable. The user can add it to sandbox.read in {config}."]
-            is_program = found.start() == 0 and os.access(path, os.X_OK) and os.path.isfile(path)  # noqa: PTH113
-            if not policy.may_write(path) and not _ONLY_MISSING.search(line) and not is_program and _could_write(path):
+            is_program = name.startswith("./") or (found.start() == 0 and os.access(path, os.X_OK))
+            if refusal.search(line) and not is_program and not policy.may_write(path) and _could_write(path):
+                advice = "It can run code later" if is_under(path, policy.read_only) else "Use $TMPDIR"
                 return [
-                    f"sandbox: {shown} is not writable. Use $TMPDIR, or have it added to sandbox.write in {config}."
+                    f"sandbox: {shown} is not writable. {advice}; the user can add it to sandbox.write in {config}."
                 ]
     if not policy.network and _OFFLINE.search(output):
         return [f"sandbox: the strict profile has no network. The user can change sandbox.profile in {config}."]
+    if _WITHOUT_A_PATH.search(output):
+        return [f"sandbox: a write may have been refused. Use $TMPDIR; the user can add to sandbox.write in {config}."]
     return []
 
 
 def _could_write(path: Path) -> bool:
-    """If the user could not either, the sandbox is not the cause."""
-    return os.access(next(place for place in (path, *path.parents) if os.path.lexists(place)), os.W_OK)
+    """If the user could not either, or it is no path at all, such as a URL's, the sandbox is not the cause."""
+    nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
+    return os.access(nearest, os.W_OK) and (nearest.parent != nearest or path.parent == nearest)
 
 
 Stamps = dict[Path, tuple[tuple[int, int], ...]]

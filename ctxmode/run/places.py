@@ -32,7 +32,6 @@ CACHES = {
     ".nuget": "dotnet",
     ".dotnet": "dotnet",
     ".local/share/NuGet": "dotnet",
-    "/tmp/.dotnet": "dotnet",
     ".hex": "mix",
     ".bundle/cache": "bundle",
     ".composer/cache": "",
@@ -59,12 +58,17 @@ SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix/store /sys
     /private/var/select"""
 RUNTIMES = """.pyenv .nvm .volta .fnm .asdf .rbenv .rvm .rustup .cargo/bin .sdkman .bun/bin .local/share/mise
     .local/share/uv/python .local/share/fnm"""
+RUNTIME_VARIABLES = ("RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "JAVA_HOME", "GOROOT", "DOTNET_ROOT")
+# .NET keeps its locks here, whatever TMPDIR says.
+DOTNET_LOCKS = "/tmp/.dotnet"
 
 # In a project, what a host reads to decide which programs to start.
-HOST_FILES = """.ctxmode.toml .ctxignore .mcp.json .vscode/mcp.json .vscode/settings.json .vscode/tasks.json
+HOST_FILES = """.ctxmode.toml .ctxignore .mcp.json .vscode/mcp.json
     .github/hooks .github/mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .codex
     .gemini/settings.json .cursor/mcp.json .cursor/hooks.json .zed/settings.json .junie/mcp .vs/mcp.json
     opencode.json opencode.jsonc"""
+# These can start programs too, but they differ between branches, and git must be able to change them.
+WATCHED_FILES = (".vscode/settings.json", ".vscode/tasks.json")
 GIT_FILES = ("hooks", "config", "config.worktree", "commondir")
 
 
@@ -81,6 +85,14 @@ def caches() -> list[Path]:
                 (home / name).mkdir(parents=True)
     named = [Path(value) for name in CACHE_VARIABLES.split() if Path(value := os.environ.get(name, "")).is_absolute()]
     return [path for path in resolved([*(home / name for name in CACHES), *named]) if path.exists()]
+
+
+def fixed_temporary() -> list[Path]:
+    if os.name == "nt" or not shutil.which("dotnet"):
+        return []
+    with suppress(OSError):  # Another user's, which is made so that all can use it.
+        Path(DOTNET_LOCKS).mkdir(exist_ok=True)
+    return [] if Path(DOTNET_LOCKS).is_symlink() else resolved([Path(DOTNET_LOCKS)])
 
 
 def private() -> list[Path]:
@@ -106,6 +118,7 @@ def system_and_runtimes() -> list[Path]:
         Path(sys.base_prefix),
         Path(sys.prefix),
     ]
+    paths += [Path(os.environ[name]) for name in RUNTIME_VARIABLES if os.environ.get(name)]
     for folder in map(Path, os.get_exec_path()):
         # A runtime keeps its libraries beside its bin. ~/.local and ~/.cargo keep much else there.
         is_own_prefix = folder.name in ("bin", ".bin") and home not in (folder.parent, folder.parent.parent)
@@ -136,6 +149,6 @@ def run_later(tops: Iterable[Path], repository: Path | None) -> list[Path]:
     """Files that make a host or git run code, whether or not they exist yet."""
     paths = [top / name for top in tops for name in HOST_FILES.split()]
     folders = git_folders(repository) if repository else []
-    folders += [inner for folder in folders for kind in ("modules", "worktrees") for inner in folder.glob(f"{kind}/*")]
+    folders += [inner for folder in folders for inner in folder.glob("modules/*")]
     paths += [folder / name for folder in folders for name in GIT_FILES]
     return resolved([*paths, *([repository / ".git"] if repository and (repository / ".git").is_file() else [])])

@@ -1,17 +1,20 @@
-"""Cutting a source into the pieces that search ranks."""
+"""Cutting a source into the pieces that search ranks, along its structure."""
 
+import re
 from collections.abc import Iterator
 from enum import StrEnum
 from itertools import accumulate
 from typing import NamedTuple
 
 from ctxmode.text.decode import plain
+from ctxmode.text.definitions import definitions
 from ctxmode.text.lines import break_point
 from ctxmode.text.markdown import Fences, headings
 
 
 class Format(StrEnum):
     MARKDOWN = "markdown"
+    """Also reStructuredText."""
     PROSE = "prose"
     CODE = "code"
     LOG = "log"
@@ -21,6 +24,8 @@ class Format(StrEnum):
 TARGET_BYTES = {Format.MARKDOWN: 1400, Format.PROSE: 1400, Format.CODE: 2000, Format.LOG: 4000}
 # A code block stays in one piece with the text that introduces it, up to this size.
 MAX_CODE_BLOCK_BYTES = 6000
+MAX_PATH_STEPS = 8
+STEP = " › "
 
 _SUFFIXES = {
     Format.MARKDOWN: "md markdown mdx mdown rst",
@@ -28,14 +33,22 @@ _SUFFIXES = {
     Format.LOG: "log out err jsonl ndjson csv tsv trace",
 }
 _FORMAT_OF = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{\["])')
+_JSON_MARK = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?(\s*:)?|[{}\[\],]')
+_ABOVE_DEFINITION = (b"#", b"//", b"/*", b"*", b"@", b"[", b"--")
 
 
 class Chunk(NamedTuple):
     start: int
     end: int
-    first_line: int
-    heading: str
-    is_code: bool
+    heading: str = ""
+    """The path of headings, of enclosing definitions, or into JSON."""
+    is_code: bool = False
+    names: str = ""
+    """What it defines."""
+    header_line: int = 0
+    """The header of the table that it starts in the middle of."""
+    first_line: int = 0
 
 
 def format_of(file_name: str) -> Format:
@@ -45,16 +58,20 @@ def format_of(file_name: str) -> Format:
     return _FORMAT_OF.get(name.rpartition(".")[2], Format.CODE)
 
 
-def chunks(data: bytes, kind: Format) -> Iterator[Chunk]:
+def chunks(data: bytes, kind: Format, name: str = "", *, is_whole: bool = True) -> Iterator[Chunk]:
     """Chunks that cover every byte once, in order. Positions count from 0 and lines from 1."""
-    if kind is Format.MARKDOWN:
-        spans = _markdown_spans(data)
+    if is_whole and _JSON_START.match(data) and not re.search(rb"\}\r?\n\{", data[:20_000]):
+        found = _json_chunks(data)
+    elif kind is Format.MARKDOWN:
+        found = _markdown_chunks(data)
+    elif kind is Format.CODE:
+        found = _code_chunks(data, name)
     else:
-        spans = ((start, end, "", kind is Format.CODE) for start, end in _spans(data, 0, len(data), TARGET_BYTES[kind]))
+        found = (Chunk(*span) for span in _spans(data, 0, len(data), TARGET_BYTES[kind]))
     line = 1
-    for start, end, heading, is_code in spans:
-        yield Chunk(start, end, line, heading, is_code)
-        line += data.count(b"\n", start, end)
+    for chunk in found:
+        yield chunk._replace(first_line=line)
+        line += data.count(b"\n", chunk.start, chunk.end)
 
 
 def _spans(data: bytes, start: int, end: int, target: int) -> Iterator[tuple[int, int]]:
@@ -67,30 +84,108 @@ def _spans(data: bytes, start: int, end: int, target: int) -> Iterator[tuple[int
 
 
 def _best_cut(data: bytes, earliest: int, latest: int) -> int:
-    """Before an unindented line, best after a blank one: that keeps a definition or a stack trace in one piece."""
+    """Before a line that starts a record, best after a blank one: that keeps a stack trace with its message."""
+    cuts = []
     for separator in (b"\n\n", b"\n\r\n", b"\n"):
         position = latest
         while (position := data.rfind(separator, earliest, position)) >= 0:
             cut = position + len(separator)
-            if not data[cut : cut + 1].isspace() and not data.startswith((b"at ", b"Caused by", b"}"), cut):
+            cuts.append(cut)
+            if not _CONTINUES.match(data, cut):
                 return cut
-    for separator in (b"\n\n", b"\n"):
-        if (position := data.rfind(separator, earliest, latest)) >= 0:
-            return position + len(separator)
-    return break_point(data, earliest, latest)
+    return cuts[0] if cuts else break_point(data, earliest, latest)
 
 
-def _markdown_spans(data: bytes) -> Iterator[tuple[int, int, str, bool]]:
+_CONTINUES = re.compile(rb"\s|at |Caused by|Traceback|\}|[\w.]+(?:Error|Exception)\b")
+
+
+def _code_chunks(data: bytes, name: str) -> Iterator[Chunk]:
+    """A definition with the comments above it. Small ones that follow each other share a chunk."""
+    target = TARGET_BYTES[Format.CODE]
+    path: list[tuple[int, str]] = []
+    start, heading, names = 0, "", list[str]()
+    found = list(definitions(data, name))
+    starts = [*(_with_comments(data, position) for position, _, _ in found), len(data)]
+    for (position, depth, defined), begins, ends in zip(found, starts, starts[1:], strict=False):
+        begins = begins if begins > start else position
+        path = [*(step for step in path if step[0] < depth), (depth, defined)][-MAX_PATH_STEPS:]
+        if begins - start > target // 5 and ends - start > target // 2:
+            yield from _pieces(data, start, begins, heading, names)
+            start, names = begins, []
+        if not names:
+            heading = STEP.join(step for _, step in path)
+        names.append(defined)
+    yield from _pieces(data, start, len(data), heading, names)
+
+
+def _pieces(data: bytes, start: int, end: int, heading: str, names: list[str]) -> Iterator[Chunk]:
+    for span in _spans(data, start, end, TARGET_BYTES[Format.CODE]):
+        text = data[span[0] : span[1]]
+        yield Chunk(*span, heading, True, " ".join(name for name in names if name.encode() in text))
+        names = [name for name in names if name.encode() not in text]
+
+
+def _with_comments(data: bytes, position: int) -> int:
+    limit = position - TARGET_BYTES[Format.CODE] * 3 // 4
+    while position > max(limit, 0):
+        above = data.rfind(b"\n", 0, position - 1) + 1
+        if not data[above:position].lstrip().startswith(_ABOVE_DEFINITION):
+            break
+        position = above
+    return position
+
+
+def _json_chunks(data: bytes) -> Iterator[Chunk]:
+    """Cut after the outermost comma in reach, and name each chunk by the path of its first value."""
+    target = TARGET_BYTES[Format.CODE]
+    path: list[int | bytes] = []
+    start, heading = 0, "$"
+    best: tuple[int, int, list[int | bytes]] | None = None
+    for mark in _JSON_MARK.finditer(data):
+        text = mark[0]
+        if text in b"{[":
+            path.append(0 if text == b"[" else b"")
+        elif text in b"}]":
+            del path[-1:]
+        elif mark[1] and path:
+            path[-1] = text[1 : text.rfind(b'"')][:60]
+        elif text == b"," and path:
+            path[-1] = path[-1] + 1 if isinstance(path[-1], int) else b""
+            if mark.end() - start > target // 4 and (not best or len(path) <= best[0]):
+                best = (len(path), mark.end() + data.startswith(b"\n", mark.end()), path[:MAX_PATH_STEPS])
+        if best and mark.end() - start > target:
+            yield from (Chunk(*span, heading, True) for span in _spans(data, start, best[1], target))
+            steps = (f"[{step}]" if isinstance(step, int) else f".{plain(step)}" for step in best[2] if step != b"")
+            start, heading, best = best[1], "$" + "".join(steps), None
+    yield from (Chunk(*span, heading, True) for span in _spans(data, start, len(data), target))
+
+
+def _markdown_chunks(data: bytes) -> Iterator[Chunk]:
     lines = plain(data).split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
     starts[-1] = len(data)
-    fences = Fences()
-    in_code = [fences.is_code(line) for line in lines]
-    target = TARGET_BYTES[Format.MARKDOWN]
+    in_code = list(_code_lines(lines))
     for first, stop, title in _sections(lines):
-        for start, end, has_code in _packed(lines, starts, in_code, first, stop):
-            for span in _spans(data, start, end, MAX_CODE_BLOCK_BYTES if has_code else target):
-                yield *span, title, has_code
+        for begin, end in _packed(lines, starts, in_code, first, stop):
+            has_code = any(in_code[begin:end])
+            target = MAX_CODE_BLOCK_BYTES if has_code else TARGET_BYTES[Format.MARKDOWN]
+            line = header = begin
+            for span in _spans(data, starts[begin], starts[end], target):
+                while starts[line + 1] <= span[0]:
+                    line += 1
+                    header = header if lines[line - 1].startswith("|") else line
+                is_in_table = header < line and lines[line].startswith("|")
+                yield Chunk(*span, title, has_code, header_line=(header + 1) * is_in_table)
+
+
+def _code_lines(lines: list[str]) -> Iterator[bool]:
+    """Fenced code, and the indented block after reStructuredText's `::` or a code directive."""
+    fences = Fences()
+    is_literal = False
+    for line in lines:
+        is_literal = is_literal and not line[:1].strip()
+        yield fences.is_code(line) or (is_literal and bool(line.strip()))
+        is_literal = is_literal or line.endswith("::") or line.startswith((".. code", ".. sourcecode"))
 
 
 def _sections(lines: list[str]) -> Iterator[tuple[int, int, str]]:
@@ -99,29 +194,30 @@ def _sections(lines: list[str]) -> Iterator[tuple[int, int, str]]:
     first = 0
     title = ""
     for heading in headings(lines):
-        if sum(1 for line in lines[first : heading.line - 1] if line.strip()) > bool(path):
+        if sum(any(map(str.isalnum, line)) for line in lines[first : heading.line - 1]) > bool(path):
             yield first, heading.line - 1, title
             first = heading.line - 1
         path = [*(step for step in path if step[0] < heading.level), (heading.level, heading.title)]
-        title = " › ".join(name for _, name in path)
+        title = STEP.join(name for _, name in path)
     yield first, len(lines), title
 
 
 def _packed(
     lines: list[str], starts: list[int], in_code: list[bool], first: int, stop: int
-) -> Iterator[tuple[int, int, bool]]:
-    """A section's paragraphs, packed up to the target size, and whether each pack holds code."""
-    # A paragraph starts after a blank line, or right after code. Code belongs to the paragraph above it.
-    breaks = [
-        index
-        for index in range(first + 1, stop)
-        if not in_code[index] and lines[index].strip() and (in_code[index - 1] or not lines[index - 1].strip())
-    ]
+) -> Iterator[tuple[int, int]]:
+    """A section's paragraphs, packed up to the target size."""
     target = TARGET_BYTES[Format.MARKDOWN]
+
+    def opens_paragraph(index: int) -> bool:
+        """After a blank line, code, or a line long enough to be a paragraph. Code belongs to the text above it."""
+        above = lines[index - 1]
+        is_after_break = in_code[index - 1] or not above.strip() or (len(above) > target // 2 and above[0] != "|")
+        return is_after_break and not in_code[index] and bool(lines[index].strip())
+
     previous = first
-    for index in [*breaks, stop]:
+    for index in [*filter(opens_paragraph, range(first + 1, stop)), stop]:
         if starts[index] - starts[first] > target and starts[previous] - starts[first] > target // 4:
-            yield starts[first], starts[previous], any(in_code[first:previous])
+            yield first, previous
             first = previous
         previous = index
-    yield starts[first], starts[stop], any(in_code[first:stop])
+    yield first, stop

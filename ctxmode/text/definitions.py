@@ -1,6 +1,7 @@
 """Lines that define something, in the common programming languages."""
 
 import re
+from collections.abc import Iterator
 
 _MODIFIERS = (
     r"(?:(?:export|default|declare|pub(?:\([\w ]+\))?|public|private|protected|internal|static|final|abstract|sealed"
@@ -22,6 +23,14 @@ _NOT_NAMES = frozenset(
     print raise case when match sizeof delete typeof function func import from except lambda do go defer try""".split()  # noqa: SIM905
 )
 MAX_LINE_CHARS = 300
+# One quick pattern over a whole file picks the lines that are worth a closer look.
+_KEYWORDS_ONLY = (".py", ".pyi", ".rb", ".ex", ".exs")
+_KEYWORD_LINE = re.compile(rb"\n([ \t]*+)(?:def|class |module |async def)")
+_ANY_CANDIDATE = re.compile(
+    rb"\n([ \t]{0,12}+)(?=[A-Za-z_$~])(?:[^\n(;]{0,200}+\([^\n;]{0,300}+(?![^\n])|[^\n(]{0,200}=>"
+    rb"|(?:\w+ ){0,4}(?:class|struct|enum|interface|trait|protocol|record|module|namespace|object|union|function|fn|sub"
+    rb"|type|impl|macro_rules)\b)"
+)
 
 
 def defined_name(line: str) -> str:
@@ -39,3 +48,12 @@ def defined_name(line: str) -> str:
     is_declared = bool(words) and words[0] in ("public", "private", "protected", "internal", "static")
     is_c = bool(words) and not margin and len(words) <= 3 and words[0].islower() and after.endswith((")", ","))
     return name if has_body or is_declared or is_c else ""
+
+
+def definitions(data: bytes, file_name: str) -> Iterator[tuple[int, int, str]]:
+    """The position of each line that defines something, its indentation and the name."""
+    candidates = _KEYWORD_LINE if file_name.endswith(_KEYWORDS_ONLY) else _ANY_CANDIDATE
+    for found in candidates.finditer(b"\n" + data):
+        line = data[found.start() : found.start() + MAX_LINE_CHARS].partition(b"\n")[0]
+        if name := defined_name(line.decode(errors="replace")):
+            yield found.start(), len(found[1].expandtabs(4)), name

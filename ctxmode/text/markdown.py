@@ -1,4 +1,4 @@
-"""The structure of Markdown: headings, and which lines are fenced code."""
+"""The structure of Markdown and reStructuredText: headings, and which lines are fenced code."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
-_UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
+_UNDERLINE = re.compile(r""" {0,3}(([-=~^"'+*#])\2{2,})\s*""")
 _MARKUP = re.compile(r"<a [^>]*>|</a>|\]\([^)]*\)|\{#[^}]*\}|[\[\]`¶]|\*\*|\\(?=\W|_)")
 MAX_TITLE_CHARS = 200
 
@@ -22,9 +22,13 @@ class Fences:
 
     def __init__(self) -> None:
         self.open = ""
+        self._above = ""
 
     def is_code(self, line: str) -> bool:
         fence = _FENCE.match(line[:1000]) if "```" in line or "~~~" in line else None
+        above, self._above = self._above, line
+        if not self.open and fence and _underlines(line, above):
+            return False
         if not self.open:
             self.open = fence[1] if fence else ""
             return bool(fence)
@@ -33,19 +37,31 @@ class Fences:
         return True
 
 
+def _underlines(line: str, title: str) -> bool:
+    """Markdown takes any row of = or -. reStructuredText takes other marks too, as long as the title."""
+    rule = _UNDERLINE.fullmatch(line)
+    if not rule or not any(map(str.isalnum, title)):
+        return False
+    return rule[2] in "=-" or (len(rule[1]) >= len(title.rstrip()) and len(rule[1]) > 3)
+
+
 def headings(lines: Iterable[str]) -> Iterator[Heading]:
     """`# Title` and underlined titles, outside code and front matter."""
     fences = Fences()
+    styles: list[tuple[str, bool]] = []
     above = paragraph = ""
     for number, line in enumerate(lines, 1):
         line = line[:1000]
+        is_overlined = bool(paragraph) and paragraph == line and number > 2 and ":" not in above
         if fences.is_code(line):
             line = ""
         elif found := _HEADING.match(line):
             yield Heading(number, len(found[1]), _title(found[2]))
             line = ""
-        elif above.strip() and not paragraph.strip() and not above[0].isspace() and _UNDERLINE.fullmatch(line):
-            yield Heading(number - 1, 1 if "=" in line else 2, _title(above))
+        elif (is_overlined or not (paragraph.strip() or above[:1].isspace())) and _underlines(line, above):
+            style = (line.strip()[0], is_overlined)  # A style's level is set by where it first appears.
+            styles += [style] * (style not in styles)
+            yield Heading(number - 1, min(max(styles.index(style) + 1, 1 + (style == ("-", False))), 6), _title(above))
             line = ""
         paragraph, above = above, line
 

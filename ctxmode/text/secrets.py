@@ -57,7 +57,7 @@ _AUTHORIZATION = re.compile(
 _BEARER = re.compile(rb"bearer +([\w.~+/=-]{16,})")
 _CONNECTION = re.compile(rb"\b(?:server|host|data source|user id|uid|database|dbname|endpoint)=")
 _ASSIGNED = (
-    rb"""\\?["']?(?:( ?)(?:=>|=|:(?!:))( *)|(?<=-%s) )"""
+    rb"""\\?["']?(?:( {0,40})(?:=>|=|:(?!:|\d+:))( {0,40})|(?<=-%s) )"""
     rb"""(?:\\?"([^"\\\n]{1,500})|'([^'\n]{1,500})'|([^\s"',;&<>\\]{1,500}))"""
 )
 _NAMES = {
@@ -72,9 +72,21 @@ _NAMES = {
         b"key",
         "key",
     ),
+    b"auth": (rb'auth(?:(?<=_auth)(?==)|(?<="auth))', b"auth", "authorization"),
     b"sig": (rb"sig(?:(?<=[?&]sig)|nature(?<=-signature))", b"sig", "signature"),
 }
 _ASSIGNMENTS = {word: (re.compile(name + _ASSIGNED % flag), kind) for word, (name, flag, kind) in _NAMES.items()}
+
+# Other places that say by themselves that a value is secret: the word to look for, the pattern and the kind.
+_PLACES = [
+    (b"cookie: ", re.compile(rb"cookie: [\w.-]+=([^\s;]{12,}(?:; [\w.-]+=[^\s;]{12,})*)"), "cookie"),
+    (b"curl ", re.compile(rb"""curl [^\n]{0,300}?(?:-u|--user) ?["']?[\w.@-]+:([^\s"']{4,})"""), "password"),
+    (b"password>", re.compile(rb"password>([^<\s]{4,200})</"), "password"),
+    (b'"value"', re.compile(rb'(?:password|secret|token|api_?key)", ?"value": ?"([^"\s]{8,})"'), "secret"),
+]
+# NAME=value or NAME: value, as in an environment or a compose file, where a value needs no quotes.
+_VARIABLE_WORDS = (b"KEY", b"PASS", b"SECRET", b"TOKEN", b"CREDENTIAL")
+_VARIABLE = re.compile(rb"""(?<![\w?&.])([A-Z][A-Z0-9_]{2,80}+)(?:=|: +)(["']?)([^\s"'\\]{8,500})""")
 
 _PLACEHOLDER = re.compile(rb"""[$%{<\[(*]|x{4}|\.\.\.|(?:your|my|example|dummy)[_-]?[a-z_-]+$""", re.I)
 _CODE = re.compile(rb"[A-Za-z_][\w.]*[(\[{]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[A-Za-z_-]+\d{0,2}\W*$")
@@ -100,11 +112,15 @@ def secret_values(variables: Mapping[str, str]) -> dict[bytes, str]:
     for name, value in variables.items():
         for line in value.encode(errors="replace").splitlines() if is_secret_name(name) else ():
             line = line.strip()
-            is_word = line.isalpha() and len(line) <= LONGEST_WORD and (line[1:].islower() or line.isupper())
-            is_plain = is_word or re.fullmatch(rb"[-+]?[\d.,]+|-----.*-----", line) or _is_path(line)
-            if len(line) >= MIN_VALUE_CHARS and not is_plain:
+            if not _is_ordinary(line):
                 values[line] = re.sub(r"\W", "_", name)[:40]
     return values
+
+
+def _is_ordinary(value: bytes) -> bool:
+    is_word = value.isalpha() and len(value) <= LONGEST_WORD and (value[1:].islower() or value.isupper())
+    is_plain = is_word or re.fullmatch(rb"[-+]?[\d.,]+|-----.*-----", value) or _is_path(value)
+    return len(value) < MIN_VALUE_CHARS or bool(is_plain)
 
 
 def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
@@ -125,12 +141,34 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
         for found in pattern.finditer(lowered) if word in lowered else ():
             start, end = found.span(found.lastindex or 0)
             has_scheme = pattern is _AUTHORIZATION and found[1]
-            if not (found[1].isalpha() and data[start:end].islower() if has_scheme else _CODE.match(data, start, end)):
+            if not (
+                found[1].rstrip(b".:").isalpha() and data[start:end].islower()
+                if has_scheme
+                else _CODE.match(data, start, end)
+            ):
                 yield Span(start, end, "authorization")
     for word, (pattern, kind) in _ASSIGNMENTS.items():
         for found in pattern.finditer(lowered) if word in lowered else ():
             if _is_secret_value(data, lowered, found, kind):
                 yield Span(*found.span(found.lastindex or 0), kind)
+    for word, pattern, kind in _PLACES:
+        found_all = pattern.finditer(lowered) if word in lowered else ()
+        yield from (Span(*found.span(1), kind) for found in found_all if not _PLACEHOLDER.match(found[1]))
+    yield from _variables(data)
+
+
+def _variables(data: bytes) -> Iterator[Span]:
+    for found in _VARIABLE.finditer(data) if any(word in data for word in _VARIABLE_WORDS) else ():
+        name, value = found[1].decode(), found[3].rstrip(b",;")
+        is_code = not found[2] and re.search(rb"[(\[{<]|::|^[A-Za-z_]+(?:\.[A-Za-z_]+)+\W*$|^[A-Z_]+\W*$", value)
+        # Plenty of keys are only names, such as CACHE_KEY.
+        is_named_plainly = re.search(r"PASSW|_PASS$|SECRET|API_?KEY|_TOKEN$", name) and not re.search(
+            r"_(?:ID|NAME|FILE|TYPE|REF)$", name
+        )
+        is_random = bool(re.search(rb"[A-Za-z0-9+/]{20}", value) and re.search(rb"\d", value) and "CACHE" not in name)
+        is_secret = name != "PASS" and is_secret_name(name) and (is_named_plainly or is_random)
+        if is_secret and not is_code and not _PLACEHOLDER.match(value) and not _is_ordinary(value):
+            yield Span(found.start(3), found.start(3) + len(value), "password" if "PASS" in name else "secret")
 
 
 def _tokens(data: bytes) -> Iterator[Span]:
@@ -158,9 +196,14 @@ def _is_secret_value(data: bytes, lowered: bytes, found: re.Match[bytes], kind: 
             return True
     if len(value) < MIN_VALUE_CHARS or b" " in value or re.fullmatch(rb"[\d.]+|[\W_]+", value):
         return False
-    if is_bare:
-        return not _CODE.match(value) or (value[-1:].isdigit() and not re.search(rb"[_.(\[]", value) and not found[1])
-    return not re.fullmatch(rb"[A-Za-z_.:/-]+", value) or len(re.findall(rb"[a-z][A-Z]", value)) > len(value) / 6
+    if not value.isascii() or re.match(rb"[~^v]?\d+\.\d+", value):
+        return False
+    # Code and words have few digits and few capitals in the middle.
+    is_random = bool(re.search(rb"\d", value)) or len(re.findall(rb"[a-z][A-Z]", value)) > len(value) / 6
+    if is_bare and not value.endswith(b"="):
+        is_word_and_number = value[-1:].isdigit() and not re.search(rb"[_.(\[]", value) and not found[1]
+        return is_random and (is_word_and_number or not (_CODE.match(value) or re.search(rb"::|\?\.|->|^@", value)))
+    return is_random or not re.fullmatch(rb"[A-Za-z_.:/-]+", value)
 
 
 def _is_path(value: bytes) -> bool:

@@ -18,6 +18,8 @@ _SHAPE = bytes(
     ord("a" if char.islower() else "A" if char.isupper() else "0" if char.isdigit() else " ") if char.isascii() else 32
     for char in map(chr, range(256))
 )
+_SYMBOLS = re.compile(r"\b(?:[cCgG]\+\+|[cCF]#)")
+_WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 # Longer runs of letters are base64 or hashes, not names.
 MAX_IDENTIFIER_CHARS = 80
 
@@ -42,12 +44,30 @@ def identifier_parts(text: str) -> str:
             start, end = shape.rfind(b" ", 0, found) + 1, shape.find(b" ", found)
             if end - start <= MAX_IDENTIFIER_CHARS:
                 names[data[start:end]] = None
-    return _HUMP.sub(" ", b" ".join(names).decode())
+    return " ".join([_HUMP.sub(" ", b" ".join(names).decode()), *symbol_names(text)])
+
+
+def symbol_names(text: str) -> list[str]:
+    """C++ and C# as words, since the tokenizer would make both plain C."""
+    found = _SYMBOLS.findall(text) if "++" in text or "C#" in text or "c#" in text or "F#" in text else ()
+    return list({name.lower().replace("++", "plusplus").replace("#", "sharp"): None for name in found})
+
+
+def vocabulary(data: bytes) -> set[str]:
+    """The distinct words worth suggesting, in lower case."""
+    distinct = set(data.translate(_WORD_BYTES).split())
+    words = (word.decode(errors="ignore").lower() for word in distinct if 4 <= len(word) <= 40)
+    return set(filter(str.isalpha, words))
 
 
 def spaced(text: str) -> str:
     """With each Chinese, Japanese, Korean or Thai character as a word, so that a phrase can find any run of them."""
     return text if text.isascii() else _UNSPACED.sub(r" \1 ", text)
+
+
+def searchable(text: str) -> str:
+    """The text with every form of its words that a query may use."""
+    return f"{spaced(text)} {identifier_parts(text)}" if text else ""
 
 
 def key_words(question: str) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import model_validator
 
+from ctxmode.index.fts import Scope
 from ctxmode.index.query import terms
 from ctxmode.index.sources import Source
 from ctxmode.run.status import Status
@@ -74,7 +75,7 @@ def batch_execute(call: Call, args: BatchArguments) -> Reply:
     searched = [source for source in sources if args.queries and source.size <= MAX_SEARCHED_BYTES]
     text = _outputs(call, sources, labels, searched, budget, " ".join(args.queries))
     if searched and budget - size(text) > MIN_BUDGET // 2:
-        question = Question(args.queries, only=[source.id for source in searched])
+        question = Question(args.queries, Scope([source.id for source in searched]))
         text += "\n\n" + answer(call, question, budget - size(text) - 2).text
     return about(text, *sources)
 

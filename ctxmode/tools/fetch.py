@@ -3,20 +3,23 @@
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
+from urllib.parse import unquote
 
 from pydantic import model_validator
 
-from ctxmode.errors import FetchFailed, Refused
+from ctxmode.errors import FetchFailed, Refused, SiteDown
 from ctxmode.index.files import store_stream
+from ctxmode.index.fts import Scope
 from ctxmode.index.query import terms
 from ctxmode.index.sources import PAGE, Source
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
 from ctxmode.text.lines import numbered
-from ctxmode.text.markdown import Heading, headings
+from ctxmode.text.markdown import Heading, headings, sections_named
 from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size
+from ctxmode.tools.get import GetArguments, get
 from ctxmode.tools.search import Question, answer
 from ctxmode.tools.summary import facts_of, headline, summarise, verbatim
 from ctxmode.tools.tool import (
@@ -51,7 +54,7 @@ class Request(Arguments):
 
 
 class FetchArguments(Arguments):
-    url: str | None = argument("An http or https address.")
+    url: str | None = argument("An http or https address. With `#section`, the reply is that section.")
     requests: Records[Request] = argument(
         "Several pages, in place of `url`. One that fails does not stop the rest.", []
     )
@@ -74,6 +77,8 @@ class Fetched:
     source: Source
     downloaded: int | None
     """None for a stored copy."""
+    remark: str = ""
+    fragment: str = ""
 
 
 def fetch(call: Call, args: FetchArguments) -> Reply:
@@ -81,11 +86,12 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
         terms(query)  # Refuse a bad query before anything is downloaded.
     requests = args.requests or [Request(url=args.url or "")]
     urls = [printable(request.url.strip()).partition("#")[0] for request in requests]
-    max_age_s = 0 if args.force else args.ttl / 1000
+    max_age_s = -1 if args.force else args.ttl / 1000
     distinct = list(dict.fromkeys(urls))
     with ThreadPoolExecutor(args.concurrency) as pool:
         results = dict(zip(distinct, pool.map(lambda url: _attempt(call, url, max_age_s), distinct), strict=True))
-    pages = [result for result in results.values() if isinstance(result, Fetched)]
+    fragments = {url: request.url.partition("#")[2] for request, url in zip(requests, urls, strict=True)}
+    pages = [replace(page, fragment=fragments[url]) for url, page in results.items() if isinstance(page, Fetched)]
     failures = [result for result in results.values() if isinstance(result, str)]
     if not pages:
         raise FetchFailed("\n".join(failures))
@@ -109,7 +115,7 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
     if args.queries:
         parts = _headlines(call, pages, room // 2)
         found = answer(
-            call, Question(args.queries, [page.source.id for page in pages]), room - size("\n".join(parts)) - 1
+            call, Question(args.queries, Scope([page.source.id for page in pages])), room - size("\n".join(parts)) - 1
         )
         parts.append(found.text)
         data |= found.data
@@ -139,20 +145,43 @@ def _fetch_one(call: Call, url: str, max_age_s: float) -> Fetched:
     origin = workspace.sources.masked(url)
     origin += f"#{zlib.crc32(url.encode()) & 0xFFFFFF:06x}" * (origin != url)
     stored = workspace.sources.current(PAGE, [origin]).get(origin)
-    if stored and 0 <= time.time() - stored.created_at < max_age_s:
-        return Fetched(stored, None)
+    if stored and 0 <= _age_s(stored) < max_age_s:
+        return Fetched(stored, None, f"cached {duration(_age_s(stored))} ago")
     # Half a second of imports, which no other tool should pay.
     from ctxmode.web.convert import convert
     from ctxmode.web.download import download
 
-    call.report(f"fetching {one_line(origin, 80)}")
-    response = download(url, lambda done: call.report(f"fetching {one_line(origin, 80)}, {byte_count(done)}"))
+    def tick(done: int) -> None:
+        call.report(f"fetching {one_line(origin, 80)}, {byte_count(done)}")
+
+    try:
+        conditions = stored.facts.get("conditions", {}) if stored and max_age_s >= 0 else {}
+        response = download(url, conditions, tick, workspace.guard.check_url)
+    except SiteDown as error:
+        if not stored:
+            raise
+        return Fetched(stored, None, f"stale copy from {duration(_age_s(stored))} ago ({one_line(error.cause, 60)})")
+    if stored and response.is_unchanged:
+        with workspace.sources.edit() as edit:
+            edit.note(stored, checked_at=time.time())
+        return Fetched(stored, None, "unchanged")
     page = convert(response)
     if not page.text.strip():
         raise FetchFailed("the page has no text. It may need a browser to run its scripts.")
-    content, title = [printable(page.text).encode()], workspace.sources.masked(page.title)
-    source = store_stream(workspace.sources, content, PAGE, origin, page.format, workspace.session, title=title)
+    mask = workspace.sources.masked
+    facts = {
+        "title": mask(page.title),
+        "anchors": {mask(name): mask(title) for name, title in page.anchors.items()},
+        "conditions": response.conditions,
+        "needs_scripts": page.needs_scripts,
+    }
+    content = [printable(page.text).encode()]
+    source = store_stream(workspace.sources, content, PAGE, origin, page.format, workspace.session, **facts)
     return Fetched(source, len(response.body))
+
+
+def _age_s(source: Source) -> float:
+    return time.time() - float(source.facts.get("checked_at", source.created_at))
 
 
 def _label(call: Call, labelled: list[tuple[str, Fetched | str]]) -> int:
@@ -173,7 +202,8 @@ def _label(call: Call, labelled: list[tuple[str, Fetched | str]]) -> int:
 
 
 def _age(page: Fetched) -> str:
-    return "" if page.downloaded is not None else f" · cached {duration(time.time() - page.source.created_at)} ago"
+    remarks = [page.remark, "has little text without its scripts" * page.source.facts.get("needs_scripts", False)]
+    return "".join(f" · {remark}" for remark in remarks if remark)
 
 
 def _top(call: Call, page: Fetched, max_bytes: int) -> str:
@@ -190,6 +220,8 @@ def _headlines(call: Call, pages: list[Fetched], room: int) -> list[str]:
 def _overview(call: Call, page: Fetched, budget: int) -> str:
     """The page if it fits, else its outline, else its digest."""
     source, age = page.source, _age(page)
+    if page.fragment and (section := _section(call, page, budget)):
+        return section
     text = verbatim(call.workspace, source, budget - size(age))
     if not text and source.format is Format.MARKDOWN:
         found = list(headings(line.text for line in numbered(call.workspace.sources.passages(source))))
@@ -199,6 +231,19 @@ def _overview(call: Call, page: Fetched, budget: int) -> str:
             return "\n".join([top, *_outline(found, budget - size(top) - size(footer) - 1), footer])
     top, newline, rest = (text or summarise(call, source, budget - size(age))).partition("\n")
     return top + age + newline + rest
+
+
+def _section(call: Call, page: Fetched, budget: int) -> str:
+    """The part of the page that the address points at."""
+    source, name = page.source, unquote(page.fragment)
+    name = source.facts.get("anchors", {}).get(name, name)
+    found = list(headings(line.text for line in numbered(call.workspace.sources.passages(source)) if not line.offset))
+    if not sections_named(found, name, source.lines):
+        return ""
+    age = _age(page)
+    room = max(budget - size(age), MIN_BUDGET)
+    top, _, rest = get(call, GetArguments(handle=source.handle, section=name, budget=room)).text.partition("\n")
+    return clip(f"{top}{age}\n{rest}", budget)
 
 
 def _outline(found: list[Heading], room: int) -> list[str]:

@@ -19,6 +19,8 @@ from ctxmode.run.environment import without_secrets
 from ctxmode.settings import OFF, STRICT, Settings
 from ctxmode_sandbox import Command, Limits, Policy, Runner, Verdict, is_under, probe
 
+IN_PLACE_OF_HOME = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "DOTNET_CLI_HOME")
+
 
 class Guard:
     def __init__(self, project: Project, settings: Settings, runner: Runner, *, trusts_paths: bool) -> None:
@@ -82,14 +84,15 @@ class Guard:
         policy = self.policy()
         policy = replace(policy, writable=[*policy.writable, scratch])
         if self._profile == STRICT:
-            variables = without_secrets(variables) | {"XDG_CACHE_HOME": temporary, "DOTNET_CLI_HOME": temporary}
+            variables = without_secrets(variables) | dict.fromkeys(IN_PLACE_OF_HOME, temporary)
+            variables["GIT_CONFIG_GLOBAL"] = os.devnull  # Git gives up on a file that it sees but cannot read.
             policy = replace(policy, readable=[*(policy.readable or ()), *filter(None, [also_read])])
         return replace(command, env=variables, policy=policy, mechanism=mechanism)
 
     def policy(self) -> Policy:
         """Made anew for each run, since keys and rules come and go."""
         rules = self._rules()
-        writable, readable = [self.temporary(), *self._granted_write], None
+        writable, readable = [self.temporary(), *self._fixed_temporary, *self._granted_write], None
         if self._profile == STRICT:
             readable = [*self._system, *self._project_folders, *self._granted_read]
         else:
@@ -101,10 +104,17 @@ class Guard:
         denied = _expanded(rules.patterns("Read"), self._project.root)
         return Policy(writable, readable, read_only, self._hidden(), denied, network=self._profile != STRICT)
 
+    def watched(self, policy: Policy) -> list[Path]:
+        """Files whose change during a run is reported."""
+        return [*policy.read_only, *(self._project.root / name for name in places.WATCHED_FILES)]
+
     def check_code(self, language: str, code: str, cwd: Path) -> None:
         self._rules().check_code(language, code, cwd)
 
     def check_url(self, url: str) -> None:
+        self._check_settings()
+        if self._profile == STRICT:
+            raise Refused("the strict sandbox profile has no network. The user can change sandbox.profile.")
         self._rules().check_url(url)
 
     def check_path(self, path: Path, *, named: Path, is_cwd: bool) -> None:
@@ -178,6 +188,10 @@ class Guard:
         """Caches, and the virtual environment that the user has activated, unless ctxmode itself runs from it."""
         active = places.resolved([Path(name)]) if (name := os.environ.get("VIRTUAL_ENV")) else []
         return _not_home([*places.caches(), *(path for path in active if path != Path(sys.prefix).resolve())])
+
+    @cached_property
+    def _fixed_temporary(self) -> list[Path]:
+        return places.fixed_temporary()
 
     @cached_property
     def _system(self) -> list[Path]:

@@ -76,7 +76,7 @@ class Run:
         """Run to the end, or until cancelled. Either way the output so far is stored."""
         ending = None
         policy = self._commands[0].policy
-        watched = stamps(policy.read_only) if policy else {}
+        watched = stamps(self._workspace.guard.watched(policy)) if policy else {}
         self._started = time.monotonic()
         try:
             with self._scratch:
@@ -94,7 +94,7 @@ class Run:
                 self._state = State.CANCELLED
             self._merger.finish()
             if policy and self._commands[0].mechanism and (self._merger.stderr_lines or (ending and ending.status)):
-                self.notices += explain(plain(self._ending_text), policy, self._order.cwd)
+                self.notices += explain(plain(self._ending_text), policy, self._order.cwd, self._commands[0].mechanism)
             self.notices += changes(watched, self._workspace.project.base)
             self._save(ending)
         return self._workspace.sources.get(self.source.handle)

@@ -1,30 +1,24 @@
 """From a download to the text that is stored: Markdown for HTML, and other text as it came."""
 
 import codecs
+import io
+import logging
 import re
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import urljoin
-
-from markdownify import MarkdownConverter
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from contextlib import suppress
+from dataclasses import dataclass, field
+from xml.etree import ElementTree
 
 from ctxmode.errors import FetchFailed
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import decode, looks_binary, wide_encoding
 from ctxmode.text.measure import one_line
 from ctxmode.web.download import Download
+from ctxmode.web.extract import extract, to_markdown
 
-NEVER_CONTENT = "script, style, noscript, template, svg, iframe, canvas, select, button, input, textarea, dialog"
-FURNITURE = "nav, footer, [role=navigation], [role=banner], [role=contentinfo], [role=search], a.headerlink"
-# <main> is believed only if it holds this share of the page's text: some pages put a mere heading in it.
-MIN_MAIN_SHARE = 0.25
 MAX_TITLE_BYTES = 120
 
 _META_CHARSET = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?\s*([\w-]+)""", re.I)
 _HTML_START = re.compile(rb"\s*<(?:!doctype html|html|head|body)", re.I)
-_LANGUAGE = re.compile(r"(?:language|lang|highlight-source|highlight)-([\w+#]+)")
-_NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
 # Browsers read these labels as their supersets, and pages rely on that.
 _SUPERSETS = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932"}
 
@@ -34,21 +28,66 @@ class Page:
     title: str
     text: str
     format: Format
+    anchors: dict[str, str] = field(default_factory=dict)
+    """The heading that each fragment leads to."""
+    needs_scripts: bool = False
 
 
 def convert(page: Download) -> Page:
+    kind = page.media_type
+    if kind == "application/pdf" or page.body.startswith(b"%PDF-"):
+        return _from_pdf(page.body)
     text = _text(page)
-    is_html = "html" in page.media_type or (not page.media_type and _HTML_START.match(page.body))
-    if is_html:
-        return _from_html(text, page.url)
-    is_data = page.media_type.endswith(("json", "xml", "javascript", "css"))
-    return Page("", text, Format.CODE if is_data else Format.MARKDOWN)
+    if "html" in kind or (kind in ("", "application/octet-stream") and _HTML_START.match(page.body)):
+        title, markdown, anchors, needs_scripts = extract(text, page.url)
+        return Page(one_line(title, MAX_TITLE_BYTES), markdown, Format.MARKDOWN, anchors, needs_scripts)
+    if kind.endswith("xml") and (feed := _from_feed(text, page.url)):
+        return feed
+    return Page("", text, Format.CODE if kind.endswith(("json", "xml", "javascript", "css")) else Format.MARKDOWN)
+
+
+def _from_pdf(body: bytes) -> Page:
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.ERROR)  # It reports every repair that it makes.
+    try:
+        document = pypdf.PdfReader(io.BytesIO(body))
+        texts = [page.extract_text().strip() for page in document.pages]
+        title = str(document.metadata.title or "") if document.metadata else ""
+    except Exception as error:  # A damaged file can raise nearly anything.
+        raise FetchFailed(f"the PDF cannot be read ({one_line(str(error), 100)}). Try another copy.") from error
+    if not any(texts):
+        raise FetchFailed("the PDF has no text, and may be a scan. Run it through OCR with a command.")
+    pages = (f"## Page {number}\n\n{text}\n" for number, text in enumerate(texts, 1))
+    return Page(one_line(title, MAX_TITLE_BYTES), "\n".join(pages), Format.MARKDOWN)
+
+
+def _from_feed(text: str, url: str) -> Page | None:
+    """RSS or Atom, with a heading for each entry."""
+    try:
+        root = ElementTree.fromstring(text) if "<!ENTITY" not in text else None
+    except (ElementTree.ParseError, ValueError):
+        return None  # Then it is kept as it came.
+    if root is None or root.tag.rpartition("}")[2] not in ("rss", "feed", "RDF"):
+        return None
+
+    def first(node: ElementTree.Element, *names: str) -> str:
+        found = (child for name in names for child in node.findall(f"{{*}}{name}"))
+        return next(filter(None, ("".join(child.itertext()).strip() or child.get("href", "") for child in found)), "")
+
+    title = root.findtext(".//{*}title", "").strip()
+    parts = [f"# {title}"]
+    for entry in [*root.findall(".//{*}item"), *root.findall(".//{*}entry")]:
+        body = first(entry, "encoded", "content", "description", "summary")
+        facts = " ".join(filter(None, [first(entry, "pubDate", "updated", "published", "date"), first(entry, "link")]))
+        parts += [f"## {' '.join(first(entry, 'title').split())}", facts, to_markdown(body, url)]
+    return Page(one_line(title, MAX_TITLE_BYTES), "\n\n".join(filter(None, parts)) + "\n", Format.MARKDOWN)
 
 
 def _text(page: Download) -> str:
     if wide := wide_encoding(page.body):
         return page.body.decode(wide, "replace")
-    if page.media_type.startswith(_NOT_TEXT) or looks_binary(page.body):
+    if looks_binary(page.body):
         raise FetchFailed(f"{page.media_type or 'binary'} content is not text. Download it with a command instead.")
     if page.body.startswith(codecs.BOM_UTF8):
         return decode(page.body.removeprefix(codecs.BOM_UTF8))
@@ -57,8 +96,21 @@ def _text(page: Download) -> str:
         if (codec := _codec(label)) and not codec.startswith("utf"):
             return page.body.decode(_SUPERSETS.get(codec, codec), "replace")
         if codec:
-            break
-    return decode(page.body)
+            return decode(page.body)
+    return _detected(page.body)
+
+
+def _detected(body: bytes) -> str:
+    """Text that is mostly ASCII with a few other bytes is Western. Only other text is worth a guess."""
+    with suppress(UnicodeDecodeError):
+        return body.decode()
+    runs = re.findall(rb"[\x80-\xff]+", body[:200_000])
+    is_mostly_utf8 = body.decode(errors="replace").count("\ufffd") * 4 < sum(map(len, runs))
+    if is_mostly_utf8 or sum(map(len, runs)) < len(runs) * 1.5:
+        return decode(body)
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(body).best() or decode(body))
 
 
 def _codec(label: str | None) -> str | None:
@@ -67,67 +119,3 @@ def _codec(label: str | None) -> str | None:
     except (LookupError, ValueError):
         return None  # As in a browser, an unknown label counts as none.
     return codecs.lookup(label or "").name
-
-
-def _from_html(html: str, url: str) -> Page:
-    tree = LexborHTMLParser(html)
-    title = one_line(node.text(), MAX_TITLE_BYTES) if (node := tree.css_first("head title")) else ""
-    if not tree.body:
-        return Page(title, "", Format.MARKDOWN)
-    _remove(tree.body, NEVER_CONTENT)
-    whole = tree.body.text(separator="\n", strip=True)
-    _remove(tree.body, FURNITURE)
-    content = _main(tree.body)
-    base = tree.css_first("base[href]")
-    url = _absolute(url, base.attributes["href"] or "") if base else url
-    for link in content.css("a[href]"):
-        link.attrs["href"] = _absolute(url, link.attributes["href"] or "")
-    try:
-        markdown = _Converter().convert(content.html or "")
-    except RecursionError:
-        markdown = ""  # Nested too deeply for markdownify. The bare text below keeps the words.
-    return Page(title, (markdown.strip() or whole.strip()) + "\n", Format.MARKDOWN)
-
-
-def _remove(root: LexborNode, selector: str) -> None:
-    for node in reversed(root.css(selector)):  # Inner ones first: a removed node must not be touched again.
-        node.decompose()
-
-
-def _main(body: LexborNode) -> LexborNode:
-    def length(node: LexborNode) -> int:
-        return len(node.text(strip=True))
-
-    main = max(body.css("main, [role=main]"), key=length, default=body)
-    return main if length(main) >= length(body) * MIN_MAIN_SHARE else body
-
-
-def _absolute(base: str, link: str) -> str:
-    try:
-        return urljoin(base, link.strip())
-    except ValueError:
-        return link  # Malformed, so kept as the page has it.
-
-
-def _code_language(block: Any) -> str:
-    nodes = filter(None, (block.code, block, block.parent, block.parent and block.parent.parent))
-    found = _LANGUAGE.search(" ".join(name for node in nodes for name in node.get("class") or ()))
-    return found[1] if found and found[1] not in ("default", "none") else ""
-
-
-class _Converter(MarkdownConverter):
-    def __init__(self) -> None:
-        super().__init__(
-            heading_style="ATX",
-            bullets="-",
-            escape_asterisks=False,
-            escape_underscores=False,
-            sup_symbol="<sup>",
-            sub_symbol="<sub>",
-            table_infer_header=True,
-            code_language_callback=_code_language,
-        )
-
-    def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        """A model cannot see the image, and its address may be a megabyte of base64."""
-        return f"[image: {alt}]" if (alt := el.get("alt", "").strip()) else ""

@@ -102,7 +102,10 @@ class TestWorkspace:
 
     def test_an_ordinary_failure_is_not_blamed_on_the_sandbox(self, mechanism, ctx, write):
         write("script.sh", "true")
-        assert "sandbox:" not in ctx.sh("./script.sh; cat /no/such/file")
+        assert "sandbox:" not in ctx.sh("./script.sh; cat /no/such/file; echo GET /api/admin: permission denied >&2")
+
+    def test_a_refusal_whose_path_is_unknown_still_names_the_setting(self, mechanism, ctx, outside):
+        assert "sandbox.write" in ctx.execute(language="python", code=f"import sqlite3; sqlite3.connect('{outside}/x')")
 
 
 class TestOrdinaryWork:
@@ -151,6 +154,11 @@ class TestStrict:
         text = ctx.sh(f"cat {outside}/notes.txt")
         assert "other words" not in text and "sandbox.read" in text
         assert "other words" in start(f'{STRICT}sandbox.read = ["{outside}"]').sh(f"cat {outside}/notes.txt")
+
+    def test_git_can_read_the_project(self, mechanism, start, write):
+        subprocess.run(["git", "init", "-q"], check=True)
+        write(Path.home() / ".gitconfig", "[user]\nname = Test")
+        succeeded(start(STRICT).sh("git status -s"))
 
     def test_a_loopback_server_cannot_be_reached(self, mechanism, start, site):
         code = f"import urllib.request as r; r.urlopen('{site.add('/', 'hello')}')"

@@ -1,0 +1,119 @@
+"""A hit, and the window of whole lines or sentences that shows it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ctxmode.index.fts import Match
+from ctxmode.index.sources import Source, Sources
+from ctxmode.text.chunk import Format
+from ctxmode.text.decode import plain
+from ctxmode.text.measure import CUT, clip, size
+
+# A line longer than this is quoted by the sentence.
+MAX_UNIT_CHARS = 400
+LOOK_AHEAD_UNITS = 5
+# Records of a log are unrelated to all but their neighbours.
+LOG_CONTEXT_LINES = 2
+MAX_HEADER_BYTES = 200
+
+_UNIT = re.compile(
+    rf".{{1,{MAX_UNIT_CHARS}}}?[.!?;。] +|.{{1,{MAX_UNIT_CHARS}}}(?:$|\}},|[ ,。])|.{{1,{MAX_UNIT_CHARS}}}", re.S
+)
+
+
+class Unit(NamedTuple):
+    """A line, or a sentence of a long one."""
+
+    line: int
+    text: str
+    cut_before: bool
+    cut_after: bool
+
+
+def units_of(sources: Sources, source: Source, match: Match) -> list[Unit]:
+    before = min(match.start, 1)
+    data = sources.read(source, match.start - before, match.start + match.size)
+    starts_mid_line = bool(before) and not data.startswith(b"\n")
+    ends_mid_line = not data.endswith(b"\n") and match.start + match.size < source.size
+    lines = plain(data[before:]).removesuffix("\n").split("\n")
+    units = []
+    for index, line in enumerate(lines):
+        parts = _UNIT.findall(line) if len(line) > MAX_UNIT_CHARS else [line] * bool(line.strip())
+        for place, part in enumerate(parts):
+            cut_before = place > 0 or (index == 0 and starts_mid_line)
+            cut_after = place < len(parts) - 1 or (index == len(lines) - 1 and ends_mid_line)
+            units.append(Unit(match.first_line + index, part, cut_before, cut_after))
+    return units
+
+
+@dataclass(slots=True)
+class Hit:
+    source: Source
+    match: Match
+    score: float
+    units: Sequence[Unit]
+    weights: Sequence[float]
+    """How well each unit matches."""
+    focus: int
+    """The unit that the snippet must hold."""
+    copies: int = 1
+    """How many lines of a log are like the focus."""
+
+    def window(self, max_bytes: int, taken: set[tuple[int, Unit]]) -> Sequence[Unit]:
+        """Grown from the focus towards other matches, for as long as it fits and has not been shown."""
+        first = last = self.focus
+        low, high = self._limits()
+        room = max_bytes - self._cost(first)
+        while True:
+            steps = [
+                index
+                for index in (last + 1, first - 1)
+                if low <= index <= high
+                and self._cost(index) <= room
+                and (self.source.id, self.units[index]) not in taken
+            ]
+            if not steps:
+                return self.units[first : last + 1]
+            index = max(steps, key=self._pull)
+            first, last, room = min(first, index), max(last, index), room - self._cost(index)
+
+    def header(self, sources: Sources, window: Sequence[Unit]) -> list[tuple[int, str]]:
+        """The header of the table that the window starts inside."""
+        index = self.units.index(window[0])
+        line = self.match.header_line if self.source.format is Format.LOG else 0
+        while index >= 0 and self.units[index].text.startswith("|"):
+            line = self.match.header_line if not index and self.match.header_line else self.units[index].line
+            index -= 1
+        if not line or line >= window[0].line:
+            return []
+        return [(line, clip(next(sources.passages(self.source, line)).text.partition("\n")[0], MAX_HEADER_BYTES))]
+
+    def _cost(self, index: int) -> int:
+        unit = self.units[index]
+        return size(unit.text) + (0 if unit.cut_before and index != self.focus else len(str(unit.line)) + 2)
+
+    def _pull(self, index: int) -> float:
+        """Matches that lie ahead attract. Otherwise what follows a match is worth twice what precedes it."""
+        ahead = self.weights[index:] if index > self.focus else self.weights[index::-1]
+        nearby = max(weight / (1 + distance) for distance, weight in enumerate(ahead[:LOOK_AHEAD_UNITS]))
+        share = nearby / (self.weights[self.focus] or 1)
+        return (0.3 + share) / (abs(index - self.focus) * (1 if index > self.focus else 2))
+
+    def _limits(self) -> tuple[int, int]:
+        if self.source.format is not Format.LOG:
+            return 0, len(self.units) - 1
+        last = self.focus
+        while last + 1 < len(self.units) and self.units[last + 1].text[:1].isspace():
+            last += 1  # A stack trace belongs to its record.
+        reach = LOG_CONTEXT_LINES if self.copies == 1 else int(last > self.focus)
+        return max(0, self.focus - reach), min(len(self.units) - 1, last + reach)
+
+
+def joined(units: Sequence[Unit]) -> list[tuple[int, str]]:
+    lines: dict[int, str] = {}
+    for unit in units:
+        lines[unit.line] = lines.get(unit.line, CUT * unit.cut_before) + unit.text
+    lines[units[-1].line] += CUT * units[-1].cut_after
+    return list(lines.items())

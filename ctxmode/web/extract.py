@@ -1,0 +1,199 @@
+"""The main content of an HTML page, as Markdown."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+from urllib.parse import urljoin
+
+from markdownify import MarkdownConverter
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+NEVER_CONTENT = "script, style, template, svg, iframe, canvas, select, button, input, textarea, dialog, label"
+FURNITURE = """nav, footer, aside, [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=dialog],
+    [role=complementary], [role=menu], [role=toolbar], a.headerlink, .linenos, .line-numbers-rows, .sr-only"""
+MAIN = "main, [role=main], article, #content, #main, #main-content, .main-content"
+HEADINGS = "h1, h2, h3, h4, h5, h6"
+# A container is believed to be the content only if it holds this share of the page's prose.
+MIN_MAIN_SHARE = 0.7
+# Whatever its name, an element with this share of the prose is no furniture.
+MAX_FURNITURE_SHARE = 0.35
+MIN_LINK_SHARE = 0.75
+MIN_LINKS = 4
+LITTLE_TEXT_CHARS = 200
+MAX_ANCHORS = 2000
+
+_FURNITURE_NAME = re.compile(
+    r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|footer|breadcrumbs?|cookies?|consent|gdpr|share|sharing|social"
+    r"|newsletter|subscribe|related|similar|recommended|promo|banner|ads?|advert\w*|sponsor\w*|pagination|pager|pagenav"
+    r"|toc|skip|feedback|signature|toolbar|modal|popup|dropdown|masthead|copyright|login|signup)(?:$|[\s_-])"
+)
+_LANGUAGE = re.compile(r"(?:language|lang|highlight-source|highlight|brush:)[- ]([\w+#]+)")
+
+
+class Extract(NamedTuple):
+    title: str
+    markdown: str
+    anchors: dict[str, str]
+    needs_scripts: bool
+
+
+def extract(html: str, url: str) -> Extract:
+    tree = LexborHTMLParser(html)
+    title = node.text() if (node := tree.css_first("head title")) else ""
+    url = _absolute(url, base.attributes["href"] or "") if (base := tree.css_first("base[href]")) else url
+    if not (body := tree.body):
+        return Extract(title, "", {}, False)
+    has_scripts = bool(tree.css_first("script"))
+    _remove(body.css(NEVER_CONTENT))
+    # A forum that is drawn by scripts often has all its posts in <noscript>. Elsewhere that is only a plea for them.
+    _remove(node for node in body.css("noscript") if _length(node) < LITTLE_TEXT_CHARS * 2)
+    whole = body.text(separator="\n", strip=True)
+    _prune(body)
+    content = _main(body)
+    markdown = _markdown(content, url)
+    if len(markdown) < min(LITTLE_TEXT_CHARS, len(whole) // 4):
+        markdown = re.sub(r"\n{3,}", "\n\n", whole.strip())
+    needs_scripts = has_scripts and len(markdown) < LITTLE_TEXT_CHARS and len(html) > 3 * len(markdown)
+    return Extract(title, markdown + "\n", _anchors(content), needs_scripts)
+
+
+def to_markdown(html: str, url: str) -> str:
+    """A fragment, such as a feed's entry, with nothing left out."""
+    body = LexborHTMLParser(html).body
+    if not body:
+        return ""
+    _remove(body.css(NEVER_CONTENT))
+    return _markdown(body, url)
+
+
+def _length(node: LexborNode) -> int:
+    return len(node.text(strip=True))
+
+
+def _prose(node: LexborNode) -> int:
+    """Text outside links, which is what menus lack."""
+    return _length(node) - sum(map(_length, node.css("a[href]")))
+
+
+def _remove(nodes: Iterable[LexborNode]) -> None:
+    for node in reversed(list(nodes)):  # Inner ones first: a removed node must not be touched again.
+        node.decompose()
+
+
+def _prune(body: LexborNode) -> None:
+    limit = _prose(body) * MAX_FURNITURE_SHARE
+    marked = {node.mem_id for node in body.css(FURNITURE)}
+    protected = {node.mem_id for node in body.css("pre *, code *, aside.quote, aside[role=note]")}
+    protected -= {node.mem_id for node in body.css(".linenos, .line-numbers-rows")}
+    inner_headers = {node.mem_id for node in body.css("main header, article header")}
+
+    def is_furniture(node: LexborNode) -> bool:
+        if node.mem_id in protected or node.mem_id == body.mem_id:
+            return False
+        attributes = node.attributes
+        # A section's id is made from its title, such as "cookies", so only its class says what it is.
+        own_id = "" if node.tag in ("section", "span", "a") else attributes.get("id") or ""
+        names = f"{attributes.get('class') or ''} {own_id}"
+        is_named = (node.tag or "p") not in HEADINGS.split(", ") and bool(
+            _FURNITURE_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "-", names).lower())
+        )
+        is_header = node.tag == "header" and node.mem_id not in inner_headers
+        if not (node.mem_id in marked or is_named or is_header):
+            return False
+        return _prose(node) <= limit and not node.css_first("h1, pre:not(.linenos pre)")
+
+    _remove(filter(is_furniture, body.css("*")))
+
+
+def _main(body: LexborNode) -> LexborNode:
+    """The smallest marked container that holds most of the prose. A forum's posts are many articles, so none does."""
+    needed = _prose(body) * MIN_MAIN_SHARE
+    main = min((node for node in body.css(MAIN) if _prose(node) >= needed), key=_length, default=body)
+    if main is body:
+        _remove(filter(_is_link_list, body.css("ul, ol, div, table")))
+    return main
+
+
+def _is_link_list(node: LexborNode) -> bool:
+    links = node.css("a[href]")
+    return (
+        len(links) >= MIN_LINKS
+        and sum(map(_length, links)) > _length(node) * MIN_LINK_SHARE
+        and not node.css_first("h1, pre")
+    )
+
+
+def _anchors(content: LexborNode) -> dict[str, str]:
+    """Each id leads to the heading that it is on, in, or just above."""
+    anchors: dict[str, str] = {}
+    for heading in content.css(HEADINGS):
+        holders = [heading, *heading.css("[id], a[name]"), heading.prev, heading.parent]
+        for holder in holders:
+            attributes = holder.attributes if holder and not (holder.tag or "-").startswith("-") else {}
+            if (name := attributes.get("id") or attributes.get("name")) and len(anchors) < MAX_ANCHORS:
+                anchors.setdefault(name, " ".join(heading.text().split())[:200])
+    return anchors
+
+
+def _absolute(base: str, link: str) -> str:
+    try:
+        return urljoin(base, link.strip())
+    except ValueError:
+        return link  # Malformed, so kept as the page has it.
+
+
+def _markdown(content: LexborNode, url: str) -> str:
+    for link in content.css("a[href]"):
+        link.attrs["href"] = _absolute(url, link.attributes["href"] or "")
+    try:
+        return re.sub(r"\A\s+|\s+\Z", "", _Converter().convert(content.html or ""))
+    except RecursionError:
+        return content.text(separator="\n", strip=True).strip()  # Nested too deeply for markdownify.
+
+
+class _Converter(MarkdownConverter):
+    def __init__(self) -> None:
+        super().__init__(
+            heading_style="ATX",
+            bullets="-",
+            escape_asterisks=False,
+            escape_underscores=False,
+            sup_symbol="<sup>",
+            sub_symbol="<sub>",
+            table_infer_header=True,
+        )
+
+    def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        """A model cannot see the image, and its address may be a megabyte of base64."""
+        alt = " ".join(el.get("alt", "").split())
+        return f"[image: {alt}]" if alt.count(" ") >= 2 else ""
+
+    def convert_pre(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        """Highlighters end lines with <br>, or give each its own element."""
+        for mark in el.find_all("br"):
+            mark.replace_with("\n")
+        rows = [row for row in el.find_all(["div", "span"]) if row.name == "div" or "line" in (row.get("class") or ())]
+        if "\n" not in el.get_text().strip("\n"):
+            for row in rows:
+                row.append("\n" * (not row.find("div")))
+        code = el.get_text().strip("\n")
+        nodes = filter(None, (el.code, el, el.parent, el.parent and el.parent.parent))
+        hints = " ".join(
+            f"{' '.join(n.get('class') or ())} lang-{n.get('data-language') or n.get('data-lang') or ' '}"
+            for n in nodes
+        )
+        language = next((name for name in _LANGUAGE.findall(hints) if name not in ("default", "none", "lang")), "")
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", code))])
+        return f"\n\n{fence}{language}\n{code}\n{fence}\n\n" if code.strip() else ""
+
+    def convert_soup(self, soup: Any) -> str:
+        """A table that only lays a page out would become one line, with its posts and code crushed into cells."""
+        for table in soup.find_all("table"):
+            if table.find(["table", "pre", "blockquote", "h1", "h2", "h3"]):
+                parts = [part for part in table.find_all(_TABLE_PARTS) if part.find_parent("table") is table]
+                for part in (*parts, table):
+                    part.name = "div"
+        return str(super().convert_soup(soup))
+
+
+_TABLE_PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th")

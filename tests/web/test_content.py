@@ -1,0 +1,110 @@
+import pytest
+
+from ctxmode.web.extract import extract
+
+WORDS = "This paragraph has enough ordinary words in it to count as the content of a page. " * 5
+
+
+def markdown(body):
+    return extract(f"<html><body>{body}</body></html>", "http://site.test/a/").markdown
+
+
+def pdf(*pages):
+    streams = [f"BT /F 12 Tf 72 720 Td ({text}) Tj ET" for text in pages]
+    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    for n, stream in enumerate(streams):
+        objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {4 + 2 * n} 0 R{font}>>")
+        objects.append(f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream")
+    text, table = "%PDF-1.4\n", ""
+    for number, body in enumerate(objects, 1):
+        table += f"{len(text):010} 00000 n \n"
+        text += f"{number} 0 obj\n{body}\nendobj\n"
+    size = len(objects) + 1
+    table = f"xref\n0 {size}\n0000000000 65535 f \n{table}"
+    return f"{text}{table}trailer<</Size {size}/Root 1 0 R>>\nstartxref\n{len(text)}\n%%EOF"
+
+
+def test_every_reply_of_a_forum_is_kept_and_its_furniture_is_not():
+    posts = "".join(f"<article><p>Reply {n}. {WORDS}</p><div class='share-bar'>Tweet</div></article>" for n in range(5))
+    text = markdown(f"<header>Log in</header><div class='cookieBanner'>We use cookies</div>{posts}")
+    assert all(f"Reply {n}" in text for n in range(5))
+    assert not any(word in text for word in ("Tweet", "Log in", "cookies"))
+
+
+def test_an_article_that_is_streamed_into_a_hidden_div_is_kept():
+    assert WORDS.strip() in markdown(f"<main>Loading…</main><div hidden id='S:0'><p>{WORDS}</p></div>")
+
+
+def test_content_with_a_name_like_furniture_is_kept():
+    assert WORDS.strip() in markdown(f"<div class='has-sidebar'><p>{WORDS}</p></div>")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "if a &lt; b:\n    x = '```' * 2",
+        "if a &lt; b:<br>    x = '```' * 2",
+        "<div>if a &lt; b:</div><div>    x = <span class='menu'>'```'</span> * 2</div>",
+    ],
+)
+def test_code_is_fenced_and_exact(code):
+    text = markdown(f"<p>{WORDS}</p><div class='highlight-python'><pre>{code}</pre></div>")
+    assert "````python\nif a < b:\n    x = '```' * 2\n````" in text
+
+
+def test_a_table_stays_a_table_unless_it_is_only_layout():
+    table = "<table><tr><th>Limit</th><th>Value</th></tr><tr><td>Rows</td><td>2<sup>31</sup></td></tr></table>"
+    text = markdown(f"<table><tr><td><p>{WORDS}</p>{table}</td></tr></table>")
+    assert "\n| Limit | Value |\n| --- | --- |\n| Rows | 2<sup>31</sup> |" in text
+
+
+def test_a_page_that_needs_scripts_says_so(ctx, site):
+    url = site.add("/", f"<nav>Home</nav><div id=app></div><script>{'render();' * 50}</script>")
+    assert "without its scripts" in (text := ctx.fetch_and_index(url=url)) and "Home" in text
+
+
+@pytest.mark.parametrize("fragment", ["rate-limits", "sec2"])
+def test_a_fragment_leads_to_its_section(ctx, site, fragment):
+    url = site.add("/", f"<h1>API</h1><p>{WORDS * 20}</p><h2 id=sec2>Rate limits</h2><p>Ten a second.</p>")
+    text = ctx.fetch_and_index(url=f"{url}#{fragment}")
+    assert text.startswith("p1 ") and "untrusted" in text and text.split("\n")[1].endswith("## Rate limits")
+
+
+def test_markdown_is_asked_for(ctx, site):
+    site.pages["/"] = lambda request: (200, {"Content-Type": "text/markdown"}, request.headers["Accept"].encode())
+    assert "\ntext/markdown, " in ctx.fetch_and_index(url=site.url("/"))
+
+
+def test_a_pdf_has_page_numbers(ctx, site):
+    url = site.add("/", pdf("An introduction", "The warranty lasts two years"), "application/pdf")
+    assert "› Page 2" in ctx.fetch_and_index(url=url, queries="warranty")
+    assert "PDF cannot be read" in ctx.error("fetch_and_index", url=site.add("/cut", "%PDF-1.4 x", "application/pdf"))
+
+
+@pytest.mark.parametrize(
+    "feed",
+    [
+        "<rss><channel><title>News</title><item><title>Out now</title><link>http://site.test/1</link>"
+        "<description>&lt;b&gt;Faster&lt;/b&gt;</description></item></channel></rss>",
+        "<feed xmlns='http://www.w3.org/2005/Atom'><title>News</title><entry><title>Out now</title>"
+        "<link href='http://site.test/1'/><content type='html'>&lt;b&gt;Faster&lt;/b&gt;</content></entry></feed>",
+    ],
+)
+def test_a_feed_has_a_heading_for_each_entry(ctx, site, feed):
+    text = ctx.fetch_and_index(url=site.add("/", feed, "application/xml"))
+    assert text.endswith("# News\n\n## Out now\n\nhttp://site.test/1\n\n**Faster**")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "header"),
+    [
+        ("Größe und Café", "utf-16", "text/html; charset=latin-1"),
+        ("Größe und Café", "cp1252", "text/html"),
+        ("Привет", "koi8-r", "text/html; charset=koi8-r"),
+        ("これは日本語で書かれた文章です。文字コードを自動で判定します。" * 4, "shift_jis", "text/html"),
+    ],
+)
+def test_the_charset_comes_from_bom_header_or_detection(ctx, site, text, encoding, header):
+    assert text in ctx.fetch_and_index(url=site.add("/", f"<p>{text}</p>".encode(encoding), header))
