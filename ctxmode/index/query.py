@@ -79,7 +79,7 @@ def _repair(query: Query, word: str, index: Index, scope: Scope) -> None:
         found = (candidate for candidate in candidates if index.has_match(_phrase([candidate]), scope))
         return [candidate for candidate, _ in zip(found, range(limit), strict=False)]
 
-    if not word.isalpha():  # The start of a hash or an id.
+    if not word.isalpha() and index.has_match(f"{_phrase([word])}*", scope):  # The start of a hash or an id.
         query.terms.append(f"{_phrase([word])}*")
         return
     longer = present(index.words_holding([word], len(word) + 1, 40)[:100], MAX_LONGER_WORDS)

@@ -14,7 +14,7 @@ from ctxmode.index.query import Query, understand
 from ctxmode.index.snippet import Hit, Unit, units_of
 from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import STEP, Format
-from ctxmode.text.definitions import defined_name
+from ctxmode.text.definitions import assigned_name, defined_name
 from ctxmode.text.words import searchable
 
 CANDIDATES = 40
@@ -44,6 +44,7 @@ SAME_FILE = 0.92
 # A hit this far below the best only shares the query's commonest words with it.
 MIN_SHARE_OF_BEST = 0.3
 PASSAGES_PER_CHUNK = 3
+UNITS_WEIGHED = 12
 
 _SIDE_MATTER = re.compile(
     r"(?:^|[/_.-])(?:(test|spec|example|sample|fixture|mock|bench|demo)(?:s|data|marks)?|(vendor|generated|dist|min|lock"
@@ -120,14 +121,14 @@ class _Ranker:
     def hits(self, match: Match) -> list[Hit]:
         source, units = self._sources[match.source_id], self._pieces[match]
         path = self._paths[match.source_id]
-        weights = [self._sum(self._found[unit.text]) for unit in units]
+        weights = [self._sum(terms) if (terms := self._found[unit.text]) else 0.0 for unit in units]
         lengths: Counter[int] = Counter()
         for unit in units:
             lengths[unit.line] += len(unit.text) + LONG_LINE_CHARS * (unit.cut_before and unit is units[0])
         own = {
             place: (COVERAGE * self._coverage(match, place) + self._exactness(unit.text, match))
             * (LONG_LINE if lengths[unit.line] > LONG_LINE_CHARS else 1)
-            for place, unit in enumerate(units)
+            for place, unit in sorted(enumerate(units), key=lambda item: -weights[item[0]])[:UNITS_WEIGHED]
             if weights[place] or not (place or any(weights))
         }
         others = sorted(self._by_source[match.source_id], reverse=True)[1:4]
@@ -167,7 +168,8 @@ class _Ranker:
         query, lowered = self._query, text.lower()
         exact = sum(unusual for literal, unusual in self._literals.items() if literal.search(lowered))
         score = EXACT * exact / (len(query.literals) + len(query.words) / 8) if exact else 0.0
-        if match.names and (name := defined_name(text).lower().rpartition(".")[2]):
+        is_code = self._sources[match.source_id].format is Format.CODE
+        if is_code and (name := (defined_name(text) or assigned_name(text)).lower().rpartition(".")[2]):
             spelled = [literal.rpartition(".")[2] for literal in query.literals] or query.words * (
                 len(query.words) == 1
             )
@@ -202,11 +204,12 @@ def _folded(hits: list[Hit], pieces: dict[Match, list[Unit]]) -> list[Hit]:
     """Lines of a log that differ only in their numbers are one hit, which counts those that match as well as it."""
     first: dict[object, Hit] = {}
     weights = {hit.match: hit.weights for hit in hits if hit.source.format is Format.LOG}
+    focused = {hit.weights[hit.focus] for hit in hits} - {0.0}
     alike: Counter[object] = Counter(
         (match.source_id, template(unit.text), weight)
         for match, own in weights.items()
         for unit, weight in zip(pieces[match], own, strict=True)
-        if weight and not unit.cut_before and not unit.cut_after
+        if weight in focused and not unit.cut_before and not unit.cut_after
     )
     for hit in hits:
         key = (hit.source.id, template(hit.units[hit.focus].text), hit.weights[hit.focus])

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ctxmode.index.fts import Match
 from ctxmode.index.sources import Source, Sources
-from ctxmode.text.chunk import Format
+from ctxmode.text.chunk import STEP, Format, continues_record, is_table_row
 from ctxmode.text.decode import plain
+from ctxmode.text.definitions import defined_name
 from ctxmode.text.measure import CUT, clip, size
 
 # A line longer than this is quoted by the sentence.
@@ -79,11 +80,28 @@ class Hit:
             index = max(steps, key=self._pull)
             first, last, room = min(first, index), max(last, index), room - self._cost(index)
 
+    def heading(self) -> str:
+        """Several small definitions share a chunk, so the one around the focus is found here."""
+        if not self.match.names:
+            return self.match.heading
+        path: list[str] = []
+        depth = MAX_UNIT_CHARS
+        for unit in self.units[self.focus :: -1]:
+            margin = len(unit.text) - len(unit.text.lstrip())
+            if margin < depth and (name := defined_name(unit.text)):
+                path, depth = [name, *path], margin
+            elif not margin and unit.text[0] not in ")]{":
+                depth = 0
+        outer = self.match.heading.split(STEP)
+        if path:
+            return STEP.join(outer[:1] * (depth > 0 and outer[0] not in path) + path)
+        return self.match.heading if depth else ""
+
     def header(self, sources: Sources, window: Sequence[Unit]) -> list[tuple[int, str]]:
         """The header of the table that the window starts inside."""
         index = self.units.index(window[0])
         line = self.match.header_line if self.source.format is Format.LOG else 0
-        while index >= 0 and self.units[index].text.startswith("|"):
+        while index >= 0 and self.source.format is Format.MARKDOWN and is_table_row(self.units[index].text):
             line = self.match.header_line if not index and self.match.header_line else self.units[index].line
             index -= 1
         if not line or line >= window[0].line:
@@ -105,7 +123,7 @@ class Hit:
         if self.source.format is not Format.LOG:
             return 0, len(self.units) - 1
         last = self.focus
-        while last + 1 < len(self.units) and self.units[last + 1].text[:1].isspace():
+        while last + 1 < len(self.units) and continues_record(self.units[last + 1].text):
             last += 1  # A stack trace belongs to its record.
         reach = LOG_CONTEXT_LINES if self.copies == 1 else int(last > self.focus)
         return max(0, self.focus - reach), min(len(self.units) - 1, last + reach)

@@ -35,6 +35,7 @@ _SUFFIXES = {
 _FORMAT_OF = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{\["])')
 _JSON_MARK = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?(\s*:)?|[{}\[\],]')
+_CONTINUES = re.compile(rb"\s|at |Caused by|Traceback|\}|[\w.]+(?:Error|Exception)\b")
 _ABOVE_DEFINITION = (b"#", b"//", b"/*", b"*", b"@", b"[", b"--")
 
 
@@ -96,7 +97,12 @@ def _best_cut(data: bytes, earliest: int, latest: int) -> int:
     return cuts[0] if cuts else break_point(data, earliest, latest)
 
 
-_CONTINUES = re.compile(rb"\s|at |Caused by|Traceback|\}|[\w.]+(?:Error|Exception)\b")
+def continues_record(line: str) -> bool:
+    return bool(_CONTINUES.match(line[:200].encode()))
+
+
+def is_table_row(line: str) -> bool:
+    return line.startswith("|") or " | " in line[:200]
 
 
 def _code_chunks(data: bytes, name: str) -> Iterator[Chunk]:
@@ -173,8 +179,8 @@ def _markdown_chunks(data: bytes) -> Iterator[Chunk]:
             for span in _spans(data, starts[begin], starts[end], target):
                 while starts[line + 1] <= span[0]:
                     line += 1
-                    header = header if lines[line - 1].startswith("|") else line
-                is_in_table = header < line and lines[line].startswith("|")
+                    header = header if is_table_row(lines[line - 1]) else line
+                is_in_table = header < line and is_table_row(lines[line])
                 yield Chunk(*span, title, has_code, header_line=(header + 1) * is_in_table)
 
 

@@ -22,6 +22,7 @@ _NOT_NAMES = frozenset(
     """if else elif for foreach while switch catch return new throw await yield with assert not and or in is using lock
     print raise case when match sizeof delete typeof function func import from except lambda do go defer try""".split()  # noqa: SIM905
 )
+_ASSIGNMENT = re.compile(r"\s*(?:[\w<>\[\]]+ +){0,5}(\w+) *(?:: [^=]{1,60})?=(?![=>~])|#define +(\w+)")
 MAX_LINE_CHARS = 300
 # One quick pattern over a whole file picks the lines that are worth a closer look.
 _KEYWORDS_ONLY = (".py", ".pyi", ".rb", ".ex", ".exs")
@@ -48,6 +49,12 @@ def defined_name(line: str) -> str:
     is_declared = bool(words) and words[0] in ("public", "private", "protected", "internal", "static")
     is_c = bool(words) and not margin and len(words) <= 3 and words[0].islower() and after.endswith((")", ","))
     return name if has_body or is_declared or is_c else ""
+
+
+def assigned_name(line: str) -> str:
+    """The constant or variable that the line gives its value, or nothing."""
+    found = _ASSIGNMENT.match(line[:MAX_LINE_CHARS])
+    return found[1] or found[2] if found else ""
 
 
 def definitions(data: bytes, file_name: str) -> Iterator[tuple[int, int, str]]:

@@ -19,7 +19,8 @@ _SHAPE = bytes(
     for char in map(chr, range(256))
 )
 _SYMBOLS = re.compile(r"\b(?:[cCgG]\+\+|[cCF]#)")
-_WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_SHARP = re.compile(r"#(?<=[cCF]#)")
+_WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 # Longer runs of letters are base64 or hashes, not names.
 MAX_IDENTIFIER_CHARS = 80
 
@@ -35,6 +36,8 @@ def split_identifier(word: str) -> list[str]:
 
 def identifier_parts(text: str) -> str:
     """The parts of each distinct camelCase name in the text. Punctuation already splits other names."""
+    if text.islower() and "++" not in text and "#" not in text:
+        return ""
     data = text.encode()
     shape = data.translate(_SHAPE) + b" "
     names: dict[bytes, None] = {}
@@ -49,7 +52,7 @@ def identifier_parts(text: str) -> str:
 
 def symbol_names(text: str) -> list[str]:
     """C++ and C# as words, since the tokenizer would make both plain C."""
-    found = _SYMBOLS.findall(text) if "++" in text or "C#" in text or "c#" in text or "F#" in text else ()
+    found = _SYMBOLS.findall(text) if ("+" in text and "++" in text) or ("#" in text and _SHARP.search(text)) else ()
     return list({name.lower().replace("++", "plusplus").replace("#", "sharp"): None for name in found})
 
 

@@ -18,7 +18,7 @@ from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
 from ctxmode.text.lines import numbered
 from ctxmode.text.markdown import Heading, headings, sections_named
-from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size
+from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size, span
 from ctxmode.tools.get import GetArguments, get
 from ctxmode.tools.search import Question, answer
 from ctxmode.tools.summary import facts_of, headline, summarise, verbatim
@@ -90,8 +90,8 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
     distinct = list(dict.fromkeys(urls))
     with ThreadPoolExecutor(args.concurrency) as pool:
         results = dict(zip(distinct, pool.map(lambda url: _attempt(call, url, max_age_s), distinct), strict=True))
-    fragments = {url: request.url.partition("#")[2] for request, url in zip(requests, urls, strict=True)}
-    pages = [replace(page, fragment=fragments[url]) for url, page in results.items() if isinstance(page, Fetched)]
+    places = dict.fromkeys((url, request.url.partition("#")[2]) for request, url in zip(requests, urls, strict=True))
+    pages = [replace(page, fragment=part) for url, part in places if isinstance(page := results[url], Fetched)]
     failures = [result for result in results.values() if isinstance(result, str)]
     if not pages:
         raise FetchFailed("\n".join(failures))
@@ -99,7 +99,7 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
         call,
         [(request.source or args.source or url, results[url]) for request, url in zip(requests, urls, strict=True)],
     )
-    budget = args.budget or (WIDE_BUDGET if len(results) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
+    budget = args.budget or (WIDE_BUDGET if len(places) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
     problems = leading(failures, budget // 3)
     if len(problems) < len(failures):
         problems.append(f"{count(len(failures) - len(problems), 'more URL')} failed.")
@@ -123,7 +123,7 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
         parts = [_overview(call, page, each) for page in pages]
     else:
         parts = _headlines(call, pages, room)
-    processed = [page.downloaded or 0 for page in pages]
+    processed = list({page.source.id: page.downloaded or 0 for page in pages}.values())
     return Reply("\n".join(parts + problems), data, handle=pages[0].source.handle, processed=processed)
 
 
@@ -171,7 +171,7 @@ def _fetch_one(call: Call, url: str, max_age_s: float) -> Fetched:
     mask = workspace.sources.masked
     facts = {
         "title": mask(page.title),
-        "anchors": {mask(name): mask(title) for name, title in page.anchors.items()},
+        "anchors": {mask(name): (mask(title), nth) for name, (title, nth) in page.anchors.items()},
         "conditions": response.conditions,
         "needs_scripts": page.needs_scripts,
     }
@@ -236,13 +236,15 @@ def _overview(call: Call, page: Fetched, budget: int) -> str:
 def _section(call: Call, page: Fetched, budget: int) -> str:
     """The part of the page that the address points at."""
     source, name = page.source, unquote(page.fragment)
-    name = source.facts.get("anchors", {}).get(name, name)
+    name, nth = source.facts.get("anchors", {}).get(name, (name, 0))
     found = list(headings(line.text for line in numbered(call.workspace.sources.passages(source)) if not line.offset))
-    if not sections_named(found, name, source.lines):
+    if nth >= len(sections := sections_named(found, name, source.lines)):
         return ""
     age = _age(page)
     room = max(budget - size(age), MIN_BUDGET)
-    top, _, rest = get(call, GetArguments(handle=source.handle, section=name, budget=room)).text.partition("\n")
+    top, _, rest = get(
+        call, GetArguments(handle=source.handle, lines=span(*sections[nth]), budget=room)
+    ).text.partition("\n")
     return clip(f"{top}{age}\n{rest}", budget)
 
 

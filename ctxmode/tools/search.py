@@ -139,7 +139,7 @@ class _Page:
     def _block(self, query: str, hit: Hit, is_count_exact: bool, share: int, room: int) -> str:
         workspace, source = self._call.workspace, hit.source
         name = name_of(workspace, source)
-        heading = STEP.join(hit.match.heading.split(STEP)[-2:])
+        heading = STEP.join(hit.heading().split(STEP)[-2:])
         after = f"{STEP}{clip(heading, min(MAX_HEADING_BYTES, room // 5))}" if heading else ""
         if hit.copies > 1:
             after += f" · ×{hit.copies}{'+' * (not is_count_exact)} like it"
@@ -156,7 +156,7 @@ class _Page:
                 "query": query,
                 "handle": source.handle,
                 "name": name,
-                "heading": hit.match.heading,
+                "heading": hit.heading(),
                 "first_line": lines[0][0],
                 "last_line": lines[-1][0],
                 "text": "\n".join(text for _, text in lines),

@@ -28,7 +28,7 @@ class Page:
     title: str
     text: str
     format: Format
-    anchors: dict[str, str] = field(default_factory=dict)
+    anchors: dict[str, tuple[str, int]] = field(default_factory=dict)
     """The heading that each fragment leads to."""
     needs_scripts: bool = False
 

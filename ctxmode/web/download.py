@@ -78,6 +78,7 @@ class _Fetch:
             elif response.is_success or (status == 304 and self.conditions):
                 asked = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
                 conditions = {ask: response.headers[name] for ask, name in asked.items() if name in response.headers}
+                conditions = {ask: value for ask, value in conditions.items() if value.isascii()}
                 return Download(
                     str(url), _media_type(response), response.charset_encoding, body, conditions, status == 304
                 )
@@ -132,10 +133,17 @@ class _Fetch:
         unpacker = zlib.decompressobj(32 + zlib.MAX_WBITS) if "gzip" in encoding or encoding == "deflate" else None
         body = bytearray()
         async for part in response.aiter_raw():
-            body += unpacker.decompress(part, limit + 1 - len(body)) if unpacker else part
+            while unpacker and part and len(body) <= limit:
+                if unpacker.eof:  # A gzip file may be several, one after another.
+                    unpacker = zlib.decompressobj(32 + zlib.MAX_WBITS)
+                body += unpacker.decompress(part, limit + 1 - len(body))
+                part = unpacker.unused_data.strip(b"\0") and unpacker.unused_data
+            body += b"" if unpacker else part
             self.received = len(body)
             if len(body) > limit:
-                break
+                return bytes(body)
+        if unpacker and body and not unpacker.eof and response.is_success:
+            raise SiteDown("the download was cut short", "Try again.")
         return bytes(body)
 
 

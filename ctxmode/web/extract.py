@@ -1,14 +1,19 @@
 """The main content of an HTML page, as Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from copy import copy
+from itertools import accumulate
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
 from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-NEVER_CONTENT = "script, style, template, svg, iframe, canvas, select, button, input, textarea, dialog, label"
+NEVER_CONTENT = (
+    "script, style, template, svg, iframe, canvas, select, input, textarea, dialog, button:not(p *, li *, [role=tab])"
+)
 FURNITURE = """nav, footer, aside, [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=dialog],
     [role=complementary], [role=menu], [role=toolbar], a.headerlink, .linenos, .line-numbers-rows, .sr-only"""
 MAIN = "main, [role=main], article, #content, #main, #main-content, .main-content"
@@ -27,13 +32,15 @@ _FURNITURE_NAME = re.compile(
     r"|newsletter|subscribe|related|similar|recommended|promo|banner|ads?|advert\w*|sponsor\w*|pagination|pager|pagenav"
     r"|toc|skip|feedback|signature|toolbar|modal|popup|dropdown|masthead|copyright|login|signup)(?:$|[\s_-])"
 )
+_CALLOUT = re.compile(r"\b(?:note|warning|caution|tip|important|admonition|callout|footnote|quote)\b")
+_BARE_LANGUAGE = re.compile(r"\b(?:rust|python|java|javascript|typescript|ruby|go|cpp|sql|json|yaml|bash)\b(?!-)")
 _LANGUAGE = re.compile(r"(?:language|lang|highlight-source|highlight|brush:)[- ]([\w+#]+)")
 
 
 class Extract(NamedTuple):
     title: str
     markdown: str
-    anchors: dict[str, str]
+    anchors: dict[str, tuple[str, int]]
     needs_scripts: bool
 
 
@@ -83,7 +90,7 @@ def _remove(nodes: Iterable[LexborNode]) -> None:
 def _prune(body: LexborNode) -> None:
     limit = _prose(body) * MAX_FURNITURE_SHARE
     marked = {node.mem_id for node in body.css(FURNITURE)}
-    protected = {node.mem_id for node in body.css("pre *, code *, aside.quote, aside[role=note]")}
+    protected = {node.mem_id for node in body.css("pre *, code *")}
     protected -= {node.mem_id for node in body.css(".linenos, .line-numbers-rows")}
     inner_headers = {node.mem_id for node in body.css("main header, article header")}
 
@@ -91,8 +98,10 @@ def _prune(body: LexborNode) -> None:
         if node.mem_id in protected or node.mem_id == body.mem_id:
             return False
         attributes = node.attributes
+        if _CALLOUT.search(attributes.get("class") or "") or attributes.get("role") == "note":
+            return False
         # A section's id is made from its title, such as "cookies", so only its class says what it is.
-        own_id = "" if node.tag in ("section", "span", "a") else attributes.get("id") or ""
+        own_id = attributes.get("id") or "" if node.tag in ("div", "ul", "form") and not _is_section(node) else ""
         names = f"{attributes.get('class') or ''} {own_id}"
         is_named = (node.tag or "p") not in HEADINGS.split(", ") and bool(
             _FURNITURE_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "-", names).lower())
@@ -103,6 +112,11 @@ def _prune(body: LexborNode) -> None:
         return _prose(node) <= limit and not node.css_first("h1, pre:not(.linenos pre)")
 
     _remove(filter(is_furniture, body.css("*")))
+
+
+def _is_section(node: LexborNode) -> bool:
+    heading = node.css_first(HEADINGS)
+    return bool(heading and heading.parent and heading.parent.mem_id == node.mem_id and node.css_first("p"))
 
 
 def _main(body: LexborNode) -> LexborNode:
@@ -123,15 +137,17 @@ def _is_link_list(node: LexborNode) -> bool:
     )
 
 
-def _anchors(content: LexborNode) -> dict[str, str]:
-    """Each id leads to the heading that it is on, in, or just above."""
-    anchors: dict[str, str] = {}
+def _anchors(content: LexborNode) -> dict[str, tuple[str, int]]:
+    """Each id leads to the heading that it is on, in, or just above: its title, and which of that title it is."""
+    anchors: dict[str, tuple[str, int]] = {}
+    seen: Counter[str] = Counter()
     for heading in content.css(HEADINGS):
-        holders = [heading, *heading.css("[id], a[name]"), heading.prev, heading.parent]
-        for holder in holders:
+        title = " ".join(heading.text().split())[:200]
+        for holder in [heading, *heading.css("[id], a[name]"), heading.prev, heading.parent]:
             attributes = holder.attributes if holder and not (holder.tag or "-").startswith("-") else {}
             if (name := attributes.get("id") or attributes.get("name")) and len(anchors) < MAX_ANCHORS:
-                anchors.setdefault(name, " ".join(heading.text().split())[:200])
+                anchors.setdefault(name, (title, seen[title]))
+        seen[title] += 1
     return anchors
 
 
@@ -166,7 +182,12 @@ class _Converter(MarkdownConverter):
     def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
         """A model cannot see the image, and its address may be a megabyte of base64."""
         alt = " ".join(el.get("alt", "").split())
-        return f"[image: {alt}]" if alt.count(" ") >= 2 else ""
+        return f"[image: {alt}]" if alt.count(" ") >= 2 or (alt and parent_tags & {"td", "th"}) else ""
+
+    def convert_td(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return " " + " ".join(text.replace("|", "\\|").split()) + " |" * _span(el, "colspan")
+
+    convert_th = convert_td
 
     def convert_pre(self, el: Any, text: str, parent_tags: set[str]) -> str:
         """Highlighters end lines with <br>, or give each its own element."""
@@ -183,6 +204,7 @@ class _Converter(MarkdownConverter):
             for n in nodes
         )
         language = next((name for name in _LANGUAGE.findall(hints) if name not in ("default", "none", "lang")), "")
+        language = language or next(iter(_BARE_LANGUAGE.findall(" ".join(el.get("class") or ()))), "")
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", code))])
         return f"\n\n{fence}{language}\n{code}\n{fence}\n\n" if code.strip() else ""
 
@@ -193,7 +215,30 @@ class _Converter(MarkdownConverter):
                 parts = [part for part in table.find_all(_TABLE_PARTS) if part.find_parent("table") is table]
                 for part in (*parts, table):
                     part.name = "div"
+            else:
+                _repeat_tall_cells(table)
         return str(super().convert_soup(soup))
 
 
 _TABLE_PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th")
+MAX_SPAN = 100
+
+
+def _span(cell: Any, name: str) -> int:
+    return min(int(found[0]), MAX_SPAN) or 1 if (found := re.match(r"[0-9]{1,6}", cell.get(name, ""))) else 1
+
+
+def _repeat_tall_cells(table: Any) -> None:
+    """Markdown has no rowspan, and without the cell the rest of each row would slide under the wrong headers."""
+    rows = table.find_all("tr")
+    for number, row in enumerate(rows[:-1]):
+        column = 0
+        for cell in row.find_all(["td", "th"], recursive=False):
+            if _span(cell, "rowspan") > 1:
+                twin = copy(cell)
+                twin["rowspan"] = str(_span(cell, "rowspan") - 1)
+                below = rows[number + 1].find_all(["td", "th"], recursive=False)
+                starts = accumulate((_span(other, "colspan") for other in below), initial=0)
+                after = next((other for other, start in zip(below, starts, strict=False) if start >= column), None)
+                after.insert_before(twin) if after else rows[number + 1].append(twin)
+            column += _span(cell, "colspan")

@@ -133,3 +133,24 @@ def test_the_write_ahead_log_stays_bounded_beside_a_long_lived_reader(ctx, start
             edit.note(run, padding=f"{n} " * 2000)
     assert (ctx.workspace.project.data_folder / "sources.db-wal").stat().st_size < 8_000_000
     assert list(reading)[-1].text.endswith("400000")
+
+
+def test_a_hit_is_named_by_the_definition_around_it(ctx, write):
+    write("a.py", "def first():\n    pass\n\ndef second():\n    return 'axolotl'\n")
+    ctx.index(path=".")
+    assert hits(ctx, "axolotl")[0]["heading"] == "second"
+
+
+def test_a_constant_is_found_where_it_is_set(ctx, write):
+    write("limits.go", "const (\n\tMaxDepth = 10\n)\n")
+    write("use.go", "check(MaxDepth, MaxDepth)\nif depth == MaxDepth {\n}\n")
+    ctx.index(path=".")
+    assert hits(ctx, "MaxDepth")[0]["name"] == "limits.go"
+
+
+def test_a_record_comes_with_its_traceback(ctx):
+    trace = (
+        'ERROR payjob failed\nTraceback (most recent call last):\n  File "a.py", line 1\n    go()\nKeyError: wombat\n'
+    )
+    ctx.cat(service_log(90) + trace + service_log(90))
+    assert "KeyError: wombat" in ctx.search(queries="payjob")

@@ -108,3 +108,27 @@ def test_a_feed_has_a_heading_for_each_entry(ctx, site, feed):
 )
 def test_the_charset_comes_from_bom_header_or_detection(ctx, site, text, encoding, header):
     assert text in ctx.fetch_and_index(url=site.add("/", f"<p>{text}</p>".encode(encoding), header))
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<div id=cookies><h2>About</h2><p>Keep me</p></div>",
+        "<dl><dt id=cookie-path>Keep me</dt></dl>",
+        "<aside class=warning>Keep me</aside>",
+        "<p>Click <button>Keep me</button></p>",
+    ],
+)
+def test_content_that_looks_like_furniture_stays(part):
+    assert "Keep me" in markdown(f"<main><p>{WORDS}</p>{part}</main>")
+
+
+def test_cells_stay_under_their_headers():
+    rows = "<tr><th>OS<th>Arch<th>Ok<tr><td rowspan=2>Linux<td>a|b<td><img alt=Yes><tr><td>arm<td>no"
+    assert "| Linux | a\\|b | [image: Yes] |\n| Linux | arm | no |" in markdown(f"<table>{rows}</table>")
+
+
+def test_fragments_tell_apart_sections_of_one_name(ctx, site):
+    url = site.add("/", "".join(f"<h2 id=ex{n}>Examples</h2><p>Number {n}. {WORDS}</p>" for n in range(20)))
+    text = ctx.fetch_and_index(requests=[f"{url}#ex5", f"{url}#ex7"])
+    assert "Number 5." in text and "Number 7." in text and "Number 0." not in text and len(site.requests) == 1

@@ -144,3 +144,16 @@ def test_a_certificate_is_checked_against_the_name_and_ssl_cert_file(ctx, projec
         assert "secure" in ctx.fetch_and_index(url=by_name)
         assert "CERTIFICATE_VERIFY_FAILED" in ctx.error("fetch_and_index", url=by_address)
         site.shutdown()
+
+
+def test_a_packed_body_arrives_whole_or_not_at_all(ctx, site):
+    packed = gzip.compress(b"one\n") + gzip.compress(b"two " * 9)
+    assert "one\ntwo" in ctx.fetch_and_index(url=site.add("/", packed, "text/plain", Content_Encoding="gzip"))
+    assert "cut short" in ctx.error(
+        "fetch_and_index", url=site.add("/cut", packed[:-12], "text/plain", Content_Encoding="gzip")
+    )
+
+
+def test_an_etag_that_cannot_be_sent_back_means_a_new_download(ctx, site):
+    url = site.add("/", "text", "text/plain", ETag='"café"')
+    assert [ctx.fetch_and_index(url=url, ttl=0).split()[0] for _ in range(2)] == ["p1", "p2"]
