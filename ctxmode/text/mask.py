@@ -58,10 +58,9 @@ class Masker:
         is_whole = data[end - 1 : end] == b"\n" or end == len(data)
         text = data[:end] if is_whole else data
         # grep --color puts its codes inside a secret, and they are gone by the time the model reads it.
-        if b"\x1b" in text and is_whole and not start:
-            bare = without_escapes(text)
-            text = bare if self._key_lines_left or _KEY_START.search(bare) or any(find(bare, self._values)) else text
-        spans = sorted([*find(text, self._values), *self._key_spans(text)], key=lambda s: (s.start, -s.end))
+        searched = without_escapes(text) if b"\x1b" in text and is_whole and not start else text
+        spans = sorted([*find(searched, self._values), *self._key_spans(searched)], key=lambda s: (s.start, -s.end))
+        text = searched if spans else text
         if not is_whole:
             end = max([end, *(span.end for span in spans if span.start < end)])
         self._held = data[end:]

@@ -79,7 +79,7 @@ _ASSIGNMENTS = {word: (re.compile(name + _ASSIGNED % flag), kind) for word, (nam
 
 # Other places that say by themselves that a value is secret: the word to look for, the pattern and the kind.
 _PLACES = [
-    (b"cookie: ", re.compile(rb"cookie: [\w.-]+=([^\s;]{12,}(?:; [\w.-]+=[^\s;]{12,})*)"), "cookie"),
+    (b"cookie: ", re.compile(rb"cookie: [\w.-]+=([\w%.:/+=-]{16,}(?:; [\w.-]+=[\w%.:/+=-]{16,})*)"), "cookie"),
     (b"curl ", re.compile(rb"""curl [^\n]{0,300}?(?:-u|--user) ?["']?[\w.@-]+:([^\s"']{4,})"""), "password"),
     (b"password>", re.compile(rb"password>([^<\s]{4,200})</"), "password"),
     (b'"value"', re.compile(rb'(?:password|secret|token|api_?key)", ?"value": ?"([^"\s]{8,})"'), "secret"),

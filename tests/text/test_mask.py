@@ -75,6 +75,7 @@ def test_a_secret_is_masked_at_every_split_and_only_it(around, secret, kind):
         "src/token:12:import os; Missing authorization: token expired.",
         "CACHE_KEY=v1-deps-linux API_KEY: process.env.API_KEY, SECRET_NAME=shop-database",
         "--- PASS: TestCreate/empty2 (0.00s)",
+        "with a local pwd: \x1b[2m0.68 ms\x1b[0m",
         "Unexpected token: punctuation; PWD=/home/dev/shop",
         "Authorization: required. Send a Bearer authentication header",
         "https://example.com:8080/@scope/name git@example.com:org/repo task-runner-configuration-file-name",
