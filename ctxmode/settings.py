@@ -92,7 +92,9 @@ SETTINGS = {
 
 
 def _most_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 4 // 5 if sys.platform != "win32" else 0
+    if sys.platform == "win32":
+        return 0
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 4 // 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +140,7 @@ def _with_value(settings: Settings, where: str, key: str, value: Any, *, is_trus
     row, name = SETTINGS.get(key), key.replace(".", "_")
     if not row:
         problem = f"{where}: unknown setting {key}. Remove it, or use one of: {', '.join(SETTINGS)}."
-        return _with_problem(settings, problem, False)
+        return _with_problem(settings, problem, is_trusted and key.startswith("sandbox"))
     if not row.accepts(value):
         problem = f"{where}: {key} is {value!r}. Make it {row.expects}."
         return _with_problem(settings, problem, key in ("sandbox.profile", "sandbox.hide"))

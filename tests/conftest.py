@@ -14,8 +14,14 @@ from ctxmode_sandbox import Runner, probe
 from support import Site, Wire, skip_unless_required
 
 
+@pytest.fixture(scope="session")
+def can_confine():
+    with closing(Runner()) as runner:
+        return bool(probe(runner, network=True).mechanism)
+
+
 @pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
+def project(tmp_path, monkeypatch, can_confine):
     """An empty project as the working directory, and a data folder of its own."""
     root = (tmp_path / "my project").resolve()
     root.mkdir()
@@ -31,6 +37,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("CTXMODE_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("CTXMODE_PROJECT", str(root))
+    if not can_confine:  # Otherwise each first reply would have a line that says so.
+        monkeypatch.setenv("CTXMODE_SANDBOX", "off")
     monkeypatch.chdir(root)
     return root
 
@@ -73,8 +81,9 @@ def ctx(project):
 
 
 @pytest.fixture
-def start(project):
+def start(project, monkeypatch):
     """Starts tools with these user settings, as a new session would."""
+    monkeypatch.delenv("CTXMODE_SANDBOX", raising=False)
     with ExitStack() as stack:
 
         def start(settings=""):

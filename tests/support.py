@@ -9,6 +9,7 @@ import threading
 import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -42,8 +43,19 @@ class Sleeper:
         return f"sleep {self.seconds}"
 
     def count(self):
+        if sys.platform == "linux":  # A small container has no ps.
+            return sum(
+                _command_line(folder) == f"sleep\0{self.seconds}\0".encode() for folder in Path("/proc").iterdir()
+            )
         listing = subprocess.check_output(["ps", "-axo", "args="], text=True, errors="replace")
         return listing.split("\n").count(str(self))
+
+
+def _command_line(folder):
+    try:
+        return (folder / "cmdline").read_bytes()
+    except OSError:
+        return b""  # No process, or one that has just ended.
 
 
 def skip_unless_required(name, why):

@@ -34,7 +34,7 @@ ctxmode ("Context Mode") keeps large output on disk and returns the part that an
 - A large log or data file: ctx_execute_file. Read files that you will edit with your own tools.
 - Web pages: ctx_fetch_and_index with queries. Docs or code to ask about: ctx_index, then ctx_search.
 - To see what a reply left out, use ctx_get with its handle. Do not run the command again.
-Times are in ms; budget is the reply's size in bytes.
+Code is sandboxed: write in the project or $TMPDIR. Times are in ms; budget is the reply's size in bytes.
 When the user says "use Context Mode", use these tools. "ctx stats" means call ctx_stats, and "ctx doctor" \
 ctx_doctor: show their replies as they are."""
 

@@ -30,6 +30,11 @@ def needs(*programs):
             skip_unless_required(program, f"{program} is not installed")
 
 
+def git(*arguments):
+    needs("git")
+    subprocess.run(["git", *arguments], check=True)
+
+
 def succeeded(text):
     assert " exit 0 " in text.partition("\n")[0] and "sandbox:" not in text, text
     return text
@@ -78,7 +83,7 @@ class TestWorkspace:
         assert "hello" in ctx.execute(language="python", code=code)
 
     def test_files_that_run_code_later_are_read_only_or_reported(self, mechanism, ctx, write, project):
-        subprocess.run(["git", "init", "-q"], check=True)
+        git("init", "-q")
         write(".vscode/mcp.json", "{}")
         write(".ctxmode.toml", "")
         for name in (".git/hooks/pre-commit", ".git/config", ".vscode/mcp.json", ".ctxmode.toml"):
@@ -96,7 +101,7 @@ class TestWorkspace:
         assert not (Path.home() / ".bashrc").exists()
 
     def test_a_git_file_that_points_elsewhere_grants_nothing(self, mechanism, start, write, outside):
-        subprocess.run(["git", "init", "-q", outside], check=True)
+        git("init", "-q", outside)
         write(".git", f"gitdir: {outside}/.git")
         assert "is not writable" in start().sh(f"echo x > {outside}/.git/HEAD")
 
@@ -133,10 +138,10 @@ class TestOrdinaryWork:
         assert "built" in succeeded(ctx.sh("make CC=gcc hello && ./hello"))
 
     def test_git_also_in_a_worktree(self, mechanism, start, outside, monkeypatch):
-        subprocess.run(["git", "init", "-q"], check=True)
+        git("init", "-q")
         commit = f"date >> f && git status -s && git add f && {GIT} commit -qm work"
         succeeded(start().sh(commit))
-        subprocess.run(["git", "worktree", "add", "-q", outside / "tree"], check=True)
+        git("worktree", "add", "-q", outside / "tree")
         monkeypatch.setenv("CTXMODE_PROJECT", str(outside / "tree"))
         assert succeeded(start().sh(f"{commit} && git rev-list --count HEAD")).endswith("\n2")
 
@@ -156,7 +161,7 @@ class TestStrict:
         assert "other words" in start(f'{STRICT}sandbox.read = ["{outside}"]').sh(f"cat {outside}/notes.txt")
 
     def test_git_can_read_the_project(self, mechanism, start, write):
-        subprocess.run(["git", "init", "-q"], check=True)
+        git("init", "-q")
         write(Path.home() / ".gitconfig", "[user]\nname = Test")
         succeeded(start(STRICT).sh("git status -s"))
 
@@ -189,7 +194,10 @@ class TestSettings:
     def test_cwd_grants_nothing(self, mechanism, ctx, outside):
         assert "is not writable" in ctx.sh("echo x > new", cwd=str(outside))
 
-    @pytest.mark.parametrize("slip", ['sandbox.profile = "strikt"', 'sandbox.hide = "x"', "[sandbox\nprofile = 1"])
+    @pytest.mark.parametrize(
+        "slip",
+        ['sandbox.profile = "strikt"', 'sandbox.profil = "strict"', 'sandbox.hide = "x"', "[sandbox\nprofile = 1"],
+    )
     def test_a_slip_that_may_lose_a_restriction_stops_code(self, start, slip):
         assert "config.toml" in start(slip).error("execute", language="shell", code="true")
 
@@ -223,7 +231,7 @@ class TestLimits:
         text = start(f"sandbox.{setting}").sh(f"echo so far; {code.format(sleeper=sleeper)}", timeout=60_000)
         assert f"limit (sandbox.{setting.split()[0]})" in text and "so far" in text and not sleeper.count()
 
-    def test_address_space_that_is_only_reserved_is_no_memory(self, start):
+    def test_address_space_that_is_only_reserved_is_no_memory(self, mechanism, start):
         code = "import mmap, time; area = mmap.mmap(-1, 8 << 30, mmap.MAP_PRIVATE, mmap.PROT_READ); time.sleep(0.5)"
         succeeded(start("sandbox.max_memory_bytes = 100000000").execute(language="python", code=code))
 
@@ -239,7 +247,8 @@ def test_a_path_outside_the_project_is_refused_however_it_is_reached(start, proj
     assert b"other words" in cli("digest", paths[0]).stdout
 
 
-def test_a_folder_does_not_lead_out_of_the_project(ctx, project, outside, write):
+def test_a_folder_does_not_lead_out_of_the_project(start, project, outside, write):
+    ctx = start()
     write("a.txt", "mine")
     (project / "link").symlink_to(outside)
     (project / "file").symlink_to(outside / "notes.txt")
