@@ -15,7 +15,7 @@ from ctxmode.digest.signals import Role
 from ctxmode.digest.steps import failing_steps
 from ctxmode.digest.survey import Survey
 from ctxmode.text.chunk import Format, format_of
-from ctxmode.text.lines import Passage
+from ctxmode.text.lines import Passage, blanked
 from ctxmode.text.measure import count
 from ctxmode.text.words import matcher
 
@@ -126,13 +126,7 @@ def _stdout(source: Iterable[Passage], request: Request) -> Iterator[Passage]:
     spans = request.stderr_spans
     if sum(last - first + 1 for first, last in spans) > SAMPLE_LINES // 4:
         spans = ()
-    for passage in source:
-        stop = passage.first_line + passage.text.count("\n") if spans else 0
-        if any(first <= stop and last >= passage.first_line for first, last in spans):
-            lines = enumerate(passage.text.split("\n"), passage.first_line)
-            text = "\n".join("" if any(a <= number <= z for a, z in spans) else line for number, line in lines)
-            passage = passage._replace(text=text)
-        yield passage
+    return (blanked(passage, spans) for passage in source)
 
 
 def _stderr(sheet: Sheet, request: Request) -> list[Row]:

@@ -1,12 +1,12 @@
 """Service logs: the span, the counts by level, and each severe or rare kind of event once."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ctxmode.digest.events import DEBUG, ERROR, FATAL, INFO, WARN, Event, parse
 from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Draft, Failure, Request, note
 from ctxmode.digest.sheet import FRAMES, MAX_GAP, Sheet
-from ctxmode.digest.signals import Role, template
+from ctxmode.digest.signals import Role
 from ctxmode.text.measure import count, one_line
 
 # Kinds that share this much of their words are one kind with different values. Severe ones must be closer.
@@ -27,7 +27,6 @@ class Kind:
     words: frozenset[str]
     first: int
     count: int = 0
-    members: list[int] = field(default_factory=list)
 
 
 def is_service_log(sample: list[str]) -> bool:
@@ -42,9 +41,10 @@ def read(sheet: Sheet, request: Request) -> Draft:
     kinds = _kinds(sheet, events, records)
     total = sum(kind.count for kind in kinds)
     severe = [kind for kind in kinds if _is_severe(sheet, kind, records)]
+    severe_firsts = {kind.first for kind in severe}
     for kind in kinds:
         sheet.counts[kind.first] = kind.count
-        if kind in severe:
+        if kind.first in severe_firsts:
             worth = WORTH.get(kind.event.level, 1.0)
             sheet.raise_to(kind.first, worth)
             _weigh_trace(sheet, records[kind.first][1:], worth)
@@ -130,7 +130,7 @@ def _weigh_strays(sheet: Sheet, records: dict[int, range]) -> None:
     """An error that no shown record holds, such as a crash that bypassed the logger."""
     shown = {kind for kind, worth in zip(sheet.templates, sheet.worth, strict=True) if worth}
     for index, role in enumerate(sheet.roles):
-        if role is Role.ERROR and index not in records and template(sheet.lines[index].text) not in shown:
+        if role is Role.ERROR and index not in records and sheet.templates[index] not in shown:
             shown.add(sheet.templates[index])
             sheet.spread(index, 0.9)
 

@@ -1,6 +1,6 @@
 """Reading a stream of bytes as numbered lines, in bounded memory. Only LF ends a line, as for `wc -l` and `sed`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxmode.text.decode import char_boundary, plain
@@ -41,6 +41,16 @@ def numbered(source: Iterable[Passage]) -> Iterator[Passage]:
     for first_line, text, offset in source:
         for number, line in enumerate(text.split("\n"), first_line):
             yield Passage(number, line, offset if number == first_line else 0)
+
+
+def blanked(passage: Passage, spans: Sequence[tuple[int, int]]) -> Passage:
+    """With the lines in these spans emptied, so that the others keep their numbers."""
+    stop = passage.first_line + passage.text.count("\n") if spans else 0
+    if not any(first <= stop and last >= passage.first_line for first, last in spans):
+        return passage
+    lines = enumerate(passage.text.split("\n"), passage.first_line)
+    kept = ("" if any(first <= number <= last for first, last in spans) else line for number, line in lines)
+    return passage._replace(text="\n".join(kept))
 
 
 def break_point(data: bytes, earliest: int, latest: int) -> int:

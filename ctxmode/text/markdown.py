@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ctxmode.text.lines import Passage, numbered
+
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
 _UNDERLINE = re.compile(r""" {0,3}(([-=~^"'+*#])\2{2,})\s*""")
@@ -64,6 +66,11 @@ def headings(lines: Iterable[str]) -> Iterator[Heading]:
             yield Heading(number - 1, min(max(styles.index(style) + 1, 1 + (style == ("-", False))), 6), _title(above))
             line = ""
         paragraph, above = above, line
+
+
+def headings_in(source: Iterable[Passage]) -> list[Heading]:
+    """A line that comes in several parts counts once."""
+    return list(headings(line.text for line in numbered(source) if not line.offset))
 
 
 def sections_named(found: Sequence[Heading], name: str, total_lines: int) -> list[tuple[int, int]]:

@@ -16,8 +16,7 @@ from ctxmode.index.query import terms
 from ctxmode.index.sources import PAGE, Source
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
-from ctxmode.text.lines import numbered
-from ctxmode.text.markdown import Heading, headings, sections_named
+from ctxmode.text.markdown import Heading, headings_in, sections_named
 from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size, span
 from ctxmode.tools.get import GetArguments, get
 from ctxmode.tools.search import Question, answer
@@ -54,7 +53,7 @@ class Request(Arguments):
 
 
 class FetchArguments(Arguments):
-    url: str | None = argument("An http or https address. With `#section`, the reply is that section.")
+    url: str | None = argument("An http or https address. With `#section` and no `queries`, the reply is that section.")
     requests: Records[Request] = argument(
         "Several pages, in place of `url`. One that fails does not stop the rest.", []
     )
@@ -224,7 +223,7 @@ def _overview(call: Call, page: Fetched, budget: int) -> str:
         return section
     text = verbatim(call.workspace, source, budget - size(age))
     if not text and source.format is Format.MARKDOWN:
-        found = list(headings(line.text for line in numbered(call.workspace.sources.passages(source))))
+        found = headings_in(call.workspace.sources.passages(source))
         if len(found) >= MIN_OUTLINE_HEADINGS:
             footer = f"Read: ctx_get {source.handle} with section or lines. Ask: ctx_search."
             top = _top(call, page, budget - size(footer) - 1)
@@ -237,7 +236,7 @@ def _section(call: Call, page: Fetched, budget: int) -> str:
     """The part of the page that the address points at."""
     source, name = page.source, unquote(page.fragment)
     name, nth = source.facts.get("anchors", {}).get(name, (name, 0))
-    found = list(headings(line.text for line in numbered(call.workspace.sources.passages(source)) if not line.offset))
+    found = headings_in(call.workspace.sources.passages(source))
     if nth >= len(sections := sections_named(found, name, source.lines)):
         return ""
     age = _age(page)

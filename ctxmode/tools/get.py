@@ -9,8 +9,8 @@ from ctxmode.run.status import Status
 from ctxmode.text import ranges
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import plain
-from ctxmode.text.lines import Passage, numbered
-from ctxmode.text.markdown import headings, sections_named
+from ctxmode.text.lines import Passage, blanked, numbered
+from ctxmode.text.markdown import headings_in, sections_named
 from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size, span
 from ctxmode.text.ranges import Range
 from ctxmode.tools.summary import facts_of, headline, summarise
@@ -135,8 +135,7 @@ def _selected(call: Call, source: Source, path: str) -> View:
     text = plain(call.workspace.sources.read(source))
     stderr = Status.load(source.facts).stderr_spans if source.kind == RUN else ()
     if stderr:  # A warning is no part of the JSON, unless all of it went there.
-        lines = enumerate(text.split("\n"), 1)
-        stdout = "\n".join("" if any(a <= number <= z for a, z in stderr) else line for number, line in lines)
+        stdout = blanked(Passage(1, text), stderr).text
         text = stdout if stdout.strip() else text
     values = select(text, path)
     return View(len(values), lambda first: (Passage(n, values[n - 1]) for n in range(first, len(values) + 1)))
@@ -144,8 +143,7 @@ def _selected(call: Call, source: Source, path: str) -> View:
 
 def _section(view: View, source: Source, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
     """The wanted lines that lie in the section, and a remark if others have the same name."""
-    lines = (line.text for line in numbered(view.read_from(1)) if not line.offset)
-    found = [] if source.format is Format.CODE else list(headings(lines))
+    found = [] if source.format is Format.CODE else headings_in(view.read_from(1))
     if not found:
         raise BadInput(f"{source.handle} has no Markdown headings. Use lines or grep.")
     fitting = sections_named(found, name, view.total_lines)
