@@ -52,3 +52,10 @@ def repository_around(folder: Path) -> Path | None:
     # A home folder kept in git holds dotfiles. It does not make one project of everything below it.
     user_home = Path.home().resolve()
     return next((top for top in (folder, *folder.parents) if top != user_home and (top / ".git").exists()), None)
+
+
+def make_folder(path: Path) -> None:
+    """It and any missing parent are readable by their owner only."""
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)

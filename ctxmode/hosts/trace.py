@@ -1,0 +1,50 @@
+"""What hooks leave for `ctx doctor`: when each host last fired one, and their faults.
+
+Plain files, so that they work when a database does not.
+"""
+
+import os
+import time
+from pathlib import Path
+
+from ctxmode.config import Project, home, make_folder
+
+MAX_LOG_BYTES = 200_000
+
+
+def fault_log() -> Path:
+    return home() / "hook-faults.log"
+
+
+def note_fired(project: Project, host: str) -> None:
+    make_folder(project.data_folder)
+    _stamp(project, host).touch(0o600)
+
+
+def last_fired(project: Project, host: str) -> float | None:
+    try:
+        return _stamp(project, host).stat().st_mtime
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def note_fault(text: str) -> None:
+    log = fault_log()
+    make_folder(log.parent)
+    if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
+        log.replace(log.with_suffix(".log.1"))
+    with open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
+        file.write(f"{time.time():.0f} {' '.join(text.split())}\n".encode(errors="replace"))
+
+
+def faults() -> list[tuple[float, str]]:
+    """Each fault's time and text, oldest first."""
+    try:
+        lines = fault_log().read_text(encoding="utf-8", errors="replace").splitlines()
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [(float(when), text) for when, _, text in (line.partition(" ") for line in lines) if when.isdecimal()]
+
+
+def _stamp(project: Project, host: str) -> Path:
+    return project.data_folder / f"{host}.fired"
