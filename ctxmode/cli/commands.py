@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ctxmode import __version__
+from ctxmode.cli import setup
 from ctxmode.config import find_project
 from ctxmode.errors import CtxError
 from ctxmode.settings import TOOLSETS, load_settings
@@ -73,6 +74,10 @@ def _start(
     ] = False,
 ) -> None:
     logging.basicConfig(format="ctxmode: %(message)s", level=logging.WARNING)
+
+
+app.command()(setup.init)
+app.command()(setup.uninstall)
 
 
 @app.command()
@@ -226,7 +231,7 @@ def stats(
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
-    """Exercise the server, each runtime, SQLite and the store. Exits with 1 on a failure."""
+    """Exercise the server, each runtime, SQLite, the store and each host's set-up. Exits with 1 on a failure."""
     raise typer.Exit(not _call("ctx_doctor", as_json).data["ok"])
 
 

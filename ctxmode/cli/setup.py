@@ -1,0 +1,109 @@
+"""`ctx init` and `ctx uninstall`."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ctxmode.config import find_project
+from ctxmode.errors import BadInput, CtxError
+from ctxmode.hosts.setup.table import HOSTS, Host, Scope, named
+from ctxmode.settings import load_settings
+
+if TYPE_CHECKING:
+    from ctxmode.hosts.setup.install import Step
+
+CHOICES = ", ".join(HOSTS)
+User = Annotated[
+    bool, typer.Option("--user", help="The user's configuration, for all projects, and not the project's.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
+
+
+def init(
+    host: Annotated[str | None, typer.Argument(help=f"One of: {CHOICES}. Default: each that is in use.")] = None,
+    user: User = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Add the server, hooks and instructions to a host. Safe to repeat. Exits with 1 if a file was left alone."""
+    from ctxmode.hosts.setup.install import install, is_set_up
+
+    with _errors_shown():
+        project = find_project()
+        scope, settings = Scope(project.root, user), load_settings(project)
+        for problem in settings.problems:
+            print(problem, file=sys.stderr)
+        hosts = [named(host, scope)] if host else [h for h in HOSTS.values() if scope.shows(h) or is_set_up(h, scope)]
+        if not hosts:
+            raise BadInput(f"Found no host in use. Run `ctx init HOST` with one of: {CHOICES}.")
+        advice = list(_advice(hosts, scope))
+        _say(f"{'Would set' if dry_run else 'Setting'} up {', '.join(h.name for h in hosts)} {_where(scope)}")
+        has_failed = _report(install(hosts, scope, settings.toolsets, dry_run=dry_run), scope)
+    _say("\n" + "\n".join(advice))
+    raise typer.Exit(has_failed)
+
+
+def uninstall(
+    host: Annotated[str | None, typer.Argument(help="A host, as for `ctx init`. Default: all.")] = None,
+    user: User = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Undo `ctx init`. Stored data stays. Exits with 1 if a file was left alone."""
+    from ctxmode.hosts.setup import install
+
+    with _errors_shown():
+        scope = Scope(find_project().root, user)
+        steps = list(install.uninstall([named(host, scope)] if host else list(HOSTS.values()), scope, dry_run=dry_run))
+    if not steps:
+        _say(f"Nothing to remove {_where(scope)}. Try {'without' if user else 'with'} --user.")
+        return
+    _say(f"{'Would remove' if dry_run else 'Removing'} ctxmode {_where(scope)}")
+    has_failed = _report(steps, scope)
+    _say("\nRestart the host. Stored data stays: `ctx purge` deletes it.")
+    raise typer.Exit(has_failed)
+
+
+def _advice(hosts: list[Host], scope: Scope) -> Iterator[str]:
+    from ctxmode.hosts.setup.launch import BARE, spelling
+
+    if (program := spelling()) != BARE:
+        caution = "" if scope.is_user else " Do not commit them."
+        yield f"`ctx` on PATH is not this install, so the files name {program}.{caution}"
+        yield "Run `ctx init` again if it moves, or once it is on PATH.\n"
+    elif os.environ.get("VIRTUAL_ENV") == sys.prefix:
+        yield "`ctx` is in the active virtual environment, so start the host from a shell that has it active.\n"
+    yield "Left to do:"
+    yield from (f"  {host.name}: {host.then}." for host in hosts)
+    yield "  Then check with `ctx doctor`."
+
+
+def _report(steps: Iterable["Step"], scope: Scope) -> bool:
+    """Returns whether any step failed."""
+    from ctxmode.hosts.setup.install import FAIL
+
+    has_failed = False
+    for step in steps:
+        link = f" -> {os.path.realpath(step.path)}" if os.path.islink(step.path) else ""  # noqa: PTH114 (never raises)
+        _say(f"  {step.action:6} {scope.shown(step.path)}{link}: {step.detail}", is_error=step.action == FAIL)
+        has_failed |= step.action == FAIL
+    return has_failed
+
+
+def _where(scope: Scope) -> str:
+    return "for this user" if scope.is_user else f"in {scope.root}"
+
+
+def _say(text: str, *, is_error: bool = False) -> None:
+    typer.echo(text.encode(errors="replace"), err=is_error)  # Always UTF-8, whatever the locale.
+
+
+@contextmanager
+def _errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except CtxError as error:
+        _say(str(error), is_error=True)
+        raise typer.Exit(1) from error

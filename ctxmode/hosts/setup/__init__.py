@@ -1,0 +1,1 @@
+"""Adding ctxmode to a host's configuration, and taking it out again."""

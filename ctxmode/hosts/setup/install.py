@@ -1,0 +1,163 @@
+"""`ctx init` and `ctx uninstall`, file by file. A file that cannot be edited does not hold up the others."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+
+from ctxmode.errors import CtxError
+from ctxmode.hosts.setup import files, launch, project_map, receipts
+from ctxmode.hosts.setup.parts import SERVER_NAME, Hooks, Part, Server, Wanted, parts_of
+from ctxmode.hosts.setup.table import HOSTS, Host, Scope
+
+CREATE, UPDATE, REMOVE, KEEP, FAIL = "create", "update", "remove", "keep", "FAIL"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    action: str
+    path: Path
+    detail: str = ""
+
+
+def is_set_up(host: Host, scope: Scope) -> bool:
+    """Read from the files, so that it holds in a fresh clone. A server entry that hosts share proves nothing."""
+    for part in parts_of(host, scope):
+        try:
+            if isinstance(part, Hooks) and host.name in part.labels(files.read(part.path).text):
+                return True
+            is_own = isinstance(part, Server) and not _sharers(part, list(HOSTS.values()), scope)
+            if is_own and isinstance(part, Server) and part.command(files.read(part.path).text):
+                return True
+        except (OSError, ValueError):
+            if _mentions_us(part.path) and not _sharers(part, list(HOSTS.values()), scope):
+                return True
+    return False
+
+
+def set_up_hosts(scope: Scope) -> list[Host]:
+    return [host for host in HOSTS.values() if is_set_up(host, scope)]
+
+
+def install(hosts: Sequence[Host], scope: Scope, toolsets: tuple[str, ...], *, dry_run: bool) -> Iterator[Step]:
+    present = [host for host in HOSTS.values() if host in hosts or is_set_up(host, scope)]
+
+    def add(text: str, part: Part) -> str:
+        # A shared hook file names the last of its hosts, which is Copilot CLI's only mark of its own.
+        label = [host for host in present if host is part.host or _sharers(part, [host], scope)][-1].name
+        return part.add(text, Wanted(launch.spelling(has_path=part.host.has_path), toolsets, label))
+
+    for parts in _by_file(hosts, scope):
+        yield _attempt(parts[0].path, partial(_add, parts, add, scope, dry_run))
+    if not scope.is_user and not (path := scope.root / project_map.NAME).is_symlink() and not path.exists():
+        yield _attempt(path, partial(_add_map, path, dry_run))
+
+
+def uninstall(hosts: Sequence[Host], scope: Scope, *, dry_run: bool) -> Iterator[Step]:
+    staying = [host for host in set_up_hosts(scope) if host not in hosts]
+    for parts in _by_file(hosts, scope):
+        if _mentions_us(parts[0].path):
+            yield _attempt(parts[0].path, partial(_remove, parts, staying, scope, dry_run))
+    path = scope.root / project_map.NAME
+    if not scope.is_user and not staying and path.is_file() and (receipt := receipts.find(path)):
+        yield _attempt(path, partial(_remove_map, path, receipt, dry_run))
+
+
+def _attempt(path: Path, change: Callable[[], tuple[str, str]]) -> Step:
+    try:
+        action, detail = change()
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        return Step(FAIL, path, f"left alone: {files.cause(error)}{where}. Fix that, then run this again.")
+    except ValueError as error:
+        return Step(FAIL, path, f"left alone: {error}. Correct the file, then run this again.")
+    except CtxError as error:
+        return Step(FAIL, path, str(error))
+    return Step(action, path, detail)
+
+
+def _add(parts: list[Part], add: Callable[[str, Part], str], scope: Scope, dry_run: bool) -> tuple[str, str]:
+    file = files.read(parts[0].path)
+    text = reduce(add, parts, file.text)
+    if text == file.text:
+        return KEEP, "up to date"
+    if not dry_run:
+        if _stripped(file.text, parts) == file.text:
+            receipts.keep(file, _stripped(text, parts))
+        # Hosts put credentials in the user's files.
+        file.write(text, 0o600 if scope.is_user else 0o666)
+    return UPDATE if file.exists else CREATE, _names(parts)
+
+
+def _remove(parts: list[Part], staying: list[Host], scope: Scope, dry_run: bool) -> tuple[str, str]:
+    file = files.read(parts[0].path)
+    if needing := [host.name for part in parts for host in _sharers(part, staying, scope)]:
+        text = parts[0].refresh(file.text, needing[-1]) if isinstance(parts[0], Hooks) else file.text
+        if text != file.text and not dry_run:
+            file.write(text)
+        return KEEP if text == file.text else UPDATE, f"still used by {', '.join(needing)}"
+    text = _stripped(file.text, parts)
+    if text == file.text:
+        return KEEP, "holds nothing from ctx init"
+    receipt = receipts.find(file.path)
+    existed = receipt.existed if receipt else parts[0].path.is_symlink()
+    is_spent = not existed and text.strip() in ("", "{}")
+    if not dry_run:
+        if is_spent:
+            file.path.unlink()
+        else:
+            file.write(receipt.restored(text) if receipt else text)
+        receipts.settle(file.path)
+    return REMOVE if is_spent else UPDATE, _names(parts)
+
+
+def _add_map(path: Path, dry_run: bool) -> tuple[str, str]:
+    text = project_map.draft(path.parent)
+    if not dry_run:
+        receipts.keep(files.File(path, text), text)
+        files.File(path).write(text)
+    return CREATE, "a draft that each new chat reads, yours to edit"
+
+
+def _remove_map(path: Path, receipt: receipts.Receipt, dry_run: bool) -> tuple[str, str]:
+    if receipts.fingerprint(files.read(path).text) != receipt.fingerprint:
+        return KEEP, "edited since it was drafted"
+    if not dry_run:
+        path.unlink()
+        receipts.settle(path)
+    return REMOVE, "the untouched draft"
+
+
+def _stripped(text: str, parts: list[Part]) -> str:
+    return reduce(lambda rest, part: part.remove(rest), parts, text)
+
+
+def _names(parts: list[Part]) -> str:
+    return ", ".join(dict.fromkeys(type(part).__name__.lower() for part in parts))
+
+
+def _by_file(hosts: Sequence[Host], scope: Scope) -> list[list[Part]]:
+    """By real path, as CLAUDE.md is often a link to AGENTS.md."""
+    grouped: dict[Path, list[Part]] = {}
+    for host in hosts:
+        for part in parts_of(host, scope):
+            grouped.setdefault(files.real(part.path), []).append(part)
+    return list(grouped.values())
+
+
+def _sharers(part: Part, hosts: Sequence[Host], scope: Scope) -> list[Host]:
+    """The other hosts that have the same part in the same file."""
+
+    def is_same(other: Part) -> bool:
+        return type(other) is type(part) and files.real(other.path) == files.real(part.path)
+
+    return [host for host in hosts if host is not part.host and any(map(is_same, parts_of(host, scope)))]
+
+
+def _mentions_us(path: Path) -> bool:
+    """A broken file that holds nothing of ours is not our concern."""
+    try:
+        text = files.read(path).text
+    except (OSError, ValueError) as error:
+        return isinstance(error, PermissionError)
+    return SERVER_NAME in text or bool(launch.hook_host(text))

@@ -1,0 +1,49 @@
+"""The marked block that tells the model when to use the tools."""
+
+import re
+from collections.abc import Collection
+
+from ctxmode.hosts.setup import layout
+
+START, END = "<!-- ctxmode:start -->", "<!-- ctxmode:end -->"
+
+# Every request pays for these, so the block stays under 700 bytes.
+LINES = {
+    "core": (
+        "Run commands with long output (tests, builds, logs) through `ctx_execute`, and read large logs or data"
+        " with `ctx_execute_file` and web pages with `ctx_fetch_and_index`.",
+        "Get more of a stored result with `ctx_search` or `ctx_get`; do not run it again.",
+        "Read files that you will edit with your usual tools.",
+    ),
+    "notes": (
+        "Call `search_memory` before you investigate an error.",
+        "Before you finish a substantial task, call `save_memory` with the root cause, the fix and `error_signature`.",
+    ),
+}
+
+_BLOCK = re.compile(rf"(?<![^\r\n]){START}(?:(?!{START}).)*?{END}(?P<newline>\r\n|\n|\r|)", re.S)
+
+
+def block(toolsets: Collection[str]) -> str:
+    lines = [f"- {line}" for toolset, lines in LINES.items() if toolset in toolsets for line in lines]
+    return "\n".join([START, "## Context Mode", *lines, END])
+
+
+def put(text: str, toolsets: Collection[str]) -> str:
+    if found := _find(text):
+        fresh = block(toolsets).replace("\n", layout.newline(text))
+        return text[: found.start()] + fresh + text[found.start("newline") :]
+    return layout.append(text, block(toolsets))
+
+
+def remove(text: str) -> str:
+    while found := _find(text):
+        text = layout.cut(text, *found.span())
+    return text
+
+
+def _find(text: str) -> re.Match[str] | None:
+    found = _BLOCK.search(text)
+    if not found and START in text.splitlines():
+        raise ValueError(f"it has {START} but no {END} after it")
+    return found

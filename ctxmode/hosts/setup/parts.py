@@ -1,0 +1,152 @@
+"""What ctxmode puts in a host's files. Each part can be found in a text, added to it and removed from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ctxmode.hosts.setup import instructions, jsonc, toml
+from ctxmode.hosts.setup.launch import IS_WINDOWS, HookCommand, hook_host, parse_hook
+from ctxmode.hosts.setup.table import Host, Scope
+
+SERVER_NAME = "ctxmode"
+# VS Code's name for the command on Windows, and Copilot CLI's.
+POWERSHELL_KEYS = ("windows", "powershell")
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    program: str
+    toolsets: tuple[str, ...]
+    hook_label: str
+    """The host that hook commands name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    host: Host
+    path: Path
+
+    def command(self, text: str) -> list[Any] | None:
+        """The program and its arguments, or None if there is no entry."""
+        entry = self._get(text, self._keys(text))
+        if entry is None:
+            return None
+        if not isinstance(entry, dict):
+            raise ValueError(f"the {SERVER_NAME} entry is not an object")
+        words = (entry.get("command"), entry.get("args", []))
+        return [word for each in words for word in (each if isinstance(each, list) else [each])]
+
+    def add(self, text: str, wanted: Wanted) -> str:
+        put = toml.put if self._is_toml else jsonc.put
+        keys, old = self._keys(text), self.command(text)
+        args = old[old.index("serve") :] if old and "serve" in old else ["serve"]
+        entry: dict[str, Any] = {"command": wanted.program, "args": args}
+        if self.host.has_args_in_command:
+            entry = {"command": [wanted.program, *args]}
+        if old is None:
+            return put(text, keys, entry | dict(self.host.extras))
+        missing = {key: value for key, value in self.host.extras.items() if key not in self._get(text, keys)}
+        for key, value in (entry | missing).items():
+            text = put(text, (*keys, key), value)
+        return text
+
+    def remove(self, text: str) -> str:
+        remove = toml.remove if self._is_toml else jsonc.remove
+        for keys in self.host.keys:
+            text = remove(text, (*keys, SERVER_NAME))
+        return text
+
+    @property
+    def _is_toml(self) -> bool:
+        return self.path.suffix == ".toml"
+
+    def _get(self, text: str, keys: tuple[str, ...]) -> Any:
+        return toml.get(text, keys) if self._is_toml else jsonc.get(text, keys)
+
+    def _keys(self, text: str) -> tuple[str, ...]:
+        present = [keys for keys in self.host.keys if self._get(text, keys) is not None]
+        return (*(present[-1] if present else self.host.keys[0]), SERVER_NAME)
+
+
+@dataclass(frozen=True, slots=True)
+class Hooks:
+    host: Host
+    path: Path
+
+    def handlers(self, text: str) -> Iterator[tuple[tuple[str | int, ...], dict[str, Any]]]:
+        """Ours, each with its keys, of which the second is the event."""
+        events = jsonc.get(text, ["hooks"])
+        for event, items in events.items() if isinstance(events, dict) else ():
+            for index, item in _objects(items):
+                inner = [(("hooks", event, index, "hooks", n), each) for n, each in _objects(item.get("hooks"))]
+                for keys, handler in (*inner, (("hooks", event, index), item)):
+                    if hook_host(handler.get("command")):
+                        yield keys, handler
+
+    def labels(self, text: str) -> set[str | None]:
+        return {hook_host(handler["command"]) for _, handler in self.handlers(text)}
+
+    def add(self, text: str, wanted: Wanted) -> str:
+        if self.host.shape == "cursor" and jsonc.get(text, ["version"]) is None:
+            text = jsonc.put(text, ["version"], 1)
+        text = self.refresh(text, wanted.hook_label, wanted.program)
+        present = {keys[1] for keys, _ in self.handlers(text)}
+        for event in self.host.events:
+            if event not in present:
+                item: dict[str, Any] = {} if self.host.shape == "cursor" else {"type": "command"}
+                item |= self._commands(wanted.program, wanted.hook_label, event) | {"timeout": self.host.timeout}
+                others = jsonc.get(text, ["hooks", event])
+                keys = ("hooks", event, len(others) if isinstance(others, list) else 0)
+                text = jsonc.put(text, keys, {"hooks": [item]} if self.host.shape == "nested" else item)
+        return text
+
+    def refresh(self, text: str, label: str, program: str = "") -> str:
+        """A command that the user has reworded stays as it is."""
+        for keys, handler in list(self.handlers(text)):
+            if old := parse_hook(handler["command"]):
+                commands = self._commands(program or old.program, label, old.event)
+                for key, command in commands.items():
+                    text = jsonc.put(text, (*keys, key), command)
+                for key in POWERSHELL_KEYS:
+                    if key not in commands and parse_hook(str(handler.get(key))):
+                        text = jsonc.remove(text, (*keys, key))
+        return text
+
+    def remove(self, text: str) -> str:
+        original = text
+        while found := next(self.handlers(text), None):
+            text = jsonc.remove(text, found[0])
+        if text != original and jsonc.get(text) == {"version": 1}:
+            text = jsonc.remove(text, ["version"])
+        return text
+
+    def _commands(self, program: str, label: str, event: str) -> dict[str, str]:
+        posix, powershell = (str(HookCommand(program, label, event, flag)) for flag in (False, True))
+        if self.host.shape == "copilot":
+            return {"command": posix} | dict.fromkeys(POWERSHELL_KEYS if powershell != posix else (), powershell)
+        return {"command": powershell if IS_WINDOWS and not self.host.has_bash_on_windows else posix}
+
+
+@dataclass(frozen=True, slots=True)
+class Instructions:
+    host: Host
+    path: Path
+
+    def add(self, text: str, wanted: Wanted) -> str:
+        return instructions.put(text, wanted.toolsets)
+
+    def remove(self, text: str) -> str:
+        return instructions.remove(text)
+
+
+Part = Server | Hooks | Instructions
+
+
+def parts_of(host: Host, scope: Scope) -> list[Part]:
+    kinds = ((Server, host.server), (Hooks, host.hooks), (Instructions, host.instructions))
+    return [kind(host, path) for kind, places in kinds if (path := scope.path(places))]
+
+
+def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:
+    return [(n, item) for n, item in enumerate(items) if isinstance(item, dict)] if isinstance(items, list) else []

@@ -1,0 +1,69 @@
+"""What `ctx uninstall` cannot tell from a file itself: whether it, its folder or an empty section was there before."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from ctxmode.config import home, make_folder
+from ctxmode.hosts.setup import files
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    existed: bool = False
+    fingerprint: str = ""
+    """Of the text that removing our parts will leave, if the user changes nothing."""
+    patch: tuple[tuple[int, int, str], ...] = ()
+    """Line ranges to replace in that text to get the original. No copy is kept, as the file may hold secrets."""
+
+    def restored(self, stripped: str) -> str:
+        if fingerprint(stripped) != self.fingerprint:
+            return stripped
+        lines = stripped.splitlines(keepends=True)
+        for start, end, original in reversed(self.patch):
+            lines[start:end] = [original]
+        return "".join(lines)
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def keep(file: files.File, stripped: str) -> None:
+    """Call before the first change to a file."""
+    left, original = stripped.splitlines(keepends=True), file.text.splitlines(keepends=True)
+    changes = SequenceMatcher(None, left, original).get_opcodes() if left != original else []
+    patch = tuple((a, b, "".join(original[c:d])) for kind, a, b, c, d in changes if kind != "equal")
+    for folder in file.path.parents:
+        if not folder.exists():
+            _save(folder, Receipt())
+    _save(file.path, Receipt(file.exists, fingerprint(stripped), patch))
+
+
+def find(path: Path) -> Receipt | None:
+    try:
+        return Receipt(**json.loads(_place(path).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None  # As in a fresh clone. Our parts can be removed all the same.
+
+
+def settle(path: Path) -> None:
+    """Forget a file, and remove the folders that were made for it, once they are empty."""
+    _place(path).unlink(missing_ok=True)
+    for folder in path.parents:
+        if not find(folder) or any(folder.iterdir()):
+            break
+        folder.rmdir()
+        _place(folder).unlink()
+
+
+def _save(path: Path, receipt: Receipt) -> None:
+    make_folder(_place(path).parent)
+    files.File(_place(path)).write(json.dumps(asdict(receipt)), 0o600)
+
+
+def _place(path: Path) -> Path:
+    return home() / "setup" / f"{fingerprint(os.path.normcase(path))[:24]}.json"

@@ -1,0 +1,215 @@
+"""The hosts, and where each keeps its configuration. A new host is one row."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ctxmode.errors import BadInput
+
+TIMEOUT_S = 20
+
+Places = tuple[str, str]
+"""A file in the project and one for the user. Either may be empty, and `a|b` is b only where b exists and a does not."""
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    name: str
+    server: Places
+    then: str
+    """What is left to the user."""
+    signs: tuple[str, ...] = ()
+    """Paths that show it to be in use. Setting up another host must not create them."""
+    program: str = ""
+    keys: tuple[tuple[str, ...], ...] = (("mcpServers",),)
+    """Where servers are listed: the last of these that the file has, else the first."""
+    extras: Mapping[str, Any] = field(default_factory=dict)
+    """More keys for the server entry. A value of the user's wins."""
+    has_args_in_command: bool = False
+    has_path: bool = True
+    """Whether it starts servers with the user's PATH."""
+    hooks: Places = ("", "")
+    events: tuple[str, ...] = ()
+    """The start event comes first."""
+    shape: Literal["nested", "copilot", "cursor"] = "nested"
+    timeout: int = TIMEOUT_S
+    has_bash_on_windows: bool = False
+    instructions: Places = ("", "")
+
+
+_COMMON = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact", "Stop")
+_ALL = (*_COMMON, "PostToolUseFailure", "SessionEnd")
+_STDIO = {"type": "stdio"}
+_SERVERS = (("servers",),)
+
+_ROWS = (
+    Host(
+        "vscode",
+        (".vscode/mcp.json", "{apps}/Code/User/mcp.json"),
+        "trust the workspace, reload the window, and let the ctxmode server start when asked",
+        signs=(".vscode", "{apps}/Code/User", "~/.vscode-server"),
+        keys=_SERVERS,
+        extras=_STDIO,
+        hooks=(".github/hooks/ctxmode.json", "~/.copilot/hooks/ctxmode.json"),
+        events=_ALL,  # Its Copilot target runs Copilot CLI's engine, which has the last two.
+        shape="copilot",
+        instructions=(".github/copilot-instructions.md", ""),
+    ),
+    Host(
+        "claude-code",
+        (".mcp.json", "{claude_state}/.claude.json"),
+        "restart it, and approve the ctxmode server when asked",
+        signs=(".claude", "CLAUDE.md", "{claude}"),
+        program="claude",
+        extras={"alwaysLoad": True},
+        hooks=(".claude/settings.json", "{claude}/settings.json"),
+        events=_ALL,
+        has_bash_on_windows=True,
+        instructions=("CLAUDE.md", "{claude}/CLAUDE.md"),
+    ),
+    Host(
+        "copilot-cli",
+        (".mcp.json", "{copilot}/mcp-config.json"),
+        "restart it, and trust the folder, or it loads none of the project's hooks and servers",
+        signs=(".github/mcp.json", "{copilot}/config.json", "{copilot}/session-state"),
+        program="copilot",
+        hooks=(".github/hooks/ctxmode.json", "{copilot}/hooks/ctxmode.json"),
+        events=_ALL,
+        shape="copilot",
+        instructions=(".github/copilot-instructions.md", "{copilot}/copilot-instructions.md"),
+    ),
+    Host(
+        "codex",
+        (".codex/config.toml", "{codex}/config.toml"),
+        "restart it, trust the folder, and approve the hooks in /hooks: it skips new or changed ones until then",
+        signs=(".codex", "{codex}"),
+        program="codex",
+        keys=(("mcp_servers",),),
+        extras={"env_vars": ["CTXMODE_HOME"]},  # Its hooks inherit this, and its servers only on request.
+        hooks=(".codex/hooks.json", "{codex}/hooks.json"),
+        events=_COMMON,
+        instructions=("AGENTS.md", "{codex}/AGENTS.md"),
+    ),
+    Host(
+        "gemini",
+        (".gemini/settings.json", "{gemini}/.gemini/settings.json"),
+        "restart it, and trust the folder when asked",
+        signs=(".gemini", "GEMINI.md", "{gemini}/.gemini"),
+        program="gemini",
+        hooks=(".gemini/settings.json", "{gemini}/.gemini/settings.json"),
+        events=("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "PreCompress", "AfterAgent", "SessionEnd"),
+        timeout=TIMEOUT_S * 1000,
+        instructions=("GEMINI.md", "{gemini}/.gemini/GEMINI.md"),
+    ),
+    Host(
+        "cursor",
+        (".cursor/mcp.json", "~/.cursor/mcp.json"),
+        "trust the workspace, restart it, and turn on ctxmode in its MCP settings",
+        signs=(".cursor", ".cursorrules", "~/.cursor"),
+        program="cursor-agent",
+        hooks=(".cursor/hooks.json", "~/.cursor/hooks.json"),
+        events=(
+            *("sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "postToolUseFailure"),
+            *("afterFileEdit", "afterAgentResponse", "preCompact", "stop"),
+        ),
+        shape="cursor",
+        instructions=("AGENTS.md", ""),
+    ),
+    Host(
+        "claude-desktop",
+        ("", "{apps}/Claude/claude_desktop_config.json"),
+        "it has no project, so set CTXMODE_PROJECT in the entry's env, then quit and reopen it",
+        signs=("{apps}/Claude",),
+        has_path=False,
+    ),
+    Host("windsurf", ("", "~/.codeium/windsurf/mcp_config.json"), "restart it", signs=("~/.codeium/windsurf",)),
+    Host(
+        "zed",
+        (".zed/settings.json", "{zed}/settings.json"),
+        "restart it",
+        signs=(".zed", "{zed}"),
+        keys=(("context_servers",),),
+    ),
+    Host(
+        "opencode",
+        ("opencode.json|opencode.jsonc", "{xdg}/opencode/opencode.json|{xdg}/opencode/opencode.jsonc"),
+        "restart it",
+        signs=("opencode.json", "opencode.jsonc", ".opencode", "{xdg}/opencode"),
+        program="opencode",
+        keys=(("mcp",), ("mcp", "servers")),
+        extras={"type": "local"},
+        has_args_in_command=True,
+    ),
+    Host(
+        "visual-studio",
+        (".vs/mcp.json", "~/.mcp.json"),
+        "reopen the solution, and turn on the ctxmode tools in agent mode",
+        signs=(".vs",),
+        keys=_SERVERS,
+        extras=_STDIO,
+    ),
+    Host(
+        "jetbrains",
+        ("", "{local}/github-copilot/intellij/mcp.json"),
+        "restart the IDE",
+        signs=("{local}/github-copilot/intellij",),
+        keys=_SERVERS,
+        extras=_STDIO,
+    ),
+    Host("junie", (".junie/mcp/mcp.json", "~/.junie/mcp/mcp.json"), "restart the IDE", signs=(".junie", "~/.junie")),
+)
+HOSTS = {host.name: host for host in _ROWS}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The project's files, or the user's."""
+
+    root: Path
+    is_user: bool = False
+
+    def path(self, places: Places) -> Path | None:
+        paths = [self._expanded(place) for place in places[self.is_user].split("|") if place]
+        return next(filter(os.path.lexists, paths), paths[0]) if paths else None
+
+    def shows(self, host: Host) -> bool:
+        is_seen = any(os.path.lexists(self._expanded(sign)) for sign in host.signs)
+        return bool(self.path(host.server) and (is_seen or (host.program and shutil.which(host.program))))
+
+    def shown(self, path: Path) -> str:
+        if not self.is_user and path.is_relative_to(self.root):
+            return path.relative_to(self.root).as_posix()
+        return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
+
+    def _expanded(self, place: str) -> Path:
+        return self.root / Path(place.format_map(_folders())).expanduser()
+
+
+def named(name: str, scope: Scope) -> Host:
+    if name not in HOSTS:
+        raise BadInput(f"There is no host {name!r}. Use one of: {', '.join(HOSTS)}.")
+    if not scope.path(HOSTS[name].server):
+        raise BadInput(f"{name} has no configuration in a project. Run the command again with --user.")
+    return HOSTS[name]
+
+
+def _folders() -> dict[str, str]:
+    def variable(name: str, default: str) -> str:
+        return os.environ.get(name) or default
+
+    xdg, roaming = variable("XDG_CONFIG_HOME", "~/.config"), variable("APPDATA", "~/AppData/Roaming")
+    return {
+        "xdg": xdg,
+        "apps": {"darwin": "~/Library/Application Support", "win32": roaming}.get(sys.platform, xdg),
+        "local": {"win32": variable("LOCALAPPDATA", "~/AppData/Local")}.get(sys.platform, xdg),
+        "zed": {"darwin": "~/.config/zed", "win32": f"{roaming}/Zed"}.get(sys.platform, f"{xdg}/zed"),
+        "claude": variable("CLAUDE_CONFIG_DIR", "~/.claude"),
+        "claude_state": variable("CLAUDE_CONFIG_DIR", "~"),
+        "codex": variable("CODEX_HOME", "~/.codex"),
+        "copilot": variable("COPILOT_HOME", "~/.copilot"),
+        "gemini": variable("GEMINI_CLI_HOME", "~"),
+    }
