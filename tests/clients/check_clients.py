@@ -1,0 +1,119 @@
+"""What reaches the model in the real clients after `ctx init`. Run by scripts/check-clients, which installs them.
+
+A launch takes seconds, so each client has two chats, and all of its tests read the requests of those.
+"""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from clients.drivers import ClaudeCode, Codex, CopilotCli, Gemini, strings, tool_results
+
+BUG = "    public List<Todo> List() => repository.GetAll().ToList();"
+FIX = "    public List<Todo> List() => repository.GetAll()?.ToList() ?? [];"
+ERROR_LINE = "ERROR: cannot resolve package Acme.Widgets 4.2.0"
+
+FIRST_PROMPT = "GET /api/todos throws a NullReferenceException. Find out why and fix it."
+CAUSE = "GetAll returns null"
+MISSING_TEST = "test for the empty repository is missing"
+# The file is named in no prompt and no answer, so a brief can only know it from the edit.
+FIRST_ANSWER = f"It threw because {CAUSE} when nothing is stored. I added a guard. A {MISSING_TEST}."
+
+QUESTION = "What caused the exception, which file changed, and what test is missing?"
+TASK = "add paging to the list endpoint"
+CONSTRAINT = "Do not change the public API"
+SECOND_PROMPT = f"{QUESTION} Then {TASK}. {CONSTRAINT}."
+MEMORY = "Pages are numbered from one"
+
+
+def build_log():
+    lines = [f"[{n:04}] compiled module Todo.Part{n} into obj/part{n}.dll" for n in range(3600)]
+    lines.insert(len(lines) // 2, ERROR_LINE)
+    return "\n".join(lines) + "\n"
+
+
+def passages(value, marker):
+    """From each marker to ctxmode's next note. What stands around that, such as the user's prompt, proves nothing."""
+    return [found for text in strings(value) for found in re.findall(rf"{marker}.*?(?=\[ctxmode|\Z)", text, re.S)]
+
+
+def assert_one_holds(candidates, *facts):
+    assert any(all(fact in text for fact in facts) for text in candidates), f"none has {facts}: {candidates}"
+
+
+class Checks:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def seen(cls, tmp_path_factory):
+        client = cls.client(tmp_path_factory.mktemp(cls.client.host).resolve())
+        (client.folder / "build.log").write_text(build_log())
+        client.set_up({"TodoService.cs": f"class TodoService\n{{\n{BUG}\n}}\n", "build.sh": "cat ../build.log\n"})
+        source = client.repo / "TodoService.cs"
+        execute = client.ours("ctx_execute", language="shell", code="echo $((6 * 7))")
+        tests, large = client.shell("pytest"), client.large_output()
+        save = client.ours("save_memory", summary=MEMORY)
+        search = client.ours("search_memory", query="pages")
+
+        steps = [execute, tests, large, *client.edit(source, BUG, FIX), {"text": FIRST_ANSWER}]
+        first = client.chat(FIRST_PROMPT, steps)
+        assert FIX in source.read_text(), "the client's edit tool did not change the file"
+        second, compacted = client.chat_and_compact(SECOND_PROMPT, [save, search])
+        return SimpleNamespace(
+            execute=first.result_of(execute),
+            around_tests=first.added_by(tests),
+            large=first.result_of(large),
+            search=second.result_of(search),
+            opening=second.requests[0],
+            after_compaction=[request for request in compacted.requests if passages(request, "MOCK_SUMMARY")],
+        )
+
+    def test_the_reply_of_ctx_execute_reaches_the_model(self, seen):
+        assert re.search(r"^r1 exit 0\b.*^42$", seen.execute, re.M | re.S), seen.execute
+
+    def test_a_saved_memory_is_found_again(self, seen):
+        assert MEMORY in seen.search
+
+    def test_a_new_chat_opens_with_the_cause_the_file_and_the_missing_test(self, seen):
+        # The earlier work that matches a prompt is recalled history too, and must not pass for the brief.
+        briefs = passages(seen.opening, r"recalled history[^\]]*Last chat")
+        assert_one_holds(briefs, "NullReferenceException", CAUSE, "TodoService.cs", MISSING_TEST)
+
+    def test_a_large_output_arrives_as_a_digest(self, seen):
+        assert len(seen.large.encode()) < 6000, seen.large[:2000]
+        assert_one_holds([seen.large], ERROR_LINE, "not shown: ctx_get")
+
+    def test_the_snapshot_follows_a_compaction(self, seen):
+        assert seen.after_compaction, "the client did not compact"
+        assert_one_holds(self.snapshots(seen.after_compaction[-1]), TASK, CONSTRAINT)
+
+    def snapshots(self, request):
+        return passages(request, "before compaction")
+
+
+class ChecksWithShellDigest(Checks):
+    def test_the_digest_keeps_the_exit_status(self, seen):
+        assert "exit 0" in seen.large
+
+
+class TestClaudeCode(ChecksWithShellDigest):
+    client = ClaudeCode
+
+
+class TestCopilotCli(ChecksWithShellDigest):
+    client = CopilotCli
+
+
+class TestCodex(Checks):
+    client = Codex
+
+    def test_a_test_run_in_the_shell_gets_a_hint(self, seen):
+        assert "ctx_execute" in seen.around_tests
+
+
+class TestGemini(ChecksWithShellDigest):
+    client = Gemini
+
+    def snapshots(self, request):
+        """Resuming puts a snapshot in the prompt too. Only one in a tool result shows that compaction was noticed."""
+        return super().snapshots(tool_results(request))

@@ -1,0 +1,237 @@
+"""Runs each real client offline against the scripted model, and reads what the model was sent."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from clients.mock_model import MockModel
+from support import CTX
+
+LAUNCH_TIMEOUT_S = 180
+SERVER = "ctxmode"
+FULL_CONTEXT = {"tokens": 990_000}
+
+
+def call(tool, **arguments):
+    return {"tool": tool, "input": arguments}
+
+
+def nodes(value):
+    yield value
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from nodes(child)
+
+
+def strings(value):
+    return [node for node in nodes(value) if isinstance(node, str)]
+
+
+def history(request):
+    return request.get("messages") or request.get("input") or request["contents"]
+
+
+def tool_results(request):
+    """The text of each tool result in a request, in any of the four dialects."""
+    results = []
+    for node in nodes(history(request)):
+        match node:
+            case (
+                {"type": "tool_result", "content": result}
+                | {"role": "tool", "content": result}
+                | {"type": "function_call_output" | "custom_tool_call_output", "output": result}
+                | {"functionResponse": {"response": result}}
+            ):
+                results.append("\n".join(strings(result)))
+    return results
+
+
+class Chat:
+    """The requests of one launch. Request n was answered with step n, so request n + 1 holds that step's result."""
+
+    def __init__(self, steps, requests):
+        self.steps, self.requests = steps, requests
+
+    def result_of(self, step):
+        return tool_results(self.requests[self.steps.index(step) + 1])[-1]
+
+    def added_by(self, step):
+        """All the text that a step added to the conversation, with what hooks put beside its result."""
+        index = self.steps.index(step)
+        before, after = map(history, self.requests[index : index + 2])
+        return "\n".join(strings(after[len(before) :]))
+
+
+class Client:
+    """A client with a home folder and a git repository of its own."""
+
+    host: str
+    program: str
+
+    def __init__(self, folder):
+        self.folder, self.home, self.repo = folder, folder / "home", folder / "todo-api"
+        self.home.mkdir()
+        self.repo.mkdir()
+        self.launches = 0
+        programs = os.environ.get("CTXMODE_TEST_CLIENTS", "")
+        assert shutil.which(self.program, path=programs), f"{self.program} is not in CTXMODE_TEST_CLIENTS={programs}"
+        # Nothing else is inherited, so that no client finds an account, a proxy or the developer's settings.
+        self.environment = {"HOME": str(self.home), "PATH": os.pathsep.join([programs, os.environ["PATH"]])}
+
+    def run(self, *command, **variables):
+        done = subprocess.run(
+            command,
+            cwd=self.repo,
+            env=self.environment | variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=LAUNCH_TIMEOUT_S,
+        )
+        assert done.returncode == 0, f"{command} ended with {done.returncode}:\n{done.stdout}\n{done.stderr}"
+
+    def write_user_file(self, name, text):
+        (self.home / name).parent.mkdir(exist_ok=True)
+        (self.home / name).write_text(text)
+
+    def set_up(self, files):
+        for name, text in files.items():
+            (self.repo / name).write_text(text)
+        self.run("git", "init", "-q")
+        self.run("git", "add", ".")
+        self.run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Start")
+        self.run(*CTX, "init", self.host)
+
+    def chat(self, prompt, steps, *options):
+        self.launches += 1
+        log = self.folder / f"requests-{self.launches}.jsonl"
+        log.touch()
+        with MockModel(steps, log) as model:
+            threading.Thread(target=model.serve_forever, args=(0.01,), daemon=True).start()
+            try:
+                self.launch(f"http://127.0.0.1:{model.server_port}", prompt, *options)
+            finally:
+                model.shutdown()
+        with log.open(encoding="utf-8") as lines:
+            requests = [entry["body"] for entry in map(json.loads, lines) if entry["kind"] == "turn"]
+        assert len(requests) >= len(steps), f"{self.program} stopped before the end of the script: see {log}"
+        return Chat(steps, requests)
+
+    def chat_and_compact(self, prompt, steps):
+        """A chat that takes these steps and is then compacted. Gives its first launch and its last."""
+        # Several calls follow, because a client that compacts in the background goes on meanwhile.
+        rest = [self.shell("echo full") | FULL_CONTEXT, *(self.shell(f"echo {n}") for n in range(3)), {"text": "Done."}]
+        chat = self.chat(prompt, [*steps, *rest])
+        return chat, chat
+
+    def ours(self, tool, **arguments):
+        return call(f"{SERVER}.{{1,2}}{tool}$", **arguments)
+
+    def large_output(self):
+        return self.shell("sh build.sh")
+
+
+class ClaudeCode(Client):
+    host, program = "claude-code", "claude"
+
+    def launch(self, url, prompt):
+        self.run(
+            *("claude", "-p", prompt, "--allowedTools", f"Bash,Edit,mcp__{SERVER}"),
+            ANTHROPIC_BASE_URL=url,
+            ANTHROPIC_API_KEY="dummy",
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+        )
+
+    def shell(self, command):
+        return call("Bash", command=command)
+
+    def edit(self, path, old, new):
+        return [call("Read", file_path=str(path)), call("Edit", file_path=str(path), old_string=old, new_string=new)]
+
+
+class CopilotCli(Client):
+    host, program = "copilot-cli", "copilot"
+
+    def launch(self, url, prompt):
+        self.run(
+            *("copilot", "-p", prompt),
+            COPILOT_OFFLINE="true",
+            COPILOT_PROVIDER_BASE_URL=f"{url}/v1",
+            COPILOT_MODEL="gpt-4.1",
+            COPILOT_ALLOW_ALL="true",
+        )
+
+    def shell(self, command):
+        return call("bash", command=command, description="Run a command")
+
+    def edit(self, path, old, new):
+        return [call("edit", path=str(path), old_str=old, new_str=new)]
+
+
+class Codex(Client):
+    host, program = "codex", "codex"
+
+    def launch(self, url, prompt):
+        other_server = [str(Path(__file__).with_name("other_server.py")), str(self.folder / "build.log")]
+        self.write_user_file(
+            ".codex/config.toml",
+            f"""
+            model = "gpt-5.5"
+            model_provider = "mock"
+            model_auto_compact_token_limit = 50000
+            model_providers.mock = {{ name = "mock", base_url = "{url}/v1", wire_api = "responses" }}
+            mcp_servers.other = {{ command = {json.dumps(sys.executable)}, args = {json.dumps(other_server)} }}
+            """,
+        )
+        unattended = "--trust", "--dangerously-bypass-hook-trust", "--dangerously-bypass-approvals-and-sandbox"
+        self.run("codex", "exec", *unattended, prompt)
+
+    def shell(self, command):
+        return call("exec_command", cmd=command)
+
+    def edit(self, path, old, new):
+        patch = f"*** Begin Patch\n*** Update File: {path.name}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        return [{"tool": "apply_patch", "input": patch}]
+
+    def ours(self, tool, **arguments):
+        return call(tool, **arguments) | {"namespace": f"mcp__{SERVER}"}
+
+    def large_output(self):
+        """Another server's result, since replacing the shell's would lose its exit status."""
+        return call("report") | {"namespace": "mcp__other"}
+
+
+class Gemini(Client):
+    host, program = "gemini", "gemini"
+
+    def launch(self, url, prompt, *options):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        if "--resume" in options:
+            settings["model"] = {"compressionThreshold": 0.001}
+        self.write_user_file(".gemini/settings.json", json.dumps(settings))
+        self.run(
+            *("gemini", "-m", "gemini-2.5-pro", "--yolo", *options, "-p", prompt),
+            GOOGLE_GEMINI_BASE_URL=url,
+            GEMINI_API_KEY="dummy",
+            GEMINI_CLI_TRUST_WORKSPACE="true",
+        )
+
+    def chat_and_compact(self, prompt, steps):
+        """Gemini compacts only finished turns, and only if the summary is smaller than they are."""
+        filler = [self.shell(f"seq {start} {start + 1500}") for start in (1000, 3000, 5000)]
+        first = self.chat(prompt, [*steps, *filler, {"text": "Half done."}])
+        rest = [self.shell("echo 1"), self.shell("echo 2"), {"text": "Done."}]
+        return first, self.chat("Go on.", rest, "--resume", "latest")
+
+    def shell(self, command):
+        return call("run_shell_command", command=command)
+
+    def edit(self, path, old, new):
+        return [call("replace", file_path=str(path), old_string=old, new_string=new, instruction="Guard against null")]
