@@ -29,14 +29,14 @@ def init(
     dry_run: DryRun = False,
 ) -> None:
     """Add the server, hooks and instructions to a host. Safe to repeat. Exits with 1 if a file was left alone."""
-    from ctxmode.hosts.setup.install import install, is_set_up
+    from ctxmode.hosts.setup.install import configured_hosts, install
 
     with _errors_shown():
         project = find_project()
         scope, settings = Scope(project.root, user), load_settings(project)
         for problem in settings.problems:
             print(problem, file=sys.stderr)
-        hosts = [named(host, scope)] if host else [h for h in HOSTS.values() if scope.shows(h) or is_set_up(h, scope)]
+        hosts = [named(host, scope)] if host else configured_hosts(scope, list(filter(scope.shows, HOSTS.values())))
         if not hosts:
             raise BadInput(f"Found no host in use. Run `ctx init HOST` with one of: {CHOICES}.")
         advice = list(_advice(hosts, scope))

@@ -1,12 +1,13 @@
-"""The `permissions.deny` rules in Claude Code's settings, which other hosts read too. Standard library only."""
+"""Deny rules from the settings of Claude Code, Gemini CLI and Cursor's CLI. Standard library only."""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import reduce
 from pathlib import Path
 
 from ctxmode.errors import Refused
@@ -17,6 +18,10 @@ MANAGED = {
     "darwin": "/Library/Application Support/ClaudeCode",
     "win32": "C:/Program Files/ClaudeCode",
 }.get(sys.platform, "/etc/claude-code")
+GEMINI_SYSTEM = {
+    "darwin": "/Library/Application Support/GeminiCli",
+    "win32": "C:/ProgramData/gemini-cli",
+}.get(sys.platform, "/etc/gemini-cli")
 
 _RULE = re.compile(r"(\w+)(?:\((.*)\))?", re.S)
 _NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.S)
@@ -33,10 +38,11 @@ class Rule:
     file: Path
     anchor: Path
     """What a path with one leading slash is relative to."""
+    written: str
+    """As its file has it. `tool` and `pattern` are in Claude Code's terms."""
 
     def refusal(self, what: str) -> Refused:
-        rule = f"{self.tool}({self.pattern})" if self.pattern else self.tool
-        return Refused(f"{what} is denied by {rule} in {self.file}. Do not work around it: ask the user.")
+        return Refused(f"{what} is denied by {self.written} in {self.file}. Do not work around it: ask the user.")
 
     def paths(self, project: Path) -> list[str]:
         """Absolute patterns. As in .gitignore, a bare name matches at any depth."""
@@ -52,7 +58,7 @@ class Rule:
 
 
 class DenyRules:
-    def __init__(self, project: Path, others: Iterable[Path] = ()) -> None:
+    def __init__(self, project: Path, others: Sequence[Path] = ()) -> None:
         user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
         files = {Path(MANAGED, "managed-settings.json"): project, user / "settings.json": user}
         files |= dict.fromkeys(sorted(Path(MANAGED).glob("managed-settings.d/*.json")), project)
@@ -60,6 +66,7 @@ class DenyRules:
             files |= {top / ".claude/settings.json": top, top / ".claude/settings.local.json": top}
         self._project = project
         self._rules = [rule for file, anchor in files.items() for rule in _read(file, anchor)]
+        self._rules += _shell_rules([project, *others])
         self._by_path = [
             (rule, _compiled(pattern))
             for rule in self._rules
@@ -126,18 +133,42 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _read(file: Path, anchor: Path) -> Iterator[Rule]:
+    for rule in _entries(file, ["permissions.deny"], "deny"):
+        yield Rule(rule[1], rule[2] or "", file, anchor, rule[0])
+
+
+def _shell_rules(tops: Sequence[Path]) -> Iterator[Rule]:
+    """Gemini CLI and Cursor name how a command starts. Cursor may put a colon before its arguments."""
+    system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{GEMINI_SYSTEM}/settings.json"
+    user = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    for file in dict.fromkeys([Path(system), *(top / ".gemini/settings.json" for top in (user, *tops))]):
+        for rule in _entries(file, ["tools.exclude", "excludeTools"], "run_shell_command|ShellTool"):
+            if rule[1] in ("run_shell_command", "ShellTool"):
+                yield Rule("Bash", _prefix(rule[2] or ""), file, file.parent, rule[0])
+    for file in dict.fromkeys([Path.home() / ".cursor/cli-config.json", *(top / ".cursor/cli.json" for top in tops)]):
+        for rule in _entries(file, ["permissions.deny"], "deny"):
+            if rule[1] == "Shell":
+                yield Rule("Bash", _prefix(re.sub(r"^([^\s:]+):", r"\1 ", rule[2] or "")), file, file.parent, rule[0])
+
+
+def _prefix(start: str) -> str:
+    start = start.strip()
+    return f"{start} *" if start and not start.endswith("*") else start
+
+
+def _entries(file: Path, lists: Sequence[str], sign: str) -> list[re.Match[str]]:
+    """A file that cannot be read stops everything only if it may hold a rule, which `sign` would show."""
     if not os.path.isfile(file):  # noqa: PTH113 (never raises)
-        return
-    text = "deny"
+        return []
+    text = None
     try:
         text = plain(Transcoder().feed(file.read_bytes(), final=True))
         settings = json.loads(
             _NOT_JSON.sub(lambda found: found[1] or "", _NOT_JSON.sub(lambda m: m[1] or "", text)) or "{}"
         )
-        entries = settings.get("permissions", {}).get("deny", [])
-        rules = [_RULE.fullmatch(entry.strip()) for entry in entries]
+        entries = [entry for keys in lists for entry in reduce(lambda at, k: at.get(k, {}), keys.split("."), settings)]
+        return [rule for entry in entries if (rule := _RULE.fullmatch(entry.strip()))]
     except (OSError, ValueError, AttributeError, TypeError, RecursionError) as error:
-        if "deny" in text:
+        if text is None or re.search(sign, text):
             raise Refused(f"The deny rules in {file} cannot be read: {error}. Correct the file.") from error
-        return
-    yield from (Rule(rule[1], rule[2] or "", file, anchor) for rule in rules if rule)
+        return []

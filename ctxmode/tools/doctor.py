@@ -1,21 +1,17 @@
 """ctx_doctor. Each check does the real thing, in a scratch folder wherever it would leave something behind."""
 
-import json
-import os
 import shlex
 import sqlite3
-import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from ctxmode import __version__
 from ctxmode.config import home
@@ -25,6 +21,9 @@ from ctxmode.run.languages import LANGUAGES
 from ctxmode.settings import OFF, STRICT, load_settings
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import byte_count, count, one_line
+from ctxmode.tools.doctor_hosts import check_hosts
+from ctxmode.tools.doctor_server import Ask, converse
+from ctxmode.tools.finding import Finding
 from ctxmode.tools.running import Order, prepare
 from ctxmode.tools.tool import Arguments, Call, Reply, Tool
 from ctxmode_sandbox import StartFailed
@@ -35,21 +34,16 @@ PROBE_TIMEOUT_S = 90
 PROBES_AT_ONCE = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
-    check: str
-    result: Literal["ok", "note", "FAIL"]
-    detail: str
-
-
 def doctor(call: Call, _: Arguments) -> Reply:
     checks: list[Callable[[Call], Finding]] = [_server, _sqlite, _store, _settings, _sandbox]
     checks += [partial(_runtime, language) for language in LANGUAGES]
     findings: list[Finding] = []
     with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
+        hosts = pool.submit(check_hosts, call.workspace)
         for finding in pool.map(lambda check: check(call), checks):
             findings.append(finding)
-            call.report("checking", len(findings), len(checks))
+            call.report("checking", len(findings), len(checks) + 1)
+        findings += hosts.result()
     failures = sum(finding.result == "FAIL" for finding in findings)
     verdict = f"{count(failures, 'check')} failed" if failures else "no failures"
     lines = [f"ctxmode {__version__} in {call.workspace.project.root}: {verdict}", *_rows(findings)]
@@ -65,47 +59,20 @@ def _rows(findings: list[Finding]) -> Iterator[str]:
         yield f"ok   ran code in: {', '.join(working)}"
 
 
-def _server(call: Call) -> Finding:
-    """Speaks JSON-RPC itself, since importing the SDK's client would cost the command a second."""
-    fix = "Run `ctx serve` in a terminal to see more, or reinstall ctxmode."
-    with tempfile.TemporaryDirectory(prefix="ctx-") as scratch, tempfile.TemporaryFile() as errors:
-        environment = {**os.environ, "CTXMODE_HOME": scratch, "CTXMODE_PROJECT": scratch, "CTXMODE_SANDBOX": OFF}
-        command = [sys.executable, "-P", "-m", "ctxmode", "serve"]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=environment) as server:
-            watchdog = threading.Timer(PROBE_TIMEOUT_S, server.kill)
-            watchdog.start()
-            try:
-                return _converse(server, fix)
-            except (OSError, ValueError, LookupError) as error:
-                server.kill()
-                errors.seek(0)
-                said = plain(errors.read()).strip().rpartition("\n")[2] or repr(error)
-                return Finding("server", "FAIL", f"did not answer: {one_line(said, 300)}. {fix}")
-            finally:
-                server.communicate()
-                watchdog.cancel()
+def _server(_: Call) -> Finding:
+    try:
+        return Finding("server", "ok", converse([sys.executable, "-P", "-m", "ctxmode", "serve"], _exercise))
+    except CtxError as error:
+        return Finding("server", "FAIL", f"{error}. Run `ctx serve` in a terminal to see more, or reinstall ctxmode.")
 
 
-def _converse(server: "subprocess.Popen[bytes]", fix: str) -> Finding:
-    def send(method: str, **message: object) -> None:
-        assert server.stdin
-        server.stdin.write(json.dumps({"jsonrpc": "2.0", "method": method, **message}).encode() + b"\n")
-        server.stdin.flush()
-
-    def ask(method: str, **params: object) -> Any:
-        assert server.stdout
-        send(method, id=f"{method} {params.get('name')}", params=params)
-        return json.loads(server.stdout.readline())["result"]
-
-    ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "ctx doctor", "version": "1"})
-    send("notifications/initialized")
+def _exercise(ask: Ask) -> str:
     tools = ask("tools/list")["tools"]
     ask("tools/call", name="ctx_execute", arguments={"language": "python", "code": "print('probe', 6 * 7)"})
     found = ask("tools/call", name="ctx_search", arguments={"queries": ["probing"]})["content"][0]["text"]
     if "probe 42" not in found:
-        return Finding("server", "FAIL", f"did not find the output of its own run: {one_line(found, 300)} {fix}")
-    return Finding("server", "ok", f"listed {count(len(tools), 'tool')} over stdio, ran code and found its output")
+        raise CtxError(f"did not find the output of its own run: {one_line(found, 300)}")
+    return f"listed {count(len(tools), 'tool')} over stdio, ran code and found its output"
 
 
 def _sqlite(_: Call) -> Finding:
@@ -205,7 +172,7 @@ def _runtime(language: str, call: Call) -> Finding:
 
 DOCTOR = Tool(
     "ctx_doctor",
-    "Check the server, sandbox, runtimes and store, with a fix for each failure.",
+    "Check the server, sandbox, runtimes, store and hooks, with a fix for each failure.",
     Arguments,
     doctor,
     "reads",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ctxmode.errors import CtxError
 from ctxmode.hosts.setup import files, launch, project_map, receipts
-from ctxmode.hosts.setup.parts import SERVER_NAME, Hooks, Part, Server, Wanted, parts_of
+from ctxmode.hosts.setup.parts import SERVER_NAME, Hooks, Instructions, Part, Server, Wanted, parts_of
 from ctxmode.hosts.setup.table import HOSTS, Host, Scope
 
 CREATE, UPDATE, REMOVE, KEEP, FAIL = "create", "update", "remove", "keep", "FAIL"
@@ -23,20 +23,38 @@ class Step:
 def is_set_up(host: Host, scope: Scope) -> bool:
     """Read from the files, so that it holds in a fresh clone. A server entry that hosts share proves nothing."""
     for part in parts_of(host, scope):
+        if not _mentions_us(part.path) or isinstance(part, Instructions):
+            continue
+        is_own = not _sharers(part, list(HOSTS.values()), scope)
         try:
-            if isinstance(part, Hooks) and host.name in part.labels(files.read(part.path).text):
-                return True
-            is_own = isinstance(part, Server) and not _sharers(part, list(HOSTS.values()), scope)
-            if is_own and isinstance(part, Server) and part.command(files.read(part.path).text):
-                return True
+            text = files.read(part.path).text
+            is_there = host.name in part.labels(text) if isinstance(part, Hooks) else is_own and part.command(text)
         except (OSError, ValueError):
-            if _mentions_us(part.path) and not _sharers(part, list(HOSTS.values()), scope):
-                return True
+            is_there = is_own  # Broken, but it names us.
+        if is_there:
+            return True
     return False
 
 
 def set_up_hosts(scope: Scope) -> list[Host]:
     return [host for host in HOSTS.values() if is_set_up(host, scope)]
+
+
+def configured_hosts(scope: Scope, also: Sequence[Host] = ()) -> list[Host]:
+    """A server entry written by hand in a file that hosts share goes under the first of them, if no other claims it."""
+    hosts = [host for host in HOSTS.values() if host in also or is_set_up(host, scope)]
+    for host in HOSTS.values():
+        path = scope.path(host.server)
+        if path and all(scope.path(other.server) != path for other in hosts) and _has_entry(Server(host, path)):
+            hosts.append(host)
+    return hosts
+
+
+def _has_entry(server: Server) -> bool:
+    try:
+        return _mentions_us(server.path) and bool(server.command(files.read(server.path).text))
+    except (OSError, ValueError):
+        return True  # Broken, but it names us.
 
 
 def install(hosts: Sequence[Host], scope: Scope, toolsets: tuple[str, ...], *, dry_run: bool) -> Iterator[Step]:

@@ -13,7 +13,7 @@ from ctxmode.errors import BadInput
 TIMEOUT_S = 20
 
 Places = tuple[str, str]
-"""A file in the project and one for the user. Either may be empty, and `a|b` is b only where b exists and a does not."""
+"""A file in the project and one for the user. Either may be empty. `a|b` is the first that exists, else a."""
 
 
 @dataclass(frozen=True, slots=True)
