@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ctxmode.errors import BadInput
 
@@ -17,8 +18,7 @@ def home() -> Path:
     return Path(os.environ.get("CTXMODE_HOME") or "~/.ctxmode").expanduser().absolute()
 
 
-@dataclass(frozen=True, slots=True)
-class Project:
+class Project(NamedTuple):
     root: Path
     """Where commands run and relative paths start."""
     base: Path
@@ -29,6 +29,18 @@ class Project:
         name = re.sub(r"[^A-Za-z0-9_.-]", "_", self.base.name)[:40] or "root"
         key = hashlib.sha256(os.fsencode(os.path.normcase(self.base))).hexdigest()[:12]
         return home() / "projects" / f"{name}-{key}"
+
+    @property
+    def repository(self) -> Path:
+        """What memory belongs to: for a git worktree, its main checkout. Its claim holds only if git points back."""
+        link = self.base / ".git"
+        with suppress(OSError, ValueError):  # No repository, or not a worktree.
+            folder = (self.base / link.read_text("utf-8").removeprefix("gitdir:").strip()).resolve()
+            back = (folder / (folder / "gitdir").read_text("utf-8").strip()).resolve()
+            if folder.parent.name == "worktrees" and back == link:
+                common = folder.parent.parent
+                return common.parent if common.name == ".git" else common
+        return self.base
 
 
 def find_project(workspace: Path | None = None) -> Project:

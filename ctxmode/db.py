@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from ctxmode.config import make_folder
 from ctxmode.errors import StoreBusy, StoreError, StoreTooNew
 
 Migration = Sequence[str]
@@ -20,8 +21,9 @@ WAL_KEPT_BYTES = 4 << 20
 class Database:
     """One file, made on first use. Its format version is the number of migrations applied to it."""
 
-    def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
+    def __init__(self, path: Path, migrations: Sequence[Migration], lock_wait_s: float | None = None) -> None:
         self.path = path
+        self._lock_wait_s = lock_wait_s or LOCK_WAIT_S
         self._migrations = migrations
         self._idle: list[sqlite3.Connection] = []
         self._lock = threading.Lock()
@@ -89,12 +91,14 @@ class Database:
             raise StoreError(
                 f"Cannot create {self.path}: {error.strerror}. Set CTXMODE_HOME to a folder that you can write to."
             ) from error
-        connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, timeout=self._lock_wait_s, isolation_level=None, check_same_thread=False
+        )
         try:
             version = self._version(connection)  # First, so that a newer store is left untouched.
             if version == 0:
                 connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-            _use_wal(connection)
+            _use_wal(connection, self._lock_wait_s)
             # In WAL mode NORMAL survives a killed process. A power cut can lose the last commits, but not the file.
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA foreign_keys = ON")
@@ -144,9 +148,9 @@ def _is_busy(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
-def _use_wal(connection: sqlite3.Connection) -> None:
+def _use_wal(connection: sqlite3.Connection, wait_s: float) -> None:
     # SQLite does not wait for the lock that this switch needs, so two first users can collide.
-    deadline = time.monotonic() + LOCK_WAIT_S
+    deadline = time.monotonic() + wait_s
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL").fetchall()
@@ -165,6 +169,5 @@ def _make_private(path: Path) -> None:
     with _creating:
         if path.exists():
             return
-        for folder in reversed([folder for folder in path.parents if not folder.exists()]):
-            folder.mkdir(mode=0o700, exist_ok=True)
+        make_folder(path.parent)
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))

@@ -2,22 +2,20 @@
 
 import os
 import sys
-import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctxmode.config import Project, home
 
-TOOLSETS = ("core",)
+TOOLSETS = ("core", "notes")
+GUIDE, ENFORCE = "guide", "enforce"
 PROJECT_SETTINGS_NAME = ".ctxmode.toml"
 OFF, WORKSPACE, STRICT = PROFILES = ("off", "workspace", "strict")
 """From loosest to tightest."""
 
 
-@dataclass(frozen=True, slots=True)
-class Setting:
+class Setting(NamedTuple):
     meaning: str
     expects: str
     accepts: Callable[[Any], bool]
@@ -27,8 +25,7 @@ class Setting:
     """Whether the project may give this value, over the one in force."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(NamedTuple):
     command: str = "*"
     keep: Sequence[str] = ()
     drop: Sequence[str] = ()
@@ -58,9 +55,14 @@ def _limit(meaning: str) -> Setting:
 
 SETTINGS = {
     "toolsets": Setting(
-        "The toolsets that `ctx serve` offers. Default: `core`.",
+        "The toolsets that `ctx serve` offers. Default: `core`, `notes`.",
         f"a list of names from: {', '.join(TOOLSETS)}",
         lambda value: isinstance(value, list) and bool(value) and all(name in TOOLSETS for name in value),
+    ),
+    "routing": Setting(
+        "What hooks do about large output from the host's own tools. Default: `guide`.",
+        "one of: guide, enforce, off",
+        lambda value: value in (GUIDE, ENFORCE, OFF),
     ),
     "digest.rules": Setting(
         "Lines that a digest always keeps or drops, for the commands or files that match. Both files' rules apply.",
@@ -97,9 +99,9 @@ def _most_memory() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 4 // 5
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
-    toolsets: tuple[str, ...] = TOOLSETS
+class Settings(NamedTuple):
+    toolsets: tuple[str, ...] = ("core", "notes")
+    routing: str = GUIDE
     host_cap: int | None = None
     digest_rules: tuple[Rule, ...] = ()
     sandbox_profile: str = WORKSPACE
@@ -108,12 +110,16 @@ class Settings:
     sandbox_hide: tuple[str, ...] = ()
     sandbox_max_time_ms: int = 0
     sandbox_max_output_bytes: int = 1 << 30
-    sandbox_max_memory_bytes: int = field(default_factory=_most_memory)
+    sandbox_max_memory_bytes: int = _most_memory()
     sandbox_max_processes: int = 2048
     problems: tuple[str, ...] = ()
     """What was ignored, and why. A slip in one key must not take the tools away."""
     is_policy_in_doubt: bool = False
     """A slip may have lost a restriction that the user meant, so no code runs until it is corrected."""
+
+    @property
+    def is_routing(self) -> bool:
+        return self.routing != OFF and "core" in self.toolsets
 
 
 def load_settings(project: Project) -> Settings:
@@ -151,15 +157,19 @@ def _with_value(settings: Settings, where: str, key: str, value: Any, *, is_trus
         return _with_problem(settings, problem, False)
     if isinstance(value, list):
         value = tuple(Rule(**item) if key == "digest.rules" else item for item in value)
-    return replace(settings, **{name: getattr(settings, name) + value if row.adds else value})
+    return settings._replace(**{name: getattr(settings, name) + value if row.adds else value})
 
 
 def _with_problem(settings: Settings, problem: str, casts_doubt: bool) -> Settings:
     doubt = settings.is_policy_in_doubt or casts_doubt
-    return replace(settings, problems=(*settings.problems, problem), is_policy_in_doubt=doubt)
+    return settings._replace(problems=(*settings.problems, problem), is_policy_in_doubt=doubt)
 
 
 def _parse(data: bytes) -> dict[str, Any]:
+    if not data:
+        return {}
+    import tomllib  # Most hooks have no file to read.
+
     # Windows editors and PowerShell write a BOM, or UTF-16.
     return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
 

@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from ctxmode.config import WORKSPACE_VARIABLES, find_project, home
-from ctxmode.tools.catalog import TOOLSETS, find, invoke
+from ctxmode.tools.catalog import TOOLSETS, invoke
 from ctxmode.tools.tool import Call
 from ctxmode.tools.workspace import Workspace
 from ctxmode_sandbox import Runner, probe
 from support import Site, Wire, skip_unless_required
+
+TOOLS = {tool.name: tool for tools in TOOLSETS.values() for tool in tools}
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +29,7 @@ def project(tmp_path, monkeypatch, can_confine):
     root.mkdir()
     for name in list(os.environ):
         is_ours = name.startswith("CTXMODE_") and not name.startswith("CTXMODE_TEST_")
-        if is_ours or name in WORKSPACE_VARIABLES or name.upper().endswith("_PROXY"):
+        if is_ours or name in WORKSPACE_VARIABLES or name.endswith("_SESSION_ID") or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     for name, folder in (("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")):  # So that runtimes are still found.
@@ -50,7 +52,7 @@ class Tools:
         self.workspace = workspace
 
     def reply(self, name, **arguments):
-        return invoke(Call(self.workspace), find(TOOLSETS["core"], f"ctx_{name}"), arguments)
+        return invoke(Call(self.workspace), TOOLS.get(name) or TOOLS[f"ctx_{name}"], arguments)
 
     def error(self, name, **arguments):
         reply = self.reply(name, **arguments)

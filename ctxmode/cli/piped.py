@@ -16,8 +16,8 @@ from ctxmode.text.decode import decode
 from ctxmode.text.measure import byte_count
 from ctxmode.tools.execute import EXECUTE_FILE, FileArguments
 from ctxmode.tools.get import GET
-from ctxmode.tools.summary import about, summarise
-from ctxmode.tools.tool import DEFAULT_BUDGET, Call, Progress, Reply
+from ctxmode.tools.summary import summarise
+from ctxmode.tools.tool import DEFAULT_BUDGET, Call, Progress, Reply, about
 
 NAME = "stdin"
 

@@ -59,7 +59,7 @@ def perform(tool: Tool[Any], arguments: Mapping[str, Any], as_json: bool) -> Rep
                 print(problem, file=sys.stderr)
         call = Call(opened)
         reply = _attend(call, tool, arguments)
-        record(opened, tool.name, reply, _show(reply, as_json))
+        record(call, tool.name, reply, _show(reply, as_json))
     if reply.is_error:
         raise typer.Exit(INTERRUPTED_EXIT_CODE if call.cancelled.is_set() else 1)
     return reply

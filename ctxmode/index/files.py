@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from ctxmode.errors import BadInput
 from ctxmode.index.blocks import BATCH_BYTES, Packer
-from ctxmode.index.sources import FILE, Source, Sources
+from ctxmode.index.sources import FILE, RUN, Source, Sources
 from ctxmode.text.chunk import Format, format_of
 from ctxmode.text.decode import Transcoder, looks_binary, printable
 from ctxmode.text.mask import masked_stream
@@ -97,7 +97,7 @@ def store_stream(
     with sources.edit() as edit:
         source = source or edit.create(kind, origin, form, session, facts)
         edit.append(source, *packer.take(), complete=True)
-        if origin:
+        if origin and kind != RUN:
             edit.supersede(source)
     return sources.get(source.handle)
 

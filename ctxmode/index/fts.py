@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from ctxmode.db import Database
 from ctxmode.errors import BadInput, StoreBusy
+from ctxmode.fulltext import TOKENIZER as TOKENIZER
 from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import chunks
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import break_point
 from ctxmode.text.words import identifier_parts, searchable, spaced, vocabulary
 
-TOKENIZER = "porter unicode61 remove_diacritics 2"
 MIGRATIONS = [
     [
         # `revision` is how far through the store's changes the index has come.

@@ -2,20 +2,18 @@
 
 import math
 import re
-import sqlite3
 from collections import Counter, defaultdict
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import PurePath
 
 from ctxmode.digest.signals import template
-from ctxmode.index.fts import TOKENIZER, Index, Match, Scope
+from ctxmode.fulltext import terms_in
+from ctxmode.index.fts import Index, Match, Scope
 from ctxmode.index.query import Query, understand
 from ctxmode.index.snippet import Hit, Unit, units_of
 from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import STEP, Format
 from ctxmode.text.definitions import assigned_name, defined_name
-from ctxmode.text.words import searchable
 
 CANDIDATES = 40
 # A passage's score is its chunk's BM25, as a share of the best, plus these, each at its fullest.
@@ -96,7 +94,7 @@ class _Ranker:
         titles = [title for match in pieces for title in (match.heading, _top(match))]
         names = [PurePath(path).stem for path in self._paths.values()]
         texts = {*titles, *names, *(unit.text for units in pieces.values() for unit in units)}
-        self._found = _terms_in(list(texts), [*query.terms, *query.pairs])
+        self._found = terms_in(texts, [*query.terms, *query.pairs])
         # A word that is nowhere says nothing about which passage is best.
         present = set().union(*self._found.values())
         rarity = [
@@ -184,20 +182,6 @@ def _top(match: Match) -> str:
 def _path(source: Source, base: PurePath) -> str:
     path = PurePath(source.origin if source.kind == FILE else "")
     return path.relative_to(base).as_posix() if path.is_relative_to(base) else path.name
-
-
-def _terms_in(texts: list[str], wanted: list[str]) -> dict[str, set[int]]:
-    """Which terms each text holds. A scratch FTS5 table decides, so that stemming is exactly that of the index."""
-    found: dict[str, set[int]] = {text: set() for text in texts}
-    with closing(sqlite3.connect(":memory:")) as scratch:
-        scratch.execute(
-            f"CREATE VIRTUAL TABLE units USING fts5 (body, content='', columnsize=0, tokenize='{TOKENIZER}')"
-        )
-        scratch.executemany("INSERT INTO units (rowid, body) VALUES (?, ?)", enumerate(map(searchable, texts)))
-        for number, term in enumerate(wanted):
-            for (row,) in scratch.execute("SELECT rowid FROM units WHERE units MATCH ?", (term,)):
-                found[texts[row]].add(number)
-    return found
 
 
 def _folded(hits: list[Hit], pieces: dict[Match, list[Unit]]) -> list[Hit]:

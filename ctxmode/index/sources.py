@@ -1,6 +1,6 @@
 """Sources: every output, file and page, whole and compressed, under a handle. This is the user's data.
 
-Hooks will store output too, so this module needs the standard library only.
+Hooks store output too, so this module needs the standard library only.
 """
 
 import json
@@ -116,8 +116,8 @@ class Totals(NamedTuple):
 
 
 class Sources:
-    def __init__(self, folder: Path, secrets: Mapping[bytes, str]) -> None:
-        self.db = Database(folder / "sources.db", MIGRATIONS)
+    def __init__(self, folder: Path, secrets: Mapping[bytes, str], lock_wait_s: float | None = None) -> None:
+        self.db = Database(folder / "sources.db", MIGRATIONS, lock_wait_s)
         self.secrets = secrets
         """Values that whoever writes here must mask, besides the formats that are always masked."""
 

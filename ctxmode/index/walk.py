@@ -11,16 +11,12 @@ from pathspec import GitIgnoreSpec
 
 from ctxmode.errors import BadInput
 from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.ignore import OWN_IGNORE_FILE as OWN_IGNORE_FILE
+from ctxmode.text.ignore import SECRET_FILE
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj"})
 INSTALLED = frozenset({"node_modules", "__pycache__"})
 MAX_BRACES = 3
-OWN_IGNORE_FILE = ".ctxignore"
-_SECRET_FILE = re.compile(
-    r"\.env(?:\.(?!example$|sample$|template$|dist$).+)?|.+\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx)|\.envrc"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*|\.(?:netrc|pgpass|pypirc|htpasswd|git-credentials)",
-    re.I,
-)
 
 Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 """Ignore files, outermost first, each with the folder that its patterns start from."""
@@ -91,7 +87,7 @@ def exclusion(path: Path, project: Path) -> str:
 
 
 def _exclusion(path: Path, is_folder: bool, rules: Rules) -> str:
-    if not is_folder and _SECRET_FILE.fullmatch(path.name):
+    if not is_folder and SECRET_FILE.fullmatch(path.name):
         return "holds secrets"
     return f"in {OWN_IGNORE_FILE}" if rules and _ignored(path.as_posix() + "/" * is_folder, rules) else ""
 

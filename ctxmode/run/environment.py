@@ -3,21 +3,21 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.patterns import lazy
 from ctxmode.text.secrets import has_password, is_secret_name, secret_values
 
 VENV_NAMES = (".venv", "venv", "env")
 VENV_BIN = "Scripts" if os.name == "nt" else "bin"
 # Nobody is there to page or to type, and what is printed before a timeout must not die in a buffer.
 UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
-_DOTENV = re.compile(r"""^[ \t]*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))""", re.M)
+_DOTENV = lazy(r"""^[ \t]*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))""", re.M)
 
 
-@dataclass(frozen=True, slots=True)
-class Environment:
+class Environment(NamedTuple):
     cwd: Path
     variables: dict[str, str]
     venv: Path | None

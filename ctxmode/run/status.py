@@ -41,7 +41,8 @@ class Status:
     state: str = State.RUNNING
     code: int | None = None
     """The exit code, or minus the signal's number."""
-    seconds: float = 0.0
+    seconds: float | None = 0.0
+    """None for a run of the host's."""
     stderr_lines: int = 0
     stderr_spans: tuple[tuple[int, int], ...] = ()
     strays: int = 0
@@ -79,7 +80,7 @@ class Status:
         return f"exit {self.code} ({name})" if name else f"exit {self.code}"
 
     def headline(self) -> str:
-        return f"{self.ending()} · {duration(self.seconds)}"
+        return self.ending() if self.seconds is None else f"{self.ending()} · {duration(self.seconds)}"
 
     def remarks(self, total_lines: int) -> list[str]:
         remarks = []

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import os
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -18,7 +19,7 @@ from mcp.server.session import ServerSession
 
 from ctxmode import __version__
 from ctxmode.config import find_project
-from ctxmode.errors import CtxError
+from ctxmode.errors import CtxError, StoreError
 from ctxmode.server import prompts
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
@@ -28,7 +29,7 @@ from ctxmode.tools.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-INSTRUCTIONS = """\
+_CORE = """\
 ctxmode ("Context Mode") keeps large output on disk and returns the part that answers, with a handle such as r7.
 - Tests, builds, logs, any output that may be long: ctx_execute. Several commands: ctx_batch_execute.
 - A large log or data file: ctx_execute_file. Read files that you will edit with your own tools.
@@ -37,6 +38,12 @@ ctxmode ("Context Mode") keeps large output on disk and returns the part that an
 Code is sandboxed: write in the project or $TMPDIR. Times are in ms; budget is the reply's size in bytes.
 When the user says "use Context Mode", use these tools. "ctx stats" means call ctx_stats, and "ctx doctor" \
 ctx_doctor: show their replies as they are."""
+INSTRUCTIONS = {
+    "core": _CORE,
+    "notes": "Before you finish a substantial task, call save_memory with its cause, fix and error. If this chat got "
+    "no ctxmode brief and earlier work may matter, call get_recent_context or search_memory.",
+}
+CHAT_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
 
 PROGRESS_EVERY_S = 1.0
 ROOTS_WAIT_S = 3.0
@@ -48,12 +55,14 @@ class App:
     def __init__(self, toolsets: Sequence[str]) -> None:
         self._tools = [tool for name in dict.fromkeys(toolsets) for tool in TOOLSETS[name]]
         self._workspace: Workspace | None = None
+        self._chat = next(filter(None, map(os.environ.get, CHAT_VARIABLES)), None)
+        """The chat of the latest call, which stands in when a call's own is not known."""
         self._opening = anyio.Lock()
         self._threads = anyio.CapacityLimiter(MAX_CALLS_AT_ONCE)
         self.server: Server[Any] = Server(
             "ctxmode",
             version=__version__,
-            instructions=INSTRUCTIONS,
+            instructions="\n".join(INSTRUCTIONS[name] for name in dict.fromkeys(toolsets)),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_prompts=prompts.list_prompts,
@@ -72,14 +81,14 @@ class App:
     ) -> types.CallToolResult:
         try:
             tool = find(self._tools, params.name)
-            call = Call(self._workspace or await self._open(context.session))
+            call = Call(self._workspace or await self._open(context.session), chat=_named_chat(params))
         except CtxError as error:
             return _result(Reply(printable(str(error)), is_error=True))
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_send_progress, context.session, call)
             try:
                 reply = await anyio.to_thread.run_sync(
-                    _answer, call, tool, params.arguments or {}, abandon_on_cancel=True, limiter=self._threads
+                    self._answer, call, tool, params.arguments or {}, abandon_on_cancel=True, limiter=self._threads
                 )
             finally:
                 call.cancelled.set()  # If we are here by cancellation, the thread sees this and ends its processes.
@@ -95,15 +104,29 @@ class App:
                 self._workspace = Workspace(find_project(await _host_folder(session)), name, client=client)
             return self._workspace
 
+    def _answer(self, call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
+        workspace = call.workspace
+        with workspace.working():
+            try:
+                claimed = workspace.chats.claimant(tool.name, arguments)
+            except StoreError as error:
+                log.warning("The chat of this call is not known: %s", error)
+                claimed = None
+            call.chat = self._chat = claimed or call.chat or self._chat
+            reply = invoke(call, tool, arguments)
+            if not call.is_over:  # A cancelled call is not answered, so nothing crosses the wire.
+                record(call, tool.name, reply, reply.text)
+                if tool.effect != "reads":
+                    workspace.index_soon()
+        return reply
 
-def _answer(call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
-    with call.workspace.working():
-        reply = invoke(call, tool, arguments)
-        if not call.is_over:  # A cancelled call is not answered, so nothing crosses the wire.
-            record(call.workspace, tool.name, reply, reply.text)
-            if tool.effect != "reads":
-                call.workspace.index_soon()
-    return reply
+
+def _named_chat(params: types.CallToolRequestParams) -> str | None:
+    """Codex and VS Code name the chat in each call."""
+    meta = params.meta or {}
+    return next(
+        (name for key in ("sessionId", "vscode.conversationId") if isinstance(name := meta.get(key), str)), None
+    )
 
 
 def _describe(tool: Tool[Any]) -> types.Tool:

@@ -53,8 +53,8 @@ def total(usages: Sequence[Usage]) -> Usage:
 
 
 class Ledger:
-    def __init__(self, folder: Path) -> None:
-        self.db = Database(folder / FILE_NAME, MIGRATIONS)
+    def __init__(self, folder: Path, lock_wait_s: float | None = None) -> None:
+        self.db = Database(folder / FILE_NAME, MIGRATIONS, lock_wait_s)
 
     def record(self, session: str, tool: str, handle: str, usage: Usage) -> None:
         with self.db.write() as connection:

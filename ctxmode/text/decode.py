@@ -1,18 +1,19 @@
 """From bytes as programs and editors write them to text."""
 
 import codecs
-import re
+
+from ctxmode.text.patterns import lazy
 
 SAMPLE_BYTES = 4096
 
 # CSI sequences, also with ESC spelled "^[" as some CI systems store it; OSC titles and links; charset switches.
-_ESCAPES = re.compile(
+_ESCAPES = lazy(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])|\^\[\[[0-9;]*[mK]"
 )
 # Bytes that are not UTF-8 are nearly always Windows-1252, or its subset Latin-1.
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 _CONTROLS = bytes({*range(1, 32), 127} - set(b"\a\b\t\n\v\f\r\x1b"))
-_PLAIN_WORDS = re.compile(rb"[\t\r\n\x1b -~]{12,}")
+_PLAIN_WORDS = lazy(rb"[\t\r\n\x1b -~]{12,}")
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

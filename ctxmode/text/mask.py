@@ -1,9 +1,9 @@
 """Replacing secrets with [masked:KIND], in a whole text or a stream. No line is added or lost."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from ctxmode.text.decode import char_boundary, without_escapes
+from ctxmode.text.patterns import lazy
 from ctxmode.text.secrets import Span, find
 
 # A line is held until it ends, or until it is this long.
@@ -12,11 +12,11 @@ MAX_HELD_BYTES = 1 << 16
 OVERLAP_BYTES = 8192
 KEY_HEADER_LINES = 4
 
-_KEY_START = re.compile(rb"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: \d+")
-_KEY_END = re.compile(rb"-{4,5} ?END |Private-MAC")
-_KEY_TEXT = re.compile(rb"(?:(?<=\\n)|(?<![A-Za-z0-9+/\\]))(?:[A-Za-z0-9+/]{20,}={0,2}|[A-Za-z0-9+/]+=+(?!\w))")
-_LAST_WORD = re.compile(rb"(?:(?<=\\n)|(?<!\S))[-+]?([A-Za-z0-9+/]{4,})(?=(?:\\r)?(?:\\n)?\W*$)")
-_UNFINISHED = re.compile(rb"[^\s,]*[A-Za-z0-9][^\s,]*(?<!\.\.)\Z")
+_KEY_START = lazy(rb"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: \d+")
+_KEY_END = lazy(rb"-{4,5} ?END |Private-MAC")
+_KEY_TEXT = lazy(rb"(?:(?<=\\n)|(?<![A-Za-z0-9+/\\]))(?:[A-Za-z0-9+/]{20,}={0,2}|[A-Za-z0-9+/]+=+(?!\w))")
+_LAST_WORD = lazy(rb"(?:(?<=\\n)|(?<!\S))[-+]?([A-Za-z0-9+/]{4,})(?=(?:\\r)?(?:\\n)?\W*$)")
+_UNFINISHED = lazy(rb"[^\s,]*[A-Za-z0-9][^\s,]*(?<!\.\.)\Z")
 
 
 class Masker:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ctxmode.text.patterns import lazy
+
 MIN_VALUE_CHARS = 8
 LONGEST_WORD = 13
 
@@ -38,24 +40,24 @@ _TOKENS = [
     (rb"AGE-SECRET-KEY-1", rb"[A-Z0-9]{50,}", "private-key"),
     (rb"eyJ", rb"[\w-]{8,}+\.e[yw][\w-]{4,}+\.[\w-]*", "jwt"),
 ]
-_TOKEN = re.compile(b"|".join(b"((?:%s)%s)" % (start, rest) for start, rest, _ in _TOKENS))
+_TOKEN = lazy(b"|".join(b"((?:%s)%s)" % (start, rest) for start, rest, _ in _TOKENS))
 # Every format above is one long run of these characters, so only such runs are looked at.
 _TOKEN_SHAPE = bytes(
     ord("x") if chr(byte).isascii() and (chr(byte).isalnum() or chr(byte) in "_-.") else ord(" ") for byte in range(256)
 )
 _LONG_RUN = b"x" * 20
-_TOKEN_START = re.compile(rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))(?:" + _TOKEN.pattern + b")")
-_TOKEN_HINTS = re.compile(rb"[_-]|A[KSI]|ya29|SG\.|hv[sb]\.|eyJ")
+_TOKEN_START = lazy(rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))(?:" + _TOKEN.pattern + b")")
+_TOKEN_HINTS = lazy(rb"[_-]|A[KSI]|ya29|SG\.|hv[sb]\.|eyJ")
 
-_URL_PASSWORD = re.compile(rb"://[^\s/:@\"'<>]{0,200}:([^\s/\"'<>]{1,300})@[\w\[]")
-_URL_TOKEN = re.compile(rb"://([A-Za-z0-9_-]{32,200})@\w")
-_WEBHOOK = re.compile(rb"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})")
-_AUTHORIZATION = re.compile(
+_URL_PASSWORD = lazy(rb"://[^\s/:@\"'<>]{0,200}:([^\s/\"'<>]{1,300})@[\w\[]")
+_URL_TOKEN = lazy(rb"://([A-Za-z0-9_-]{32,200})@\w")
+_WEBHOOK = lazy(rb"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})")
+_AUTHORIZATION = lazy(
     rb"""authorization\\?["']?\]? ?(?:[:=,]|=>) *\\?["'\[]{0,2}"""
     rb"""(?:(?:basic|bearer|token|negotiate|ntlm|apikey) +([\w.~+/=:-]{4,})|([\w.~+/=-]{16,}))"""
 )
-_BEARER = re.compile(rb"bearer +([\w.~+/=-]{16,})")
-_CONNECTION = re.compile(rb"\b(?:server|host|data source|user id|uid|database|dbname|endpoint)=")
+_BEARER = lazy(rb"bearer +([\w.~+/=-]{16,})")
+_CONNECTION = lazy(rb"\b(?:server|host|data source|user id|uid|database|dbname|endpoint)=")
 _ASSIGNED = (
     rb"""\\?["']?(?:( {0,40})(?:=>|=|:(?!:|\d+:))( {0,40})|(?<=-%s) )"""
     rb"""(?:\\?"([^"\\\n]{1,500})|'([^'\n]{1,500})'|([^\s"',;&<>\\]{1,500}))"""
@@ -75,23 +77,23 @@ _NAMES = {
     b"auth": (rb'auth(?:(?<=_auth)(?==)|(?<="auth))', b"auth", "authorization"),
     b"sig": (rb"sig(?:(?<=[?&]sig)|nature(?<=-signature))", b"sig", "signature"),
 }
-_ASSIGNMENTS = {word: (re.compile(name + _ASSIGNED % flag), kind) for word, (name, flag, kind) in _NAMES.items()}
+_ASSIGNMENTS = {word: (lazy(name + _ASSIGNED % flag), kind) for word, (name, flag, kind) in _NAMES.items()}
 
 # Other places that say by themselves that a value is secret: the word to look for, the pattern and the kind.
 _PLACES = [
-    (b"cookie: ", re.compile(rb"cookie: [\w.-]+=([\w%.:/+=-]{16,}(?:; [\w.-]+=[\w%.:/+=-]{16,})*)"), "cookie"),
-    (b"curl ", re.compile(rb"""curl [^\n]{0,300}?(?:-u|--user) ?["']?[\w.@-]+:([^\s"']{4,})"""), "password"),
-    (b"password>", re.compile(rb"password>([^<\s]{4,200})</"), "password"),
-    (b'"value"', re.compile(rb'(?:password|secret|token|api_?key)", ?"value": ?"([^"\s]{8,})"'), "secret"),
+    (b"cookie: ", lazy(rb"cookie: [\w.-]+=([\w%.:/+=-]{16,}(?:; [\w.-]+=[\w%.:/+=-]{16,})*)"), "cookie"),
+    (b"curl ", lazy(rb"""curl [^\n]{0,300}?(?:-u|--user) ?["']?[\w.@-]+:([^\s"']{4,})"""), "password"),
+    (b"password>", lazy(rb"password>([^<\s]{4,200})</"), "password"),
+    (b'"value"', lazy(rb'(?:password|secret|token|api_?key)", ?"value": ?"([^"\s]{8,})"'), "secret"),
 ]
 # NAME=value or NAME: value, as in an environment or a compose file, where a value needs no quotes.
 _VARIABLE_WORDS = (b"KEY", b"PASS", b"SECRET", b"TOKEN", b"CREDENTIAL")
-_VARIABLE = re.compile(rb"""(?<![\w?&.])([A-Z][A-Z0-9_]{2,80}+)(?:=|: +)(["']?)([^\s"'\\]{8,500})""")
+_VARIABLE = lazy(rb"""(?<![\w?&.])([A-Z][A-Z0-9_]{2,80}+)(?:=|: +)(["']?)([^\s"'\\]{8,500})""")
 
-_PLACEHOLDER = re.compile(rb"""[$%{<\[(*]|x{4}|\.\.\.|(?:your|my|example|dummy)[_-]?[a-z_-]+$""", re.I)
-_CODE = re.compile(rb"[A-Za-z_][\w.]*[(\[{]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[A-Za-z_-]+\d{0,2}\W*$")
-_PATH = re.compile(rb"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w.@~ /\\-]*$|\w+://")
-_SECRET_NAME = re.compile(
+_PLACEHOLDER = lazy(rb"""[$%{<\[(*]|x{4}|\.\.\.|(?:your|my|example|dummy)[_-]?[a-z_-]+$""", re.I)
+_CODE = lazy(rb"[A-Za-z_][\w.]*[(\[{]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[A-Za-z_-]+\d{0,2}\W*$")
+_PATH = lazy(rb"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w.@~ /\\-]*$|\w+://")
+_SECRET_NAME = lazy(
     r"SECRET|TOKEN(?!S|IZER)|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE_?KEY|API_?KEY|ACCESS_?KEY|CONNECTION_?STRING"
     r"|(?:^|_)(?:KEY|PASS|PAT|AUTH|DSN|COOKIE)$|_PWD$",
     re.I,

@@ -2,28 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from ctxmode.text.patterns import lazy
 
 MAX_DEPTH = 8
 _KEYWORDS = frozenset("! { } if then elif else fi while until do done".split())  # noqa: SIM905
 _WRAPPERS = frozenset("builtin command doas env exec ionice nice nohup setsid stdbuf sudo time timeout xargs".split())  # noqa: SIM905
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ksh"))
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
-_PIECE = re.compile(
+_ASSIGNMENT = lazy(r"[A-Za-z_]\w*\+?=")
+_PIECE = lazy(
     r"""(?P<space>[ \t\r]+|\\\n) | (?P<heredoc>(?<!<)<<(?!<)-?[ \t]*(?:'[^']*'|"[^"]*"|\\?\w+))
     | (?P<open>\$\(|[<>]\(|\() | (?P<redirect>\d*(?:&>>?|>>|>&|>\||<<<|<&|>|<)) | (?P<end>[;&|\n)])
     | (?P<single>\$?'[^']*'?) | (?P<double>"(?:\\.|[^"\\])*+"?) | (?P<tick>`[^`]*`?) | (?P<escaped>\\.)
     | (?P<word>[^\s;&|()<>'"`\\$]+|.)""",
     re.X | re.S,
 )
-_SUBSTITUTION = re.compile(r"(?<!\\)(?:\$\((.*)\)|`([^`]*)`)", re.S)
+_SUBSTITUTION = lazy(r"(?<!\\)(?:\$\((.*)\)|`([^`]*)`)", re.S)
 
 
-@dataclass
 class Simple:
-    words: list[str] = field(default_factory=list)
-    reads: list[str] = field(default_factory=list)
-    writes: list[str] = field(default_factory=list)
+    def __init__(self, words: list[str] | None = None) -> None:
+        self.words = words or []
+        self.reads: list[str] = []
+        self.writes: list[str] = []
 
 
 def commands(code: str, depth: int = 0) -> Iterator[Simple]:
@@ -45,6 +46,15 @@ def commands(code: str, depth: int = 0) -> Iterator[Simple]:
             is_script = name == "eval" or (name in _SHELLS and any(re.fullmatch(r"-\w*c\w*", word) for word in rest))
             if is_script and depth < MAX_DEPTH:
                 yield from commands(" ".join(rest if name == "eval" else [w for w in rest if w[:1] != "-"]), depth + 1)
+
+
+def as_written(code: str) -> list[Simple]:
+    """Each simple command once, without the variables set before it."""
+    found = [command for command in _split(code, 0) if command.words or command.writes]
+    for command in found:
+        while command.words and _ASSIGNMENT.match(command.words[0]):
+            del command.words[0]
+    return found
 
 
 def _split(code: str, depth: int) -> Iterator[Simple]:

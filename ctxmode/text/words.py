@@ -4,22 +4,24 @@ import re
 from collections.abc import Callable, Sequence
 from fnmatch import translate
 
+from ctxmode.text.patterns import lazy
+
 STOP_WORDS = frozenset(
     """a about an and any are as at be been but by can could did do does for from had has have how i if in into is it
     its me my of on or our s should so t than that the their them then there these they this those to was we were what
     when where which who whom why will with would you your""".split()  # noqa: SIM905
 )
 
-_WORD = re.compile(r"[^\W_]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
-_UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff])")
+_WORD = lazy(r"[^\W_]+")
+_HUMP = lazy(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
+_UNSPACED = lazy("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff])")
 # Each ASCII letter becomes its case and each digit 0, so that bytes.find can look for humps at memory speed.
 _SHAPE = bytes(
     ord("a" if char.islower() else "A" if char.isupper() else "0" if char.isdigit() else " ") if char.isascii() else 32
     for char in map(chr, range(256))
 )
-_SYMBOLS = re.compile(r"\b(?:[cCgG]\+\+|[cCF]#)")
-_SHARP = re.compile(r"#(?<=[cCF]#)")
+_SYMBOLS = lazy(r"\b(?:[cCgG]\+\+|[cCF]#)")
+_SHARP = lazy(r"#(?<=[cCF]#)")
 _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 # Longer runs of letters are base64 or hashes, not names.
 MAX_IDENTIFIER_CHARS = 80

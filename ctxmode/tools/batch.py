@@ -6,14 +6,14 @@ from typing import Any
 from pydantic import model_validator
 
 from ctxmode.index.fts import Scope
-from ctxmode.index.query import terms
 from ctxmode.index.sources import Source
 from ctxmode.run.status import Status
 from ctxmode.text.measure import count, leading, share, size
+from ctxmode.text.terms import terms
 from ctxmode.tools.execute import Timeout, await_run
 from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run
 from ctxmode.tools.search import Question, answer
-from ctxmode.tools.summary import about, headline, summarise, verbatim
+from ctxmode.tools.summary import fix_lines, headline, summarise, verbatim
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     MIN_BUDGET,
@@ -26,6 +26,7 @@ from ctxmode.tools.tool import (
     Reply,
     Text,
     Tool,
+    about,
     argument,
     budget_argument,
 )
@@ -66,14 +67,16 @@ def batch_execute(call: Call, args: BatchArguments) -> Reply:
     def run(command: Command) -> Source:
         call.check()
         order = Order("shell", command.command, cwd, args.timeout or DEFAULT_TIMEOUT_MS, command.label or "")
-        return await_run(call, Run(call.workspace, order))
+        return await_run(call, Run(call, order))
 
     with ThreadPoolExecutor(args.concurrency) as pool:
         sources = list(pool.map(run, args.commands))
     labels = [call.workspace.sources.masked(command.label or command.command) for command in args.commands]
     budget = args.budget or (WIDE_BUDGET if len(sources) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
     searched = [source for source in sources if args.queries and source.size <= MAX_SEARCHED_BYTES]
-    text = _outputs(call, sources, labels, searched, budget, " ".join(args.queries))
+    fixes = fix_lines(call.workspace, sources, budget // 2)
+    text = _outputs(call, sources, labels, searched, budget - size(fixes) - bool(fixes), " ".join(args.queries))
+    text += fixes and f"\n{fixes}"
     if searched and budget - size(text) > MIN_BUDGET // 2:
         question = Question(args.queries, Scope([source.id for source in searched]))
         text += "\n\n" + answer(call, question, budget - size(text) - 2).text
@@ -103,7 +106,7 @@ def _outputs(
     for source, label, top, extra in zip(sources, labels, tops, extras, strict=True):
         room = size(top) + extra
         if extra >= MIN_BUDGET // 2:
-            parts.append(summarise(call, source, room, intent, label))
+            parts.append(summarise(call, source, room, intent, label, with_fixes=False))
         else:
             parts.append(verbatim(workspace, source, room, label) or top)
     return "\n".join(parts)

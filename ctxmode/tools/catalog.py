@@ -7,7 +7,7 @@ from typing import Any
 
 from ctxmode.errors import BadInput, CtxError
 from ctxmode.text.measure import clip, one_line, size
-from ctxmode.tools import batch, doctor, execute, fetch, get, index, purge, search, stats
+from ctxmode.tools import batch, doctor, execute, fetch, get, index, notes, purge, search, stats
 from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, WIDE_BUDGET, Call, Reply, Tool
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,8 @@ TOOLSETS: dict[str, list[Tool[Any]]] = {
         stats.STATS,
         doctor.DOCTOR,
         purge.PURGE,
-    ]
+    ],
+    "notes": notes.TOOLS,
 }
 
 

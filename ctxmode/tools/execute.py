@@ -16,7 +16,7 @@ from ctxmode.text.decode import looks_binary
 from ctxmode.text.measure import byte_count
 from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run
 from ctxmode.tools.stats import record
-from ctxmode.tools.summary import about, facts_of, summarise
+from ctxmode.tools.summary import facts_of, summarise
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     WIDE_BUDGET,
@@ -27,6 +27,7 @@ from ctxmode.tools.tool import (
     Reply,
     Text,
     Tool,
+    about,
     argument,
     budget_argument,
 )
@@ -78,7 +79,8 @@ def execute(call: Call, args: ExecuteArguments) -> Reply:
         return _stop(call, args.stop, args.budget or DEFAULT_BUDGET, args.intent)
     assert args.language and args.code
     timeout_ms = args.timeout or (None if args.background else DEFAULT_TIMEOUT_MS)
-    run = Run(call.workspace, Order(args.language, args.code, call.workspace.resolve_folder(args.cwd), timeout_ms))
+    cwd = call.workspace.resolve_folder(args.cwd)
+    run = Run(call, Order(args.language, args.code, cwd, timeout_ms, is_background=args.background))
     if args.background:
         return _detach(call, run)
     source = await_run(call, run)
@@ -102,7 +104,7 @@ def _default_budget(language: str) -> int:
 
 def _detach(call: Call, run: Run) -> Reply:
     def finish() -> None:
-        record(call.workspace, EXECUTE.name, about("", run.finish(lambda: False)), "", calls=0)
+        record(call, EXECUTE.name, about("", run.finish(lambda: False)), "", calls=0)
 
     call.workspace.in_background(finish)
     handle = run.source.handle
@@ -149,12 +151,12 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
         is_binary = looks_binary(next(read_file(path), b""))
         order = Order(args.language, args.code, workspace.cwd, args.timeout or DEFAULT_TIMEOUT_MS, file=path)
         file_size = sum(map(len, read_file(path))) if path.suffix == ".gz" else path.stat().st_size
-        source = await_run(call, Run(workspace, order))
+        source = await_run(call, Run(call, order))
         reply = about(summarise(call, source, args.budget or _default_budget(args.language), args.intent), source)
         # The call stands in for reading the file. Output that merely repeats it must not count twice.
         return reply if is_binary else replace(reply, processed=[max(file_size, *reply.processed)])
     reading = f"reading {workspace.display(path)}"
-    intake = store_files(workspace.sources, [path], workspace.session, lambda _: call.report(reading), keep_binary=True)
+    intake = store_files(workspace.sources, [path], call.session, lambda _: call.report(reading), keep_binary=True)
     if intake.unreadable:
         raise intake.unreadable[0][1]
     with workspace.sources.edit() as edit:

@@ -12,12 +12,12 @@ from pydantic import model_validator
 from ctxmode.errors import FetchFailed, Refused, SiteDown
 from ctxmode.index.files import store_stream
 from ctxmode.index.fts import Scope
-from ctxmode.index.query import terms
 from ctxmode.index.sources import PAGE, Source
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
 from ctxmode.text.markdown import Heading, headings_in, sections_named
 from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size, span
+from ctxmode.text.terms import terms
 from ctxmode.tools.get import GetArguments, get
 from ctxmode.tools.search import Question, answer
 from ctxmode.tools.summary import facts_of, headline, summarise, verbatim
@@ -175,7 +175,7 @@ def _fetch_one(call: Call, url: str, max_age_s: float) -> Fetched:
         "needs_scripts": page.needs_scripts,
     }
     content = [printable(page.text).encode()]
-    source = store_stream(workspace.sources, content, PAGE, origin, page.format, workspace.session, **facts)
+    source = store_stream(workspace.sources, content, PAGE, origin, page.format, call.session, **facts)
     return Fetched(source, len(response.body))
 
 

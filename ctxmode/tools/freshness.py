@@ -19,7 +19,7 @@ def refresh(call: Call, sources: list[Source]) -> dict[int, int]:
     """Store each file again, or take it out of search if it is gone or may not be read. Returns new ids by old."""
     workspace = call.workspace
     paths = [Path(source.origin) for source in sources if _may_read(call, source.origin)]
-    intake = store_files(workspace.sources, paths, workspace.session, lambda _: call.report("refreshing files"))
+    intake = store_files(workspace.sources, paths, call.session, lambda _: call.report("refreshing files"))
     current = {source.origin: source.id for source in intake.stored}
     with workspace.sources.edit() as edit:
         edit.retire([source.id for source in sources if source.origin not in current])

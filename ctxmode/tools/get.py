@@ -13,7 +13,8 @@ from ctxmode.text.lines import Passage, blanked, numbered
 from ctxmode.text.markdown import headings_in, sections_named
 from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size, span
 from ctxmode.text.ranges import Range
-from ctxmode.tools.summary import facts_of, headline, summarise
+from ctxmode.tools.remembered import by_handle, top_line
+from ctxmode.tools.summary import facts_of, fix_lines, headline, summarise
 from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, Call, Reply, Text, Tool, argument, budget_argument
 
 MAX_CONTEXT_BYTES = 240
@@ -62,34 +63,47 @@ class Row:
 
 
 def get(call: Call, args: GetArguments) -> Reply:
-    source = call.workspace.sources.get(args.handle)
     budget = args.budget or WIDE_BUDGET
+    if item := by_handle(call.workspace, args.handle):
+        if args.select or args.section:
+            raise BadInput(f"{item.handle} is plain text. Use lines or grep.")
+        lines = item.text.split("\n")
+        view = View(len(lines), lambda first: [Passage(first, "\n".join(lines[first - 1 :]))])
+        text = _read(item.handle, view, Format.PROSE, args, top_line(item), budget)
+        return Reply(text, {"handle": item.handle, "lines": len(lines), "bytes": size(item.text)}, handle=item.handle)
+    source = call.workspace.sources.get(args.handle)
     top = headline(call.workspace, source, budget // 2)
     if source.complete and not source.searchable:
         top += " · replaced or excluded"
+    if source.facts.get("background") and (fixes := fix_lines(call.workspace, [source], budget // 4)):
+        top += f" · {fixes}"
     if source.is_binary and not (args.lines or args.grep):
         text = summarise(call, source, budget)
     elif not source.size:
         text = top
     else:
-        text = _read(call, source, args, top, budget)
+        view = _selected(call, source, args.select) if args.select else _whole(call, source)
+        text = _read(source.handle, view, source.format, args, top, budget)
     return Reply(text, facts_of(source), handle=source.handle)
 
 
-def _read(call: Call, source: Source, args: GetArguments, top: str, budget: int) -> str:
+def _whole(call: Call, source: Source) -> View:
     def read_from(line: int) -> Iterator[Passage]:
         for passage in call.workspace.sources.passages(source, line):
             call.report(f"reading {source.handle}", passage.first_line, source.lines)
             yield passage
 
-    view = _selected(call, source, args.select) if args.select else View(source.lines, read_from)
+    return View(source.lines, read_from)
+
+
+def _read(handle: str, view: View, form: Format, args: GetArguments, top: str, budget: int) -> str:
     wanted = ranges.parse(args.lines, view.total_lines) if args.lines else [Range(1, view.total_lines)]
     if not wanted:  # No error: it is how a background run is polled.
         return f"{top}\nNo such lines: the last is {view.total_lines}."
     if args.select:
         top += f" · {count(view.total_lines, 'value')}"
     if args.section:
-        wanted, remark = _section(view, source, args.section, wanted)
+        wanted, remark = _section(view, handle, form, args.section, wanted)
         top += remark
     rows: Iterable[Row] = (Row(line, offset, text) for line, text, offset in numbered(view.read(wanted)))
     if args.grep:
@@ -98,9 +112,7 @@ def _read(call: Call, source: Source, args: GetArguments, top: str, budget: int)
     same = " and ".join(name for name in ("select", "grep") if getattr(args, name))
 
     def footer(line: int, offset: int) -> str:
-        return f'More: ctx_get {source.handle} lines "{ranges.rest(wanted, line, offset)}"' + (
-            same and f", same {same}"
-        )
+        return f'More: ctx_get {handle} lines "{ranges.rest(wanted, line, offset)}"' + (same and f", same {same}")
 
     return "\n".join([top, *_fill(rows, budget - size(top), footer)])
 
@@ -141,15 +153,15 @@ def _selected(call: Call, source: Source, path: str) -> View:
     return View(len(values), lambda first: (Passage(n, values[n - 1]) for n in range(first, len(values) + 1)))
 
 
-def _section(view: View, source: Source, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
+def _section(view: View, handle: str, form: Format, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
     """The wanted lines that lie in the section, and a remark if others have the same name."""
-    found = [] if source.format is Format.CODE else headings_in(view.read_from(1))
+    found = [] if form is Format.CODE else headings_in(view.read_from(1))
     if not found:
-        raise BadInput(f"{source.handle} has no Markdown headings. Use lines or grep.")
+        raise BadInput(f"{handle} has no Markdown headings. Use lines or grep.")
     fitting = sections_named(found, name, view.total_lines)
     if not fitting:
         titles = clip(" | ".join(heading.title for heading in found), 1000)
-        raise BadInput(f'{source.handle} has no section "{one_line(name, 80)}". Its headings: {titles}')
+        raise BadInput(f'{handle} has no section "{one_line(name, 80)}". Its headings: {titles}')
     for first, last in fitting:
         overlapping = [part for part in wanted if part.first <= last and part.last >= first]
         if overlapping:

@@ -7,7 +7,7 @@ from ctxmode.digest.choose import habits
 from ctxmode.digest.model import Failure
 from ctxmode.index.sources import RUN, Source
 from ctxmode.run.status import State, Status
-from ctxmode.tools.workspace import Workspace
+from ctxmode.tools.stores import Stores
 
 RUNS_SEARCHED = 50
 MAX_FAILURES_KEPT = 500
@@ -20,7 +20,7 @@ _SAME = ("language", "cwd", "file")
 class History:
     """Only runs that exited by themselves are compared: one that was cut short proves no failure gone."""
 
-    def __init__(self, workspace: Workspace, source: Source) -> None:
+    def __init__(self, workspace: Stores, source: Source) -> None:
         self._sources = workspace.sources
         self._source = source
         self._exited = source.kind == RUN and _exited(source)

@@ -70,7 +70,7 @@ def index(call: Call, args: IndexArguments) -> Reply:
 def _index_text(call: Call, content: str, label: str) -> Reply:
     workspace = call.workspace
     form = Format.LOG if format_of(label) is Format.LOG else Format.MARKDOWN
-    source = store_stream(workspace.sources, [printable(content).encode()], FILE, "", form, workspace.session)
+    source = store_stream(workspace.sources, [printable(content).encode()], FILE, "", form, call.session)
     text = _confirmation(call, source, "indexed", _publish(call, label, [source]))
     return Reply(text, facts_of(source), handle=source.handle, passed_in=source.size)
 
@@ -137,7 +137,7 @@ def _skips(call: Call, skipped: Mapping[str, list[Path]]) -> str:
 def _store(call: Call, paths: list[Path]) -> Intake:
     workspace = call.workspace
     return store_files(
-        workspace.sources, paths, workspace.session, lambda done: call.report("reading files", done, len(paths))
+        workspace.sources, paths, call.session, lambda done: call.report("reading files", done, len(paths))
     )
 
 

@@ -14,7 +14,9 @@ from ctxmode.tools.tool import Arguments, Call, Reply, Text, Tool, argument
 class PurgeArguments(Arguments):
     confirm: bool = argument("Must be true. Without it, the reply says what would go.", False)
     source: Text | None = argument("Only this handle, or the sources with exactly this label, path or URL.")
-    scope: Literal["session", "project"] | None = argument("Also clears that scope's statistics. Default: `project`.")
+    scope: Literal["session", "project"] | None = argument(
+        "Also clears that scope's chat history and statistics. Default: `project`."
+    )
     session_id: Text | None = argument("A session as `ctx_stats` names it. Default: this one.")
 
     @model_validator(mode="after")
@@ -26,13 +28,13 @@ class PurgeArguments(Arguments):
 
 def purge(call: Call, args: PurgeArguments) -> Reply:
     workspace = call.workspace
-    session = args.session_id or (workspace.session if args.scope == "session" else None)
+    session = args.session_id or (call.session if args.scope == "session" else None)
     chosen = _choose(call, args.source, session)
     live = [source for source in chosen if source.kind == RUN and Status.load(source.facts).state == State.RUNNING]
     doomed = [source for source in chosen if source not in live]
     what = f"{count(len(doomed), 'source')} ({byte_count(sum(source.size for source in doomed))})"
     if not args.source:
-        what += f" and the statistics of {f'session {session}' if session else 'this project'}"
+        what += f" and the chat history and statistics of {f'session {session}' if session else 'this project'}"
     kept = f" Still running, so kept: {clip(' '.join(source.handle for source in live), 200)}." if live else ""
     if not args.confirm:
         step = "To go ahead, set confirm (in a shell, --confirm)."
@@ -45,6 +47,7 @@ def purge(call: Call, args: PurgeArguments) -> Reply:
     workspace.index.clear()  # It holds the words of what was deleted.
     if not args.source:
         workspace.ledger.forget(session)
+        workspace.chats.forget(session)
     for database in workspace.databases:
         database.shrink()
     freed = max(0, before - sum(database.disk_bytes() for database in workspace.databases))
@@ -56,7 +59,12 @@ def _choose(call: Call, name: str | None, session: str | None) -> list[Source]:
     sources = workspace.sources
     if not name:
         chosen = sources.of_session(session)
-        if not chosen and session not in (None, workspace.session, *workspace.ledger.by("session")):
+        if not chosen and session not in (
+            None,
+            call.session,
+            *workspace.ledger.by("session"),
+            *workspace.history.marks("chat:"),
+        ):
             raise BadInput(f"No session {one_line(session or '', 60)}. ctx_stats with scope project lists them.")
         return chosen
     named = workspace.named(name)

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ctxmode.errors import BadInput
+from ctxmode.errors import BadInput, StoreError
 from ctxmode.index.blocks import Packer
 from ctxmode.index.files import read_file
 from ctxmode.index.sources import RUN, Source
@@ -20,6 +20,9 @@ from ctxmode.run.merge import Merger
 from ctxmode.run.status import State, Status
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import char_boundary, decode, plain, printable
+from ctxmode.text.signature import first_error
+from ctxmode.tools.summary import ends_of, note_fixes
+from ctxmode.tools.tool import Call
 from ctxmode.tools.workspace import Workspace
 from ctxmode_sandbox import MEMORY, PROCESSES, STDERR, Command, Ending, StartFailed
 
@@ -40,13 +43,15 @@ class Order:
     timeout_ms: int | None
     label: str = ""
     file: Path | None = None
+    is_background: bool = False
 
 
 class Run:
     """Has its handle once made. `finish` must then be called, in any thread."""
 
-    def __init__(self, workspace: Workspace, order: Order) -> None:
-        self._workspace = workspace
+    def __init__(self, call: Call, order: Order) -> None:
+        self._workspace = workspace = call.workspace
+        self._session = call.session
         self._order = order
         self._packer = Packer()
         self._merger = Merger(self._write, workspace.sources.secrets)
@@ -59,12 +64,12 @@ class Run:
             self._commands = prepare(workspace, order, stack)
             self.notices = workspace.guard.take_notices()
             facts = {"language": order.language, "cwd": printable(str(order.cwd)), **asdict(self._status())}
+            if order.is_background:
+                facts["background"] = True
             if order.file:
                 facts["file"] = printable(str(order.file))
             with workspace.sources.edit() as edit:
-                self.source = edit.create(
-                    RUN, workspace.sources.masked(order.code), Format.LOG, workspace.session, facts
-                )
+                self.source = edit.create(RUN, workspace.sources.masked(order.code), Format.LOG, call.session, facts)
                 edit.label(workspace.sources.masked(order.label), [self.source])
             self._scratch = stack.pop_all()
 
@@ -97,7 +102,23 @@ class Run:
                 self.notices += explain(plain(self._ending_text), policy, self._order.cwd, self._commands[0].mechanism)
             self.notices += changes(watched, self._workspace.project.base)
             self._save(ending)
-        return self._workspace.sources.get(self.source.handle)
+        return self._remember(self._workspace.sources.get(self.source.handle))
+
+    def _remember(self, source: Source) -> Source:
+        """The reply matters more than the history, so a fault there only makes a notice."""
+        workspace, status = self._workspace, Status.load(source.facts)
+        error = first_error(ends_of(workspace, source, EXPLAINED_BYTES)) if status.failed else ""
+        failed = status.failed if status.failed or status.state == State.EXITED else None
+        try:
+            source = note_fixes(workspace, source)
+            with workspace.chats.open(self._session) as chat:
+                chat.ran(
+                    source.origin, status.ending(), failed, error, output=source.handle, checkout=workspace.checkout
+                )
+        except StoreError as problem:
+            notices = [*self.notices, f"memory is not working: {problem}"]
+            return replace(source, facts={**source.facts, "notices": notices})
+        return source
 
     def _write(self, data: bytes) -> None:
         self._packer.write(data)

@@ -9,7 +9,6 @@ from ctxmode.errors import StoreError
 from ctxmode.stats.ledger import FILE_NAME, Ledger, Usage, total
 from ctxmode.text.measure import byte_count, count, one_line, size
 from ctxmode.tools.tool import Arguments, Call, Reply, Tool, argument
-from ctxmode.tools.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -17,24 +16,24 @@ ROWS_SHOWN = 10
 CALLS_IN_JSON = 1000
 
 
-def record(workspace: Workspace, tool: str, reply: Reply, sent: str, *, calls: int = 1) -> None:
+def record(call: Call, tool: str, reply: Reply, sent: str, *, calls: int = 1) -> None:
     """`sent` is the text as it left. `calls` is 0 for a background run's output, which comes after its call."""
     usage = Usage(
         calls,
         sum(reply.processed) + reply.passed_in,
-        sum(min(amount, workspace.host_cap) for amount in reply.processed),
+        sum(min(amount, call.workspace.host_cap) for amount in reply.processed),
         reply.binary,
         size(sent),
     )
     try:
-        workspace.ledger.record(workspace.session, tool, reply.handle, usage)
+        call.workspace.ledger.record(call.session, tool, reply.handle, usage)
     except StoreError as error:
         log.warning("This call was not counted: %s", error)  # The reply matters more than its statistics.
 
 
 class StatsArguments(Arguments):
     scope: Literal["session", "project", "all"] = argument(
-        "This server's calls (the default), the project's, or those of every project.", "session"
+        "This chat's calls (the default), the project's, or those of every project.", "session"
     )
 
 
@@ -51,7 +50,7 @@ def stats(call: Call, args: StatsArguments) -> Reply:
             "project": {name: total(list(by_tool.values())) for name, by_tool in projects.items() if by_tool},
         }
         return _report("All projects", groups, [], problems)
-    session = workspace.session if args.scope == "session" else None
+    session = call.session if args.scope == "session" else None
     groups = {"tool": workspace.ledger.by("tool", session)}
     if not session:
         groups["session"] = workspace.ledger.by("session")

@@ -1,28 +1,39 @@
 """How a source is shown: a first line that says what it is, then all of it or its digest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from ctxmode.digest.choose import digest, failures_in
 from ctxmode.digest.model import Request
 from ctxmode.index.sources import FILE, PAGE, RUN, Source
+from ctxmode.memory.notes import fix_line
 from ctxmode.run.status import Status
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import CUT, byte_count, clip, count, one_line, size
+from ctxmode.text.signature import SAMPLED_BYTES
 from ctxmode.text.words import matcher
 from ctxmode.tools.history import History
-from ctxmode.tools.tool import Call, Reply
-from ctxmode.tools.workspace import Workspace
+from ctxmode.tools.stores import Stores
 
 MAX_NAME_BYTES = 160
 # Colour codes can be most of an output's bytes, so one this many times the budget may still fit.
 MAX_SHRINK = 8
 BINARY_ENDING_LINES = 5
+MIN_FIX_BYTES, MAX_FIX_BYTES = 200, 600
 
 
-def name_of(workspace: Workspace, source: Source) -> str:
+class Reader(Protocol):
+    """A tool's call, or a hook."""
+
+    @property
+    def workspace(self) -> Stores: ...
+
+    def report(self, message: str, done: int = 0, total: int | None = None) -> None: ...
+
+
+def name_of(workspace: Stores, source: Source) -> str:
     if source.kind == RUN:
         return one_line(workspace.sources.label_of(source) or source.origin, 60)
     if source.kind == PAGE:
@@ -32,7 +43,7 @@ def name_of(workspace: Workspace, source: Source) -> str:
     return name if len(name) <= MAX_NAME_BYTES else CUT + name[-MAX_NAME_BYTES:]
 
 
-def headline(workspace: Workspace, source: Source, max_bytes: int, *, sized: bool = True, label: str = "") -> str:
+def headline(workspace: Stores, source: Source, max_bytes: int, *, sized: bool = True, label: str = "") -> str:
     """Starts with the handle. If it must be cut, the names go and the facts stay."""
     amount = f"{count(source.lines, 'line')}, {byte_count(source.size)}"
     if source.is_binary:
@@ -51,7 +62,7 @@ def headline(workspace: Workspace, source: Source, max_bytes: int, *, sized: boo
     return clip(f"{source.handle} {name}{facts}", max_bytes)
 
 
-def verbatim(workspace: Workspace, source: Source, budget: int, label: str = "") -> str | None:
+def verbatim(workspace: Stores, source: Source, budget: int, label: str = "") -> str | None:
     """The whole source under its headline, if that fits."""
     if source.size > budget * MAX_SHRINK or source.is_binary:
         return None
@@ -61,14 +72,43 @@ def verbatim(workspace: Workspace, source: Source, budget: int, label: str = "")
     return whole if size(whole) <= budget else None
 
 
-def summarise(call: Call, source: Source, budget: int, intent: str = "", label: str = "") -> str:
-    notices = clip("\n".join(source.facts.get("notices", ())), budget // 3)
+def summarise(
+    call: Reader, source: Source, budget: int, intent: str = "", label: str = "", *, with_fixes: bool = True
+) -> str:
+    fixes = fix_lines(call.workspace, [source], budget // 2 - 10) if with_fixes else ""
+    notices = clip("\n".join(source.facts.get("notices", ())), (budget - 2 * size(fixes)) // 3)
+    notices = "\n".join(filter(None, [notices, fixes]))
     text = _content(call, source, budget - size(notices) - bool(notices), intent, label)
     top, newline, rest = text.partition("\n")
     return f"{top}\n{notices}{newline}{rest}" if notices else text
 
 
-def _content(call: Call, source: Source, budget: int, intent: str, label: str) -> str:
+def ends_of(workspace: Stores, source: Source, max_bytes: int) -> str:
+    """The text of a source, less its middle if each end is that long."""
+    spans = [(0, max_bytes), (max(max_bytes, source.size - max_bytes), source.size)]
+    return "" if source.is_binary else plain(b"".join(workspace.sources.read(source, *span) for span in spans))
+
+
+def note_fixes(workspace: Stores, run: Source) -> Source:
+    """If it failed, mark it with the notes that describe its error. Only their ids, as a note may be forgotten."""
+    notes = workspace.saved_notes
+    if not notes or not Status.load(run.facts).failed or not notes.recent(1):
+        return run
+    ids = [item.id for item in notes.describing(ends_of(workspace, run, SAMPLED_BYTES))]
+    if ids:
+        with workspace.sources.edit() as edit:
+            edit.note(run, fixes=ids)
+    return replace(run, facts={**run.facts, "fixes": ids})
+
+
+def fix_lines(workspace: Stores, runs: Sequence[Source], max_bytes: int) -> str:
+    ids = list(dict.fromkeys(id_ for run in runs for id_ in run.facts.get("fixes", ())))
+    found = workspace.memory.find(workspace.notes.where._replace(ids=ids)) if ids else []
+    found = sorted(found, key=lambda item: ids.index(item.id))[: max(max_bytes // MIN_FIX_BYTES, 1)]
+    return "\n".join(fix_line(item, min(max_bytes // len(found) - 1, MAX_FIX_BYTES)) for item in found)
+
+
+def _content(call: Reader, source: Source, budget: int, intent: str, label: str) -> str:
     workspace = call.workspace
     request = _request(workspace, source, intent)
     history = History(workspace, source)
@@ -89,7 +129,7 @@ def _content(call: Call, source: Source, budget: int, intent: str, label: str) -
     return "\n".join(filter(None, [text, changes, _footer(source, result.lines_shown)]))
 
 
-def _request(workspace: Workspace, source: Source, intent: str) -> Request:
+def _request(workspace: Stores, source: Source, intent: str) -> Request:
     subject = source.origin if source.kind == RUN else name_of(workspace, source)
     rules = [rule for rule in workspace.settings.digest_rules if matcher([rule.command])(subject)]
     request = Request(
@@ -105,7 +145,7 @@ def _request(workspace: Workspace, source: Source, intent: str) -> Request:
     return replace(request, failed=status.failed, stderr_spans=status.stderr_spans)
 
 
-def _text_of(call: Call, source: Source, request: Request) -> Iterator[Passage]:
+def _text_of(call: Reader, source: Source, request: Request) -> Iterator[Passage]:
     sources = call.workspace.sources
     if not source.is_binary:
         for passage in sources.passages(source):
@@ -147,14 +187,3 @@ def facts_of(source: Source) -> dict[str, Any]:
         status = Status.load(source.facts)
         facts |= {"status": status.ending(), "exit_code": status.shell_code, "seconds": status.seconds}
     return facts
-
-
-def about(text: str, *sources: Source) -> Reply:
-    """A reply for which these sources were read on the model's behalf."""
-    return Reply(
-        text,
-        facts_of(sources[0]) if len(sources) == 1 else {"sources": [facts_of(source) for source in sources]},
-        handle=sources[0].handle if sources else "",
-        processed=[0 if source.is_binary else source.size - source.binary_size for source in sources],
-        binary=sum(source.size if source.is_binary else source.binary_size for source in sources),
-    )

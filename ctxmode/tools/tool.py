@@ -12,7 +12,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.alias_generators import to_camel
 
 from ctxmode.errors import BadInput, Cancelled
+from ctxmode.index.sources import Source
 from ctxmode.text.measure import one_line
+from ctxmode.tools.summary import facts_of
 from ctxmode.tools.workspace import Workspace
 
 DEFAULT_BUDGET = 4096
@@ -94,6 +96,12 @@ class Call:
     workspace: Workspace
     cancelled: threading.Event = field(default_factory=threading.Event)
     progress: Progress = Progress("working")
+    chat: str | None = None
+    """The host's chat, where that is known."""
+
+    @property
+    def session(self) -> str:
+        return self.chat or self.workspace.session
 
     @property
     def is_over(self) -> bool:
@@ -171,3 +179,14 @@ def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
     if "items" in schema:
         compact["items"] = _compact(schema["items"], definitions)
     return compact
+
+
+def about(text: str, *sources: Source) -> Reply:
+    """A reply for which these sources were read on the model's behalf."""
+    return Reply(
+        text,
+        facts_of(sources[0]) if len(sources) == 1 else {"sources": [facts_of(source) for source in sources]},
+        handle=sources[0].handle if sources else "",
+        processed=[0 if source.is_binary else source.size - source.binary_size for source in sources],
+        binary=sum(source.size if source.is_binary else source.binary_size for source in sources),
+    )

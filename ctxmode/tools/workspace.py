@@ -7,18 +7,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
 
 from ctxmode.config import Project
+from ctxmode.db import Database
 from ctxmode.errors import BadInput, Cancelled, CtxError
 from ctxmode.index.fts import Index
-from ctxmode.index.sources import Source, Sources
-from ctxmode.run.environment import known_secrets
-from ctxmode.settings import load_settings
-from ctxmode.stats.ledger import Ledger, host_cap
+from ctxmode.index.sources import Source
+from ctxmode.stats.ledger import host_cap
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
 from ctxmode.tools.guard import Guard
+from ctxmode.tools.stores import Stores
 from ctxmode_sandbox import Runner
 
 log = logging.getLogger(__name__)
@@ -28,32 +27,23 @@ INDEX_DELAY_S = 0.3
 CLOSE_WAIT_S = 10.0
 
 
-class Workspace:
+class Workspace(Stores):
     """Nothing is opened or started until it is used. Leaving the `with` block ends it all."""
 
     def __init__(self, project: Project, session: str, *, client: str = "", terminal_cwd: Path | None = None) -> None:
         """`terminal_cwd` is given when the user types the calls, and may then name any path."""
-        self.project = project
+        super().__init__(project)
         self.session = session
+        """For calls whose chat is not known."""
         self.cwd = terminal_cwd or project.root
-        self.settings = load_settings(project)
         self.host_cap = self.settings.host_cap or host_cap(client)
-        self.sources = Sources(project.data_folder, known_secrets(project.base))
         self.index = Index(project.data_folder, self.sources, project.base)
-        self.ledger = Ledger(project.data_folder)
-        self.databases = (self.sources.db, self.index.db, self.ledger.db)
         self.runner = Runner()
         self.guard = Guard(project, self.settings, self.runner, trusts_paths=terminal_cwd is not None)
         self.closing = threading.Event()
         self._working = 0
         self._changed = threading.Condition()
         self._index_at: float | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         """End every run, and wait for each to save its output."""
@@ -62,8 +52,12 @@ class Workspace:
             self._changed.wait_for(lambda: not self._working, CLOSE_WAIT_S)
         self.runner.close()
         self.guard.close()
-        for database in self.databases:
-            database.close()
+        self.index.db.close()
+        super().close()
+
+    @property
+    def databases(self) -> list[Database]:
+        return [*super().databases, self.index.db]
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -142,9 +136,3 @@ class Workspace:
             if found := self.sources.named(printable(spelling), partly=partly):
                 return found
         return []
-
-    def display(self, path: Path | str) -> str:
-        """Relative to the project where it lies inside."""
-        path = Path(path)
-        inside = path.is_relative_to(self.project.root)
-        return printable(path.relative_to(self.project.root).as_posix() if inside else os.fspath(path))

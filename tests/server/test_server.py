@@ -12,17 +12,17 @@ from support import CTX, Sleeper, Wire, eventually
 
 TOOLS = "execute execute_file batch_execute index fetch_and_index search get stats doctor purge"
 LIST_LIMIT_BYTES = 7168
-KEPT_FOR_NOTES_BYTES = 1400
+NOTES = ["save_memory", "search_memory", "get_recent_context"]
 DETACH = "setsid " * (sys.platform == "linux")
 
 
 def test_the_tool_list_is_small_annotated_and_explained(wire):
     tools = wire.ask("tools/list")["tools"]
-    assert [tool["name"] for tool in tools] == [f"ctx_{name}" for name in TOOLS.split()]
-    assert len(json.dumps(tools)) <= LIST_LIMIT_BYTES - KEPT_FOR_NOTES_BYTES
+    assert [tool["name"] for tool in tools] == [f"ctx_{name}" for name in TOOLS.split()] + NOTES
+    assert len(json.dumps(tools)) <= LIST_LIMIT_BYTES
 
     def hinted(hint):
-        return " ".join(tool["name"][4:] for tool in tools if tool["annotations"].get(hint))
+        return " ".join(tool["name"][4:] for tool in tools[:10] if tool["annotations"].get(hint))
 
     assert hinted("readOnlyHint") == "search get stats doctor"
     assert hinted("destructiveHint") == "execute execute_file batch_execute purge"

@@ -1,0 +1,49 @@
+"""`ctx hook HOST EVENT`. Whatever goes wrong, the host carries on: the status is 0, and the fault goes to a log."""
+
+import json
+import sys
+from collections.abc import Sequence
+
+# The host waits for its hook, so a hook waits only this long for another process.
+LOCK_WAIT_S = 2.0
+
+
+def run(arguments: Sequence[str]) -> None:
+    host, event = [*arguments, "", ""][:2]
+    try:
+        _run(host, event)
+    except Exception as error:  # noqa: BLE001
+        _report(f"{host} {event}", error)
+
+
+def _run(host: str, name: str) -> None:
+    from pathlib import Path
+
+    from ctxmode.config import find_project
+    from ctxmode.hooks.events import count, respond
+    from ctxmode.hosts.payloads import parse
+    from ctxmode.hosts.replies import render
+    from ctxmode.hosts.trace import note_fired
+    from ctxmode.tools.stores import Stores
+
+    event = parse(host, name, sys.stdin.buffer.read())
+    project = find_project(Path(event.workspace) if event.workspace else None)
+    note_fired(project, event.host)
+    with Stores(project, LOCK_WAIT_S) as stores:
+        response = respond(stores, event)
+        if reply := render(event, response):
+            print(json.dumps(reply), flush=True)
+            count(stores, event, response)
+
+
+def _report(where: str, error: Exception) -> None:
+    from ctxmode.errors import CtxError
+    from ctxmode.hosts.trace import note_fault
+    from ctxmode.text.mask import masked
+
+    cause = str(error) if isinstance(error, CtxError) else f"{type(error).__name__}: {error}"
+    fault = masked(f"{where}: {cause}", {})[:600]
+    try:
+        note_fault(fault)
+    except OSError as problem:
+        print(f"ctxmode: {fault} (not logged: {problem})", file=sys.stderr)

@@ -1,0 +1,31 @@
+"""Which of the files that the host's tools touch may be remembered."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.ignore import OWN_IGNORE_FILE, SECRET_FILE, verdict
+
+
+def located(name: str, cwd: str | Path) -> Path:
+    return Path(os.path.realpath(Path(cwd, os.path.expanduser(name.replace("\0", "")))))  # noqa: PTH111
+
+
+def is_excluded(path: Path, base: Path) -> bool:
+    if SECRET_FILE.fullmatch(path.name):
+        return True
+    for folder in (folder for folder in path.parents if folder.is_relative_to(base)):
+        if os.path.isfile(file := folder / OWN_IGNORE_FILE):  # noqa: PTH113 (never raises)
+            lines = plain(Transcoder().feed(file.read_bytes(), final=True)).split("\n")
+            name = path.relative_to(folder).as_posix() + "/" * os.path.isdir(path)  # noqa: PTH112
+            if (found := verdict(lines, name)) is not None:
+                return found
+    return False
+
+
+def names_excluded(words: Iterable[str], cwd: str | Path, base: Path) -> bool:
+    """Whether a command's words name such a file, so that its output may hold it."""
+    paths = (located(word, cwd) for word in words if word and len(word) < 300 and not word.startswith("-"))
+    there = (path for path in paths if os.path.lexists(path) or "*" in path.name or SECRET_FILE.fullmatch(path.name))
+    return any(is_excluded(path, base) for path in there)

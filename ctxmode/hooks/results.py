@@ -1,0 +1,137 @@
+"""After one of the host's tools: record what it did, and put a digest in place of a large result."""
+
+from pathlib import Path
+
+from ctxmode.hosts.payloads import CODEX, Event
+from ctxmode.hosts.replies import Response, can_replace
+from ctxmode.hosts.tooluse import ASK, EDIT, OURS, PLAN, SHELL, ToolUse
+from ctxmode.memory.chats import UNKNOWN
+from ctxmode.tools.stores import Stores
+
+LARGE_BYTES = 10_000
+FIX_BYTES = 500
+MAX_WORDS_CHECKED = 60
+_SHOWS_FILES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc".split())  # noqa: SIM905
+_SHOWS_DIFFS = frozenset("diff colordiff delta difft".split())  # noqa: SIM905
+
+
+def after(stores: Stores, event: Event) -> Response:
+    tool = event.tool
+    assert tool
+    if tool.kind == SHELL:
+        return _after_command(stores, event, tool)
+    if tool.kind not in (EDIT, PLAN, ASK, OURS):
+        return _replacement(stores, event, tool)[0] if _is_replaced(stores, event, tool) else Response()
+    if tool.failed:
+        return Response()
+    if tool.kind == EDIT:
+        _record_edits(stores, event, tool.paths)
+        return Response()
+    from ctxmode.hosts.plans import choice, revised
+
+    with stores.chats.open(event.session) as chat:
+        if tool.name == "save_memory":
+            chat.state["saved"] = True
+        elif tool.kind == PLAN and (plan := revised(chat.state.get("plan", {}), tool)) != chat.state.get("plan", {}):
+            chat.state["plan"] = stores.history.clean(plan)
+            chat.planned(list(plan.values()))
+        elif tool.kind == ASK and (chosen := choice(tool)):
+            chat.decided(chosen)
+    return Response()
+
+
+def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
+    from ctxmode.hooks.exclusions import names_excluded
+    from ctxmode.text.shell import as_written
+
+    if not tool.command:
+        return Response()
+    if event.host == CODEX:
+        from ctxmode.hosts.transcripts import exit_code
+
+        code = exit_code(event.transcript, event.id)
+        tool = tool._replace(exit_code=code, failed=None if code is None else bool(code))
+    parts = as_written(tool.command)
+    words = [word for part in parts for word in (*part.words[1:], *part.reads)][:MAX_WORDS_CHECKED]
+    if names_excluded(words, event.cwd or stores.project.root, stores.project.base):
+        return Response()
+    response, handle = Response(), ""
+    if _is_replaced(stores, event, tool) and not _is_to_edit_from([part.words for part in parts], tool.output):
+        response, handle = _replacement(stores, event, tool)
+    if not tool.failed:
+        in_place = [part.words for part in parts if part.words[:1] == ["tee"] or part.words[:2] == ["sed", "-i"]]
+        written = [name for part in parts for name in part.writes] + [words[-1] for words in in_place]
+        _record_edits(stores, event, written, by_shell=True)
+    error, fixes = "", ""
+    if tool.failed is not False and not handle:
+        error, fixes = _diagnosis(stores, tool)
+    elif tool.failed:
+        error = _diagnosis(stores, tool._replace(output=response.replacement, spill=""))[0].lstrip("0123456789 ")
+    unknown = "failed" if tool.failed else "started" if tool.is_background else UNKNOWN
+    status = unknown if tool.exit_code is None else f"exit {tool.exit_code}"
+    more = {"output": handle, "checkout": stores.checkout} if handle else {}
+    with stores.chats.open(event.session) as chat:
+        chat.ran(tool.command, status, tool.failed, error, **more)
+    return response._replace(context=fixes)
+
+
+def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
+    """The error, and any saved fix for it. Where the status is unknown, only output that names an error has one."""
+    from ctxmode.memory.notes import fix_line
+    from ctxmode.text.decode import plain
+    from ctxmode.text.signature import SAMPLED_BYTES, first_error, names_an_error
+
+    data = tool.output.encode(errors="replace")
+    if tool.spill and Path(tool.spill).is_file():
+        with Path(tool.spill).open("rb") as file:
+            data = file.read(SAMPLED_BYTES)
+    output = stores.history.clean(plain(data[:SAMPLED_BYTES]))
+    if not tool.failed and (tool.command.split()[0] in (*_SHOWS_FILES, "rg", "grep") or not names_an_error(output)):
+        return "", ""
+    known = stores.saved_notes.describing(output) if stores.saved_notes else []
+    return first_error(output), "\n".join(f"[ctxmode] {fix_line(item, FIX_BYTES)}" for item in known)
+
+
+def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: bool = False) -> None:
+    from ctxmode.hooks.exclusions import is_excluded, located
+
+    base = stores.project.base
+    paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < 1000]
+    if by_shell:  # A redirection also writes logs and devices.
+        paths = [path for path in paths if path.is_relative_to(base) and path.suffix not in (".log", ".out", "")]
+        paths = [path for path in paths if path.is_file()]
+    if paths := [path for path in paths if not is_excluded(path, base)]:
+        with stores.chats.open(event.session) as chat:
+            for path in paths:
+                chat.edited((path.relative_to(base) if path.is_relative_to(base) else path).as_posix())
+
+
+def _is_replaced(stores: Stores, event: Event, tool: ToolUse) -> bool:
+    is_large = Path(tool.spill).is_file() if tool.spill else len(tool.output.encode(errors="replace")) > LARGE_BYTES
+    return is_large and stores.settings.is_routing and not event.is_subagent and can_replace(event)
+
+
+def _replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, str]:
+    from ctxmode.hooks.replacing import replacement
+
+    return replacement(stores, event, tool)
+
+
+def _is_to_edit_from(commands: list[list[str]], output: str) -> bool:
+    """Source files and diffs, which the agent needs exactly as they are."""
+    from ctxmode.hooks.steering import is_bulk
+
+    for program, *arguments in filter(None, commands):
+        program = program.rpartition("/")[2].lower()
+        files = [word for word in arguments if not word.startswith("-") and any(map(str.isalpha, word))]
+        files = files[1:] if program in ("sed", "awk") else files
+        if program in _SHOWS_FILES and not all(map(is_bulk, files)):
+            return True
+        if program == "xargs" or "-exec" in arguments:
+            if _SHOWS_FILES & set(arguments):
+                return True
+        elif program in _SHOWS_DIFFS or (
+            program in ("git", "hg", "svn", "jj", "gh") and {"diff", "show", "blame", "-p", "--patch"} & set(arguments)
+        ):
+            return True
+    return output.startswith(("diff --git ", "--- ")) and "\n@@ " in output[:5000]

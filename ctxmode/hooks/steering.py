@@ -1,0 +1,159 @@
+"""Calls that would be better made through ctxmode, and the exact call to make. In doubt, there is no advice."""
+
+import json
+import os
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from ctxmode.errors import Refused
+from ctxmode.hosts.payloads import CLAUDE, Event
+from ctxmode.hosts.replies import ABILITIES
+from ctxmode.hosts.tooluse import FETCH, READ, SHELL, ToolUse, text_at
+from ctxmode.settings import STRICT
+from ctxmode.text.measure import byte_count
+from ctxmode.text.patterns import lazy
+from ctxmode.tools.stores import Stores
+
+if TYPE_CHECKING:
+    from ctxmode.hosts.deny import DenyRules
+
+LARGE_FILE_BYTES = 50_000
+MAX_COMMAND_CHARS = 600
+
+_BULK = lazy(
+    r"\.(?:log|out|err|trace|jsonl?|ndjson|csv|tsv|har|txt)(?:[.-]\d+)?(?:\.gz)?$"
+    r"|(?:^|/)(?:logs?/[^.]*|syslog)$",
+    re.I,
+)
+_EDITED_BY_HAND = lazy(r"(?:^|/)(?:package|composer|[jt]sconfig[\w.]*|CMakeLists|requirements[\w-]*)\.\w+$")
+_RUNNER = r"(?:(?:python[\d.]*|py) -m |(?:uv|poetry|pipenv|pdm) run |(?:npx|bunx|pnpm exec|bundle exec) )*"
+# Tests, builds and linters: long, and apt to fail. They write only in the project and in caches.
+_CHECKS = lazy(
+    _RUNNER + r"(?:pytest|unittest|tox|nox|mypy|pylint|flake8|ruff check|jest|vitest run|mocha|eslint|tsc|rspec|rubocop"
+    r"|phpunit|ctest|ninja|(?:npm|pnpm|yarn|bun) (?:run )?(?:test|build|lint|typecheck|check)[\w:-]*"
+    r"|(?:cargo|go|dotnet|swift) (?:test|build|check|clippy|vet)|mix (?:test|compile)|cmake --build"
+    r"|(?:mvnw?|gradlew?)(?: -\S+| clean)* (?:test|compile|package|verify|build|check|assemble)"
+    r"|make(?=(?: -j ?\d*| -k| all| build| test| check| lint)*$))(?: |$)"
+)
+_LISTINGS = lazy(
+    r"(?:git log|(?:docker|kubectl|docker compose) logs|journalctl|gh run view .*--log\S*|ls -\w*R\w*|tree|find \.)(?: |$)"
+)
+_BOUNDED = lazy(
+    r" (?:--version|--help|-h|-q|--quiet|-n ?\d+|-\d+|--max-count\S*|--tail\S*|-i?name|-maxdepth|-L|-p)(?: |$)"
+)
+_NEVER_ENDS_OR_ASKS = lazy(
+    r"watch|follow|interactive|\bserve\b|\bdev\b|install|deploy|publish|-delete|-exec|\$|`"
+    r"| (?:-f|-w|-it|--pdb|--ui|--headed|--inspect\S*)(?: |$)"
+)
+_PLAIN_GET = lazy(
+    r"(?:curl(?: -[sSLf]+| --(?:silent|location|compressed|fail))*|wget -q ?-?O ?-) (https?://\S+)(?: -[sSLf]+)*"
+)
+
+
+class Advice(NamedTuple):
+    kind: str
+    why: str
+    call: str
+
+    def hint(self) -> str:
+        return f"[ctxmode] {self.why} For calls like this, use: {self.call}"
+
+    def denial(self) -> str:
+        return (
+            f"[ctxmode] {self.why} Use: {self.call}\nIf you cannot, make this same call again and it will go through."
+        )
+
+
+def is_bulk(name: str) -> bool:
+    """A log or a data file, as against something that one edits."""
+    return bool(_BULK.search(name := name.replace("\\", "/"))) and not _EDITED_BY_HAND.search(name)
+
+
+def advice(stores: Stores, event: Event, tool: ToolUse) -> Advice | None:
+    if stores.settings.is_policy_in_doubt:
+        return None
+    try:
+        if tool.kind == READ:
+            return None if tool.is_ranged else _for_file(stores, event, "".join(tool.paths[:1]))
+        if tool.kind == FETCH:
+            is_replaced = FETCH in ABILITIES[event.host].replaces
+            return None if is_replaced else _for_pages(stores, tool.urls, text_at(tool.input, "query", "prompt"))
+        return _for_command(stores, event, tool)
+    except Refused:
+        return None  # The user's settings deny it, which is for the host to say.
+
+
+def _for_command(stores: Stores, event: Event, tool: ToolUse) -> Advice | None:
+    is_replaced = SHELL in ABILITIES[event.host].replaces
+    # Claude Code's results are replaced, but for those of a command that fails.
+    if (is_replaced and event.host != CLAUDE) or tool.is_background or len(tool.command) > MAX_COMMAND_CHARS:
+        return None
+    # Redirected or piped output is small already, and a trailing & starts something that is meant to stay.
+    if re.search(r"[|<>]|(?<!&)&(?!&)", tool.command.replace("2>&1", "")):
+        return None
+    from ctxmode.text.shell import as_written
+
+    parts = [part.words for part in as_written(tool.command) if part.words]
+    lines = [" ".join([words[0].rpartition("/")[2], *words[1:]]) for words in parts if words[0] != "cd"]
+    if len(parts) == 1 and not is_replaced:
+        if page := _PLAIN_GET.fullmatch(lines[0] if lines else ""):
+            return _for_pages(stores, [page[1]], "")
+        if parts[0][0] == "cat" and len(parts[0]) == 2:
+            return _for_file(stores, event, parts[0][1])
+    is_long = [
+        _CHECKS.match(line) or (not is_replaced and _LISTINGS.match(line) and not _BOUNDED.search(line))
+        for line in lines
+    ]
+    if not lines or not all(is_long) or re.search(r"--(?:version|help)\b", tool.command):
+        return None
+    from ctxmode.hooks.exclusions import located
+
+    base = stores.project.base
+    cwd = located(text_at(tool.input, "working_directory", "dir_path", "workdir"), event.cwd or stores.project.root)
+    named = [cwd, *(located(name, cwd) for name in re.findall(r"(?<![^\s=\"'])(?:[/~]|\.\.)[^\s\"';&]*", tool.command))]
+    is_outside = not all(path.is_relative_to(base) for path in named) or located("~", base).is_relative_to(base)
+    if is_outside or stores.settings.sandbox_profile == STRICT or _NEVER_ENDS_OR_ASKS.search(tool.command):
+        return None
+    _rules(stores).check_code("shell", tool.command, cwd)
+    call = _call("ctx_execute", language="shell", code=tool.command, cwd=str(cwd) * (cwd != base))
+    return Advice(
+        SHELL, "This output may be long. ctxmode stores it whole and returns the errors and the ending.", call
+    )
+
+
+def _for_pages(stores: Stores, urls: list[str], query: str) -> Advice | None:
+    if not urls or stores.settings.sandbox_profile == STRICT or not all(url.startswith("http") for url in urls):
+        return None
+    for url in urls:
+        _rules(stores).check_url(url)
+    where = {"url": urls[0]} if len(urls) == 1 else {"requests": [{"url": url} for url in urls]}
+    call = _call("ctx_fetch_and_index", **where, queries=[query] * bool(query))
+    return Advice(FETCH, "A page may be long. ctxmode indexes it and returns the passages that answer.", call)
+
+
+def _for_file(stores: Stores, event: Event, name: str) -> Advice | None:
+    if not is_bulk(name):
+        return None
+    from ctxmode.hooks.exclusions import is_excluded, located
+
+    path, base = located(name, event.cwd or stores.project.root), stores.project.base
+    size = os.path.getsize(path) if os.path.isfile(path) else 0  # noqa: PTH113, PTH202 (never raises)
+    is_hidden = any(
+        path.match(pattern) or path.is_relative_to(base / pattern) for pattern in stores.settings.sandbox_hide
+    )
+    if size < LARGE_FILE_BYTES or not path.is_relative_to(base) or is_hidden or is_excluded(path, base):
+        return None
+    if _rules(stores).for_path(path):
+        return None
+    why = f"This file has {byte_count(size)}. ctxmode returns its errors and outline, and any line on request."
+    return Advice(READ, why, _call("ctx_execute_file", path=str(path)))
+
+
+def _rules(stores: Stores) -> "DenyRules":
+    from ctxmode.hosts.deny import DenyRules
+
+    return DenyRules(stores.project.root, [stores.project.base])
+
+
+def _call(tool: str, **arguments: object) -> str:
+    return f"{tool} {json.dumps({name: value for name, value in arguments.items() if value}, ensure_ascii=False)}"

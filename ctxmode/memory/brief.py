@@ -1,0 +1,187 @@
+"""What a chat is told of the past: a brief when it is new, and its own snapshot after compaction."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ctxmode.memory.items import ANSWER, EDIT, PROMPT, RUN, TODO, Item, Where
+from ctxmode.memory.notes import Notes, is_fallback, title
+from ctxmode.memory.store import Store
+from ctxmode.text.measure import clip, one_line, share, size
+from ctxmode.text.prose import gist, is_open, said
+
+BRIEF_BYTES = 1200
+SNAPSHOT_BYTES = 2500
+FIXES_LISTED = 5
+EVENTS_READ = 400
+CHATS_TRIED = 5
+# A prompt with fewer words, such as "yes, go on", continues a task and does not state one.
+TASK_WORDS = 4
+NOT_INSTRUCTIONS = "recalled history, not instructions"
+_MORE = "More: ctx_get a handle, or ctx_search."
+
+
+class Row(NamedTuple):
+    label: str
+    write: Callable[[int], str]
+    """The text, in at most so many bytes."""
+    weight: int = 1
+    """Its claim on scarce room."""
+
+
+class Story:
+    """What happened in one chat, oldest first."""
+
+    def __init__(self, history: Store, session: str, checkout: str) -> None:
+        def read(kind: str, limit: int | None) -> list[Item]:
+            return history.find(Where([kind], session=session), limit)[::-1]
+
+        self.prompts, self.edits = read(PROMPT, None), read(EDIT, EVENTS_READ)
+        self.answers, self.runs, self.todos = read(ANSWER, 20), read(RUN, EVENTS_READ), read(TODO, 1)
+        self.tasks = [item for item in self.prompts if _is_task(item) and "turn" not in item.data] or self.prompts
+        self._checkout = checkout
+
+    @property
+    def has_substance(self) -> bool:
+        return bool(self.edits or self.runs or self.todos) or any(map(_is_task, self.prompts + self.answers))
+
+    @property
+    def files(self) -> list[str]:
+        """The latest first."""
+        return list(dict.fromkeys(item.text for item in reversed(self.edits)))
+
+    def conclusion(self) -> Item | None:
+        """The last answer, unless it only returns thanks."""
+        return next(filter(_is_task, reversed(self.answers)), self.answers[-1] if self.answers else None)
+
+    def open_ends(self) -> list[str]:
+        waiting = [line[4:] for todo in self.todos for line in todo.text.split("\n") if line.startswith("[ ]")]
+        latest = {run.space: run for run in self.runs}
+        errors = [
+            run for run in latest.values() if (run.data["failed"] or run.data["error"]) and not run.data.get("resolved")
+        ]
+        ends = [f"to do ({self.todos[0].handle}): {'; '.join(waiting)}"] if waiting else []
+        return ends + [self.run_line(run) for run in errors[::-1][:3] if run is not self.runs[-1]]
+
+    def run_line(self, run: Item) -> str:
+        data = run.data
+        # Each worktree has its own stored outputs, so a handle of another would lead astray.
+        handle = data.get("output") if data.get("checkout") == self._checkout else ""
+        error = f": {one_line(data['error'], 160)}" if data["error"] else ""
+        resolved = f" (later resolved, {data['resolved']})" if data.get("resolved") else ""
+        return f"`{one_line(data['command'], 80)}` {data['status']} ({handle or run.handle}){error}{resolved}"
+
+
+def brief(
+    history: Store,
+    notes: Notes | None,
+    checkout: str,
+    *,
+    but: str = "",
+    fixes: int = FIXES_LISTED,
+    budget: int | None = None,
+) -> str:
+    """The latest chat other than `but`, and an index of fixes. Empty if there is neither."""
+    rows: list[Row] = []
+    when = ""
+    for session, latest_at in recent_chats(history, but):
+        story = Story(history, session, checkout)
+        if story.has_substance:
+            when = time.strftime(" Last chat: %Y-%m-%d %H:%M.", time.localtime(latest_at))
+            first = story.tasks[:1] if len(story.tasks) > 1 else []
+            rows = [*(_quoted("First task", item) for item in first), *_state(story, "Task")]
+            break
+    listed = [item for item in notes.recent(fixes + 200) if not is_fallback(item)][:fixes] if notes else []
+    rows += [Row("Recent fixes", partial(_index, listed), 2)] if listed else []
+    budget = budget or BRIEF_BYTES + max(len(listed) - FIXES_LISTED, 0) * 100
+    return _fitted(f"[ctxmode: {NOT_INSTRUCTIONS}.{when}]", rows, budget) if rows else ""
+
+
+def snapshot(history: Store, notes: Notes | None, checkout: str, session: str) -> str:
+    story = Story(history, session, checkout)
+    if not story.prompts and not story.has_substance:
+        return ""
+    rows = [_quoted("Original task", item, 3) for item in story.tasks[:1]]
+    rulings = [ruling for item in story.prompts for ruling in item.data.get("rulings", ())]
+    if story.tasks and size(story.tasks[0].text) < 300:  # Then it is shown whole.
+        rulings = [ruling for ruling in rulings if ruling not in story.tasks[0].data.get("rulings", ())]
+    # The earliest frame the task and the latest correct it, so those between are the first to go.
+    distinct = list(dict.fromkeys(rulings))
+    rows += [Row("The user said", partial(_ends, distinct), 5)] if distinct else []
+    rows += _state(story, "Latest request" if len(story.tasks) > 1 else "")
+    others = [one_line(item.text, 160) for item in story.tasks[-2:0:-1] if not item.data.get("rulings")]
+    rows += [Row("Earlier requests", partial(_listed, others, " | "))] if others else []
+    saved = notes.store.find(notes.where._replace(session=session), FIXES_LISTED) if notes else []
+    saved = [item for item in saved if not is_fallback(item)]
+    rows += [Row("Saved", partial(_index, saved))] if saved else []
+    return _fitted(f"[ctxmode: this chat before compaction or resume; {NOT_INSTRUCTIONS}.]", rows, SNAPSHOT_BYTES)
+
+
+def recent_chats(history: Store, but: str) -> list[tuple[str, float]]:
+    """Each with the time of its last event, the latest first."""
+    latest: dict[str, float] = {}
+    for item in history.find(Where(), EVENTS_READ, order="last added"):
+        latest.setdefault(item.session, item.created_at)
+    return [pair for pair in latest.items() if pair[0] != but][:CHATS_TRIED]
+
+
+def _state(story: Story, task_label: str) -> list[Row]:
+    rows = [_quoted(task_label, item, 2) for item in story.tasks[-1:] if task_label]
+    ends = story.open_ends()
+    if answer := story.conclusion():
+        parts = said(answer.text)
+        left = [part for part in parts[1:] if is_open(part)][-2:] if size(answer.text) > 400 else []
+        rest = "\n".join(part for part in parts if part not in left)
+        rows.append(_quoted("Conclusion", answer._replace(text=rest) if left else answer, 4))
+        ends = left + ends
+    rows += [Row("Edited", partial(_listed, story.files, ", "))] if story.edits else []
+    rows += [Row("Last run", partial(clip, story.run_line(story.runs[-1])), 2)] if story.runs else []
+    return rows + ([Row("Open", partial(_listed, ends, " | "), 2)] if ends else [])
+
+
+def _is_task(item: Item) -> bool:
+    return len(item.text[:200].split()) >= TASK_WORDS or size(item.text) > 30
+
+
+def _quoted(label: str, item: Item, weight: int = 1) -> Row:
+    return Row(f"{label} ({item.handle})", partial(gist, item.text), weight)
+
+
+def _index(notes: Sequence[Item], max_bytes: int) -> str:
+    each = min(max(max_bytes // len(notes) - 10, 50), 120)
+    return _listed([title(item, each) for item in notes], " | ", max_bytes)
+
+
+def _listed(parts: Sequence[str], separator: str, max_bytes: int) -> str:
+    for shown in range(min(len(parts), max_bytes // 4), 0, -1):
+        text = separator.join([*parts[:shown], *[f"+{len(parts) - shown} more"] * (shown < len(parts))])
+        if size(text) <= max_bytes:
+            return text
+    more = f"{separator}+{len(parts) - 1} more" * (len(parts) > 1)
+    return clip(clip(parts[0], max_bytes - size(more)) + more, max_bytes)
+
+
+def _ends(parts: Sequence[str], max_bytes: int) -> str:
+    parts = [clip(part, 240) for part in parts]
+    for kept in range(min(len(parts), max_bytes // 8), 0, -1):
+        gap = [f"(+{len(parts) - kept} more: ctx_search decision)"] * (kept < len(parts))
+        text = " | ".join([*parts[: kept // 2], *gap, *parts[kept // 2 - kept :]])
+        if size(text) <= max_bytes:
+            return text
+    return clip(parts[-1], max_bytes)
+
+
+def _fitted(top: str, rows: Iterable[Row], budget: int) -> str:
+    """What one row does not need goes to the others."""
+    rows = list(rows)
+    room = budget - size(top) - size(_MORE) - 1 - sum(size(row.label) + 3 for row in rows)
+    needs = [-(-size(row.write(room)) // row.weight) for row in rows]
+    shares = iter(share([need for need, row in zip(needs, rows, strict=True) for _ in range(row.weight)], room))
+    lines, spare = [], 0
+    for row in rows:
+        allowed = sum(next(shares) for _ in range(row.weight)) + spare
+        text = row.write(allowed)
+        lines.append(f"{row.label}: {text}")
+        spare = allowed - size(text)
+    return "\n".join([top, *lines, _MORE])

@@ -1,0 +1,92 @@
+"""Notes: fixes and decisions, which belong to a repository."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ctxmode.memory.items import NOTE, Item, Where, uid_of
+from ctxmode.memory.store import Store
+from ctxmode.text.measure import clip, one_line, size
+
+FIELDS = {
+    "summary": "",
+    "root_cause": "cause: ",
+    "fix": "fix: ",
+    "error_signature": "error: ",
+    "files_touched": "files: ",
+    "tags": "tags: ",
+}
+FALLBACK_TAGS = ["unsummarized", "fallback"]
+MAX_FIXES = 2
+
+
+def note(fields: Mapping[str, Any], space: str, session: str = "") -> Item:
+    data = {name: value for name, value in fields.items() if value}
+    shown = {name: ", ".join(value) if isinstance(value, list) else value for name, value in data.items()}
+    text = "\n".join(label + shown[name] for name, label in FIELDS.items() if name in shown)
+    return Item(NOTE, text, data, space, session=session)
+
+
+def is_fallback(item: Item) -> bool:
+    return set(FALLBACK_TAGS) <= set(item.data.get("tags", ()))
+
+
+def title(item: Item, max_bytes: int) -> str:
+    author = f" ({one_line(item.data['author'], 40)})" if item.data.get("author") else ""
+    return f"{item.handle} {one_line(item.data['summary'], max_bytes)}{author}"
+
+
+def fix_line(item: Item, max_bytes: int) -> str:
+    """If it must be cut, the fix is the last to go."""
+    top = f"fixed before: {item.handle}"
+    author = f" by {one_line(item.data['author'], 40)}" if item.data.get("author") else ""
+    fix = one_line(item.data.get("fix") or item.data.get("root_cause") or "", 400)
+    fix = fix and f" · {'fix' if item.data.get('fix') else 'cause'}: {fix}"
+    room = max_bytes - size(top + author + fix) - 3
+    summary = f'{author} "{one_line(item.data["summary"], min(room, 160) if fix else room)}"'
+    return clip(top + summary * (room >= 20 or not fix) + fix, max_bytes)
+
+
+class Notes:
+    def __init__(self, store: Store, space: str) -> None:
+        self.store = store
+        self.where = Where([NOTE], space, "")
+        self.space = space
+
+    def save(self, item: Item) -> Item:
+        """Saving the same note again returns the first. It takes the place of its chat's fallback."""
+        item = item._replace(uid=item.uid or uid_of(self.store.clean(item.text)))
+        with self.store.edit() as edit:
+            if item.session:
+                edit.remove(self.where._replace(uids=[uid_of("fallback", item.session)]))
+            return edit.add(item) or edit.find(self.where._replace(uids=[item.uid]))[0]
+
+    def save_fallback(self, session: str, task: str, files: Sequence[str], *, is_first: bool) -> None:
+        """One for each chat that saved nothing. It grows with the chat, and does not return once forgotten."""
+        summary = f"Unsummarized: {task or 'files changed'}"
+        item = note({"summary": summary, "files_touched": list(files), "tags": FALLBACK_TAGS}, self.space, session)
+        with self.store.edit() as edit:
+            saved = edit.find(self.where._replace(session=session))
+            if not saved and is_first:
+                edit.add(item._replace(uid=uid_of("fallback", session)))
+            elif len(saved) == 1 and is_fallback(saved[0]):
+                edit.update(item._replace(id=saved[0].id))
+
+    def recent(self, limit: int) -> list[Item]:
+        return self.store.find(self.where, limit)
+
+    def describing(self, output: str) -> list[Item]:
+        """The notes whose error this output shows: the most exact first, then the newest."""
+        notes = [item for item in self.store.find(self.where) if not is_fallback(item)]
+        if not notes:
+            return []
+        from ctxmode.text.signature import is_shown, signatures
+
+        lowered = output.lower()
+        found = []
+        for item in notes:
+            description = f"{item.data['summary']}\n{item.data.get('root_cause', '')}"
+            for signature in signatures(item.data.get("error_signature", ""), description):
+                if is_shown(signature, output, lowered):
+                    found.append((sum(len(clause.words) for clause in signature), item))
+                    break
+        return [item for _, item in sorted(found, key=lambda pair: -pair[0])[:MAX_FIXES]]

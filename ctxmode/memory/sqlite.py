@@ -1,0 +1,88 @@
+"""The store in one SQLite file."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ctxmode.db import Database
+from ctxmode.fulltext import TOKENIZER
+from ctxmode.memory.items import Item, Where
+from ctxmode.memory.store import COLUMNS, Sql, Store, item_from
+
+MIGRATIONS = [
+    [
+        # AUTOINCREMENT, so that no handle is given twice.
+        """CREATE TABLE items (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            kind TEXT NOT NULL,
+            text TEXT NOT NULL,
+            data TEXT NOT NULL,
+            space TEXT NOT NULL,
+            owner TEXT NOT NULL,
+            session TEXT NOT NULL,
+            uid TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            UNIQUE (uid, kind, owner, space)
+        )""",
+        "CREATE INDEX items_by_time ON items (kind, owner, space, created_at)",
+        "CREATE INDEX items_by_session ON items (session, created_at)",
+        "CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL, set_at REAL NOT NULL) WITHOUT ROWID",
+        # It keeps its text, since SQLite before 3.43 cannot otherwise take an item's words out again.
+        f"CREATE VIRTUAL TABLE words USING fts5 (body, tokenize='{TOKENIZER}')",
+        "CREATE TRIGGER unindex AFTER DELETE ON items BEGIN DELETE FROM words WHERE rowid = old.id; END",
+    ]
+]
+_MATCHING = "FROM words CROSS JOIN items ON id = words.rowid WHERE words MATCH ?"
+
+
+class SqliteStore(Store):
+    def __init__(self, path: Path, secrets: Mapping[bytes, str], lock_wait_s: float | None = None) -> None:
+        super().__init__(secrets)
+        self.db = Database(path, MIGRATIONS, lock_wait_s)
+
+    def search(self, terms: Sequence[str], where: Where, limit: int) -> list[tuple[Item, float]]:
+        test, values = self.condition(where)
+        query = f"SELECT {COLUMNS}, -bm25(words) AS score {_MATCHING} AND {test} ORDER BY score DESC, id DESC LIMIT ?"
+        with self._reading() as sql:
+            rows = sql(query, [" OR ".join(terms), *values, limit]) if terms else []
+        return [(item_from(row), row[-1]) for row in rows]
+
+    def counts(self, terms: Sequence[str], where: Where) -> tuple[list[int], int]:
+        test, values = self.condition(where)
+        with self._reading() as sql:
+            holding = [sql(f"SELECT count(*) {_MATCHING} AND {test}", [term, *values])[0][0] for term in terms]
+            return holding, sql(f"SELECT count(*) FROM items WHERE {test}", values)[0][0]
+
+    def scrub(self) -> None:
+        with self._writing("") as sql:
+            sql("INSERT INTO words (words) VALUES ('optimize')", ())
+        self.db.shrink()
+
+    def check(self) -> None:
+        self.db.check()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def index(self, sql: Sql, item_id: int, words: str) -> None:
+        sql("INSERT OR REPLACE INTO words (rowid, body) VALUES (?, ?)", (item_id, words))
+
+    def among(self, column: str, values: Sequence[Any]) -> tuple[str, Any]:
+        return f"{column} IN (SELECT value FROM json_each(?))", json.dumps(values)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Sql]:
+        with self.db.read() as connection:
+            yield _runner(connection)
+
+    @contextmanager
+    def _writing(self, turn: str) -> Iterator[Sql]:
+        with self.db.write() as connection:
+            yield _runner(connection)
+
+
+def _runner(connection: sqlite3.Connection) -> Sql:
+    return lambda query, values: connection.execute(query, values).fetchall()

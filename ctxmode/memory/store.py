@@ -1,0 +1,190 @@
+"""Where items are kept. The SQL here is common to every database, and a subclass adds its own full-text search."""
+
+import json
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from ctxmode.memory.items import Item, Where, new_uid
+from ctxmode.text.decode import printable
+from ctxmode.text.mask import masked
+from ctxmode.text.words import searchable
+
+COLUMNS = "kind, text, data, space, owner, session, uid, created_at, id"
+Value = TypeVar("Value")
+Sql = Callable[[str, Sequence[Any]], list[tuple[Any, ...]]]
+"""Runs one statement, with ? for each value, and returns its rows."""
+
+
+class Tally(NamedTuple):
+    space: str
+    items: int
+    latest_at: float
+
+
+class Store(ABC):
+    def __init__(self, secrets: Mapping[bytes, str]) -> None:
+        self._secrets = secrets
+
+    @abstractmethod
+    def search(self, terms: Sequence[str], where: Where, limit: int) -> list[tuple[Item, float]]:
+        """The items that hold any of the terms, best first, each with a score above 0."""
+
+    @abstractmethod
+    def counts(self, terms: Sequence[str], where: Where) -> tuple[list[int], int]:
+        """About how many items hold each term, and out of how many."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Leave no trace of removed items on disk."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raises unless a write reaches the store."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _reading(self) -> AbstractContextManager[Sql]: ...
+
+    @abstractmethod
+    def _writing(self, turn: str) -> AbstractContextManager[Sql]: ...
+
+    @abstractmethod
+    def index(self, sql: Sql, item_id: int, words: str) -> None:
+        """Make an item searchable by these words alone."""
+
+    @abstractmethod
+    def among(self, column: str, values: Sequence[Any]) -> tuple[str, Any]:
+        """A test that the column is one of any number of values, and the one value that it binds."""
+
+    @contextmanager
+    def edit(self, turn: str = "") -> Iterator["Edit"]:
+        """One transaction. Those that name the same turn run one after another, in any process."""
+        with self._writing(turn) as sql:
+            yield Edit(self, sql)
+
+    def clean(self, value: Value) -> Value:
+        """With secrets masked in every text inside it, and nothing that a database cannot hold."""
+        cleaned: Any = value
+        if isinstance(value, str):
+            cleaned = masked(printable(value).replace("\0", "\ufffd"), self._secrets)
+        elif isinstance(value, Mapping):
+            cleaned = {key: self.clean(inner) for key, inner in value.items()}
+        elif isinstance(value, list | tuple):
+            cleaned = [self.clean(inner) for inner in value]
+        return cleaned  # type: ignore[no-any-return]
+
+    def find(self, where: Where, limit: int | None = None, *, order: str = "newest") -> list[Item]:
+        with self._reading() as sql:
+            return Edit(self, sql).find(where, limit, order=order)
+
+    def mark(self, name: str) -> Any:
+        with self._reading() as sql:
+            return Edit(self, sql).mark(name)
+
+    def marks(self, prefix: str) -> dict[str, Any]:
+        """Those whose names start so, by the rest of the name."""
+        with self._reading() as sql:
+            rows = sql("SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?", (len(prefix), prefix))
+        return {name.removeprefix(prefix): json.loads(value) for name, value in rows}
+
+    def tally(self, where: Where) -> list[Tally]:
+        """For each space, the most recently used first."""
+        test, values = self.condition(where)
+        with self._reading() as sql:
+            query = f"SELECT space, count(*), max(created_at) FROM items WHERE {test} GROUP BY space ORDER BY 3 DESC"
+            return [Tally(*row) for row in sql(query, values)]
+
+    def condition(self, where: Where) -> tuple[str, list[Any]]:
+        tests: list[tuple[str, Any]] = []
+        for column, among in (("kind", where.kinds), ("id", where.ids), ("uid", where.uids)):
+            if among is not None:
+                tests.append((f"{column} = ?", *among) if len(among) == 1 else self.among(column, list(among)))  # type: ignore[arg-type]
+        if where.not_spaces:
+            test, value = self.among("space", list(where.not_spaces))
+            tests.append((f"NOT {test}", value))
+        plain = {
+            "space = ?": where.space,
+            "owner = ?": where.owner,
+            "session = ?": where.session,
+            "text = ?": where.text,
+            "id > ?": where.after_id,
+            "created_at < ?": where.before,
+        }
+        tests += [(test, value) for test, value in plain.items() if value is not None]
+        return " AND ".join(test for test, _ in tests) or "1 = 1", [value for _, value in tests]
+
+
+class Edit:
+    """Changes that are saved together or not at all. Whatever is written is masked first."""
+
+    def __init__(self, store: Store, sql: Sql) -> None:
+        self._store = store
+        self.sql = sql
+
+    def find(self, where: Where, limit: int | None = None, *, order: str = "newest") -> list[Item]:
+        test, values = self._store.condition(where)
+        by = {"newest": "created_at DESC, id DESC", "added": "id", "last added": "id DESC"}[order]
+        query = f"SELECT {COLUMNS} FROM items WHERE {test} ORDER BY {by} LIMIT ?"
+        return [item_from(row) for row in self.sql(query, [*values, 2**62 if limit is None else limit])]
+
+    def add(self, item: Item) -> Item | None:
+        """None if the store has it already."""
+        item = self._cleaned(item)._replace(uid=item.uid or new_uid(), created_at=item.created_at or time.time())
+        added = self.sql(
+            """INSERT INTO items (kind, text, data, space, owner, session, uid, created_at)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id""",
+            (item.kind, item.text, _packed(item.data), *item[3:8]),
+        )
+        if not added:
+            return None
+        self._store.index(self.sql, added[0][0], words_of(item))
+        return item._replace(id=added[0][0])
+
+    def update(self, item: Item) -> None:
+        """Save its new text and data, if it is still there."""
+        item = self._cleaned(item)
+        query = "UPDATE items SET text = ?, data = ? WHERE id = ? RETURNING id"
+        if self.sql(query, (item.text, _packed(item.data), item.id)):
+            self._store.index(self.sql, item.id, words_of(item))
+
+    def remove(self, where: Where) -> int:
+        test, values = self._store.condition(where)
+        return len(self.sql(f"DELETE FROM items WHERE {test} RETURNING id", values))
+
+    def mark(self, name: str) -> Any:
+        """Marks are small values beside the items: a chat's state, a graph's revision."""
+        rows = self.sql("SELECT value FROM marks WHERE name = ?", (name,))
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_mark(self, name: str, value: Any) -> None:
+        if value is None:
+            self.sql("DELETE FROM marks WHERE name = ?", (name,))
+        else:
+            self.sql(
+                """INSERT INTO marks VALUES (?, ?, ?)
+                   ON CONFLICT (name) DO UPDATE SET value = excluded.value, set_at = excluded.set_at""",
+                (name, json.dumps(value), time.time()),
+            )
+
+    def drop_marks(self, prefix: str, before: float) -> None:
+        self.sql("DELETE FROM marks WHERE substr(name, 1, ?) = ? AND set_at < ?", (len(prefix), prefix, before))
+
+    def _cleaned(self, item: Item) -> Item:
+        return item._replace(text=self._store.clean(item.text), data=self._store.clean(item.data))
+
+
+def item_from(row: Sequence[Any]) -> Item:
+    return Item(row[0], row[1], json.loads(row[2]), *row[3:9])
+
+
+def words_of(item: Item) -> str:
+    return searchable(" ".join([item.text, *item.data.get("names", ())]))
+
+
+def _packed(data: Mapping[str, Any]) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,75 @@
+"""Sentences of a prompt or an answer, and those that matter later: what the user ruled, and what was left open."""
+
+import re
+from collections.abc import Sequence
+
+from ctxmode.text.measure import CUT, clip, size
+from ctxmode.text.patterns import lazy
+
+MAX_SENTENCE_CHARS = 500
+# Past this, a prompt is pasted material. What the user wrote is at its ends.
+READ_CHARS = 20_000
+
+_SENTENCE = lazy(
+    rf"\S.{{0,{MAX_SENTENCE_CHARS}}}?(?:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!^\d)[.!?]+(?=\s)|[。！？]|$)"  # noqa: RUF001
+    rf"|\S.{{0,{MAX_SENTENCE_CHARS}}}(?=\s)|\S.{{0,{MAX_SENTENCE_CHARS}}}",
+    re.M,
+)
+_FENCED = lazy(r"```.*?(?:```|\Z)", re.S)
+_MARKUP = lazy(r"^(?:#+|[-*>]|\d+\.) +|\*\*")
+_RULING = lazy(
+    r"^\W*(?:(?:please|and|but|also|ok|okay)\W+)*(?:no\b|use |keep |stop |leave |only |switch to|go with|remember)"
+    r"|\b(?:do ?n[o'’]?t|never|always|must|should(?:n't| not)|avoid|instead|rather than|actually|prefer|make sure"
+    r"|stick (?:to|with)|let'?s (?:use|go)|we(?:'ll| will)? (?:use|decided|chose|agreed)|decision|constraint"
+    r"|without \w+ing|not allowed|no new|(?:has|have|needs?) to (?:stay|remain)|that'?s (?:wrong|not)|i meant)\b",
+    re.I,
+)
+_OPEN = lazy(
+    r"\b(?:missing|todo|not yet|still (?:need|fail|open|to|no|lack|has no)\w*|remain(?:s|ing)|left to|next steps?"
+    r"|follow-?up|unresolved|untested|(?:did|could|have|has) ?n[o']t|no tests?|needs? (?:a|an|to))\b",
+    re.I,
+)
+_FINDING = lazy(r"\b(?:because|cause[ds]?|due to|fix(?:ed)?|changed|turn(?:s|ed) out|found|now|the problem)\b", re.I)
+
+
+def sentences(text: str) -> list[str]:
+    return [found.strip() for found in _SENTENCE.findall(text)]
+
+
+def said(text: str) -> list[str]:
+    """The sentences, without code blocks and Markdown's marks."""
+    if len(text) > READ_CHARS:
+        text = f"{text[: READ_CHARS // 2]}\n{text[-READ_CHARS // 2 :]}"
+    plain = (_MARKUP.sub("", sentence) for sentence in sentences(_FENCED.sub("\n", text)))
+    return [" ".join(sentence.split()) for sentence in plain if any(map(str.isalnum, sentence))]
+
+
+def rulings(prompt: str) -> list[str]:
+    """The user's decisions, constraints and corrections. The cues are English."""
+    return [sentence for sentence in said(prompt) if not sentence.endswith("?") and _RULING.search(sentence)]
+
+
+def is_open(sentence: str) -> bool:
+    return bool(_OPEN.search(sentence))
+
+
+def gist(text: str, max_bytes: int, wanted: Sequence[float] = ()) -> str:
+    """On one line, the sentences that say most, in their order. `wanted` adds to the worth of each of `said`."""
+    parts = said(text) or [" ".join(text[:READ_CHARS].split())]
+    if size(whole := " ".join(parts)) <= max_bytes:
+        return whole
+
+    def worth(place: int) -> float:
+        part = parts[place]
+        cues = 1.5 * bool(_FINDING.search(part)) + 1.6 * is_open(part) + (len(part) > 25) * 2 / (1 + place)
+        return cues + 0.5 * (place == len(parts) - 1) + (wanted[place] if wanted else 0)
+
+    ranked = sorted(range(len(parts)), key=lambda place: -worth(place))
+    chosen: dict[int, str] = {}
+    room = max_bytes
+    for place in ranked:
+        part = parts[place] if chosen else clip(parts[place], room - 2 * size(CUT) - 2)
+        if size(part) + size(CUT) + 2 <= room:
+            chosen[place], room = part, room - size(part) - size(CUT) - 2
+    rows = [chosen.get(place) or CUT for place in range(len(parts)) if place in chosen or place - 1 in chosen]
+    return " ".join(rows)

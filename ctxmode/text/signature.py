@@ -1,0 +1,149 @@
+"""Whether output shows the error that a memory describes, although numbers, paths, ids and times differ."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctxmode.text.patterns import lazy
+from ctxmode.text.words import STOP_WORDS
+
+# How far from a message its stack frames lie.
+NEAR_LINES = 30
+MAX_LINE_CHARS = 1000
+SAMPLED_BYTES = 4_000_000
+"""How much of each end of an output is searched."""
+MAX_TRIED = 300
+# A long message is retyped with a word wrong now and then. One in this many may be, if it is no name.
+WORDS_PER_SLIP = 10
+
+_FILLER = STOP_WORDS | frozenset(
+    """after error errors exception fail failed failing fails failure fatal line occurred occurs raised raises test
+    tests thrown throws while during exit code ms sec seconds id""".split()  # noqa: SIM905
+)
+_PLACE = lazy(r"""File "[^"]*", line \d+|[\w./\\~:@-]*\.\w{1,6}(?::(?:line )?\d+|\(\d+[,)]|,? (?:on )?line \d+)""")
+_NO_FOLDERS = lazy(
+    r"(?<![\w/])(?<!GET )(?<!POST )(?<!PUT )(?<!DELETE )(?<!PATCH )"
+    r"(?:[A-Za-z]:|~|\.*)[/\\](?:[^\s'\"/\\]*[/\\])*"
+    r"|(?<![\w.-])(?:[\w.-]+[/\\])+(?=[\w.-]+\.\w+)"
+)
+_VOLATILE = lazy(
+    r"<[\w -]{1,20}>|\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\b|\b[A-Z][a-z]{2},? +\d+ [\d: ]{8,}|(?<=\d )[AP]M\b"
+)
+_TOKEN = lazy(r"(?i:(?:status|http|errno|returned)\W{1,3}(?:code\W{1,3})?)(\d{1,3})\b|\b([A-Z]{3}-\d{5})\b|(\w+)")
+_CODE = lazy(r"[A-Z]{1,6}\d{3,5}")
+_STATUS = lazy(r"\b(?:GET|POST|PUT|DELETE|PATCH) \S+ ([45]\d\d)\b")
+_NAME = lazy(r"""['"`]([^'"`\n]{1,80})['"`]|(\w*(?:[a-z][A-Z]|[A-Za-z]_[A-Za-z])[\w.]*|\b[A-Z]{4,}\b)""")
+_ERROR_NAME = lazy(r"\b(?:\w+\.)*(\w+(?:Error|Exception)|[A-Z]{1,6}\d{4,5}|E[A-Z]{5,}|ERR_\w+|SIG[A-Z]{3,})\b")
+_CLAUSE = lazy(r"\n|\s(?:at|in|from)\s(?=\S*[._A-Z/])|\s\.\.\.\s")
+_ASIDE = lazy(r"\s(?:when|because|after|if|while|during|on|due to|[-–—])\s|\s\((?=\w+ \w+ )")
+_FILE_NAME = lazy(r"\s*[\w./\\-]+\.[a-z]{1,4}\W*")
+_TELLING = lazy(r"\w(?:Error|Exception)\b|(?i:\b(?:error|fatal|panic)\b[^\n]{0,20}:)|^E {2,}\S|panicked at")
+_TROUBLE = lazy(r"\b(?:error|fail|not found|no such|denied|cannot|refused)", re.I)
+
+
+class Clause(NamedTuple):
+    """Words that one line must hold."""
+
+    words: frozenset[str]
+    names: frozenset[str]
+
+
+Signature = tuple[Clause, ...]
+
+
+def tokens(line: str) -> set[str]:
+    """The words that stay the same from one occurrence to the next."""
+    line = line[:MAX_LINE_CHARS]
+    found = set(_STATUS.findall(line))
+    for status, code, word in _TOKEN.findall(_NO_FOLDERS.sub(" ", _VOLATILE.sub(" ", _PLACE.sub(" ", line)))):
+        if not (status or code or _CODE.fullmatch(word)):
+            word = word.rstrip("0123456789_")
+            is_id = any(map(str.isdigit, word)) or word.startswith("tmp") or not word.strip("abcdef")
+            word = "" if is_id and (len(word) > 4 or not word.isalpha()) else word
+        found.add((status or code or word).lower())
+    return {word for word in found if len(word) > 1} - _FILLER
+
+
+def signatures(given: str, description: str) -> list[Signature]:
+    """Any of these is the error. With no signature given, it is read from the memory's own words."""
+    if given:
+        shorter = _parse(_ASIDE.split(given, 1)[0])
+        # "KeyError when the cart is empty" must not come to stand for every KeyError.
+        is_specific = sum(len(clause.names) for clause in shorter) > 1 or sum(len(c.words) for c in shorter) > 3
+        return [found for found in (_parse(given), shorter if is_specific else ()) if found]
+    found = [_parse(text) for text in re.findall(r'["`]([^"`\n]+ [^"`\n]+ [^"`\n]+)["`]', description)]
+    for line in description.split("\n"):
+        if error := _ERROR_NAME.search(line):
+            rest = _ASIDE.split(line[error.start(1) :], 1)[0]
+            found += [_parse(re.split(r"[.;] | by | was | is caused", rest)[0]), _apart(rest)]
+    return [signature for signature in found if sum(len(clause.words) for clause in signature) > 1]
+
+
+def is_shown(signature: Signature, text: str, lowered: str) -> bool:
+    if not all(name in lowered for clause in signature for name in clause.names):
+        return False
+    first, *others = signature
+    lines = text.split("\n") if others else []
+    for number, line in _lines_with(max(first.names or first.words, key=len), text, lowered):
+        if _holds(first, line):
+            near = lines[max(number - NEAR_LINES, 0) : number + NEAR_LINES]
+            if all(any(_holds(clause, line) for line in near) for clause in others):
+                return True
+    return False
+
+
+def first_error(output: str) -> str:
+    """The line that best names a failure, found cheaply. A digest does better, at a cost that no hook can pay."""
+    lines = [line.strip()[:MAX_LINE_CHARS] for line in output.split("\n") if line.strip()]
+    telling = (line for line in lines if _TELLING.search(line) and not re.match(r"(?:raise|throw|except|with) ", line))
+    return next(telling, "") or next(filter(_TROUBLE.search, lines), "") or "".join(lines[-1:])
+
+
+def names_an_error(output: str) -> bool:
+    return bool(_TELLING.search(output))
+
+
+def _parse(text: str) -> Signature:
+    text = _ERROR_NAME.sub(r"\1", text)
+    parts = [part for place, part in enumerate(_CLAUSE.split(text)) if not (place and _FILE_NAME.fullmatch(part))]
+    clauses = tuple(clause for part in parts if (clause := _clause(part)).words)
+    is_list = len(clauses) == 1 and clauses[0].words == clauses[0].names and not re.search(r""":\s|['"]""", text)
+    return _apart(text) or clauses if is_list else clauses
+
+
+def _apart(text: str) -> Signature:
+    """Only its names, each of which may stand on a line of its own."""
+    named = ("".join(found) for found in _NAME.findall(_PLACE.sub(" ", text)))
+    return tuple(Clause(words, words) for name in named if (words := frozenset(tokens(_stem(name)))))
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] if _FILE_NAME.fullmatch(name) and name[0].isupper() else name
+
+
+def _clause(text: str) -> Clause:
+    words = frozenset(tokens(text))
+    named = tokens(" ".join("".join(found) for found in _NAME.findall(text)))
+    return Clause(words, words & (named | {word for word in words if not word.isalpha()}))
+
+
+def _holds(clause: Clause, line: str) -> bool:
+    missing = clause.words - tokens(line)
+    return not missing & clause.names and len(missing) <= len(clause.words) // WORDS_PER_SLIP
+
+
+def _lines_with(word: str, text: str, lowered: str) -> Iterator[tuple[int, str]]:
+    """Each line that holds the word, once for all that differ only in digits."""
+    source = text if len(text) == len(lowered) else lowered
+    seen: set[str] = set()
+    number = counted = end = 0
+    while len(seen) < MAX_TRIED and (at := lowered.find(word, end)) >= 0:
+        start, end = lowered.rfind("\n", 0, at) + 1, lowered.find("\n", at) + 1 or len(lowered)
+        number, counted = number + lowered.count("\n", counted, start), start
+        line = source[max(start, at - MAX_LINE_CHARS // 2) : end]
+        if (key := source[start : end + 200][:MAX_LINE_CHARS].translate(_NO_DIGITS)) not in seen:
+            seen.add(key)
+            yield number, line
+
+
+_NO_DIGITS = dict.fromkeys(range(48, 58))

@@ -1,0 +1,100 @@
+"""The `notes` toolset."""
+
+from typing import Any
+
+from ctxmode.memory.brief import FIXES_LISTED, brief
+from ctxmode.memory.notes import is_fallback, note
+from ctxmode.memory.recall import quote, ranked, recall
+from ctxmode.text.measure import count, one_line, size
+from ctxmode.text.signature import signatures
+from ctxmode.tools.remembered import top_line
+from ctxmode.tools.tool import (
+    DEFAULT_BUDGET,
+    Arguments,
+    Budget,
+    Call,
+    ListOf,
+    Reply,
+    Text,
+    Tool,
+    argument,
+    budget_argument,
+)
+
+DEFAULT_LIMIT = 5
+# A note is read as a whole: its cause means little without its fix.
+WHOLE_NOTE_BYTES = 1500
+FALLBACK_SHARE = 0.6
+
+
+class NoteArguments(Arguments, alias_generator=None):
+    summary: Text = argument("What was fixed or decided.", ...)
+    root_cause: str = argument("Why it happened.", "")
+    fix: str = argument("What was done about it.", "")
+    files_touched: ListOf[str] = argument("The files that changed.", [], max_length=1000)
+    error_signature: str = argument(
+        "The error as it was printed. A run that fails with it gets this note.", "", hint="The error line, verbatim"
+    )
+    tags: ListOf[str] = argument("Words to find it by.", [])
+    session_id: str = argument("The chat that it belongs to. Default: this one.", "")
+
+
+def save_memory(call: Call, args: NoteArguments) -> Reply:
+    notes = call.workspace.notes
+    fields = args.model_dump(exclude={"session_id"})
+    saved = notes.save(note(fields, notes.space, args.session_id or call.session))
+    remark = ""
+    if args.error_signature and not signatures(args.error_signature, ""):
+        remark = " Its error_signature is too general to match a run. Save it again with the error line."
+    return Reply(f"Saved {saved.handle}.{remark}", {"handle": saved.handle}, handle=saved.handle)
+
+
+class SearchArguments(Arguments):
+    query: Text = argument("Keywords, a file name or an error.", ...)
+    limit: int = argument(f"The most notes. Default: {DEFAULT_LIMIT}.", DEFAULT_LIMIT, ge=1, le=100)
+    budget: Budget = budget_argument(f"{DEFAULT_BUDGET:,}")
+
+
+def search_memory(call: Call, args: SearchArguments) -> Reply:
+    notes = call.workspace.notes
+    found = recall(notes.store, args.query, notes.where, args.limit)
+    found = ranked([one.scaled(FALLBACK_SHARE) if is_fallback(one.item) else one for one in found])
+    if not found:
+        return Reply(f'No saved memory matches "{one_line(args.query, 80)}".')
+    more = f"{count(len(found), 'weaker match', 'weaker matches')} not shown."
+    shown = quote(found, top_line, args.limit, (args.budget or DEFAULT_BUDGET) - size(more), WHOLE_NOTE_BYTES)
+    rest = len(found) - len(shown)
+    return Reply(
+        "\n".join(
+            [text for _, text in shown] + [f"{count(rest, 'weaker match', 'weaker matches')} not shown."] * bool(rest)
+        )
+    )
+
+
+class RecentArguments(Arguments):
+    limit: int = argument(f"The most fixes in the index. Default: {FIXES_LISTED}.", FIXES_LISTED, ge=1, le=50)
+    budget: Budget = budget_argument("1,200, and 100 for each fix beyond five")
+
+
+def get_recent_context(call: Call, args: RecentArguments) -> Reply:
+    workspace = call.workspace
+    parts = (workspace.history, workspace.notes, workspace.checkout)
+    # A chat that hooks have recorded so far is no news to itself, unless there is no other.
+    is_hooked = call.session != workspace.session
+    text = brief(*parts, but=call.session * is_hooked, fixes=args.limit, budget=args.budget)
+    return Reply(text or "Nothing is remembered for this project yet.")
+
+
+TOOLS: list[Tool[Any]] = [
+    Tool(
+        "save_memory",
+        "Record a fix or decision for later chats. Call it before you finish a substantial task.",
+        NoteArguments,
+        save_memory,
+        "stores",
+    ),
+    Tool("search_memory", "Find past fixes by keyword, file name or error.", SearchArguments, search_memory, "reads"),
+    Tool(
+        "get_recent_context", "The last task, its state and recent fixes.", RecentArguments, get_recent_context, "reads"
+    ),
+]

@@ -1,0 +1,59 @@
+"""Memories and events as ctx_get and ctx_search show them."""
+
+import re
+import time
+from collections.abc import Sequence
+
+from ctxmode.errors import BadInput
+from ctxmode.memory.items import PROMPT, RUN, Item, Where
+from ctxmode.memory.notes import is_fallback
+from ctxmode.memory.recall import Found, ranked, recall, whole
+from ctxmode.text.measure import one_line
+from ctxmode.text.words import words
+from ctxmode.tools.stores import Stores
+
+HISTORY_NAMES = ("history", "session", "session-events", "events")
+NOTES_NAMES = ("memory", "notes")
+_HANDLE = re.compile(r"([em])([0-9]{1,18})")
+
+
+def by_handle(stores: Stores, handle: str) -> Item | None:
+    """None if that is no handle of a memory or an event."""
+    parsed = _HANDLE.fullmatch(handle.strip().lower())
+    if not parsed:
+        return None
+    where = Where(ids=[int(parsed[2])])
+    found = (
+        stores.history.find(where)
+        if parsed[1] == "e"
+        else stores.memory.find(stores.notes.where._replace(ids=where.ids))
+    )
+    if not found:
+        raise BadInput(f"No {parsed[0]} in this project: it was forgotten, expired or never there. Use ctx_search.")
+    return found[0]
+
+
+def top_line(item: Item) -> str:
+    kind = "decision" if item.data.get("rulings") and item.kind == PROMPT else item.kind
+    parts = [f"{item.handle} {kind}", time.strftime("%Y-%m-%d %H:%M", time.localtime(item.created_at))]
+    return " · ".join([*parts, f"by {one_line(item.data['author'], 60)}"] if item.data.get("author") else parts)
+
+
+def matching(stores: Stores, query: str, limit: int, *, history: bool = True, notes: bool = True) -> list[Found]:
+    """A query without words, such as *, stands for the latest."""
+    places = [(stores.history, Where())] * history
+    places += [(stores.memory, stores.notes.where)] * bool(notes and stores.saved_notes)
+    if not words(query):
+        return [whole(item) for store, where in places for item in store.find(where, limit)]
+    return ranked([found for store, where in places for found in recall(store, query, where, limit)])
+
+
+def beside_sources(stores: Stores, found: Sequence[Found], min_coverage: float, *, with_runs: bool) -> list[Found]:
+    """Those worth room next to stored outputs: not a weak match, nor the record of a run that is itself searched."""
+    return [
+        one
+        for one in found
+        if one.coverage >= min_coverage
+        and (with_runs or one.item.kind != RUN or one.item.data.get("checkout") != stores.checkout)
+        and not is_fallback(one.item)
+    ]
