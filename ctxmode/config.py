@@ -1,8 +1,8 @@
 """Where data lives, and which project a process works in."""
 
-import hashlib
 import os
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Project(NamedTuple):
     @property
     def data_folder(self) -> Path:
         name = re.sub(r"[^A-Za-z0-9_.-]", "_", self.base.name)[:40] or "root"
-        key = hashlib.sha256(os.fsencode(os.path.normcase(self.base))).hexdigest()[:12]
+        key = fingerprint(os.fsencode(os.path.normcase(self.base)))[:12]
         return home() / "projects" / f"{name}-{key}"
 
     @property
@@ -71,3 +71,12 @@ def make_folder(path: Path) -> None:
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
+
+
+def fingerprint(data: bytes) -> str:
+    """SHA-256. Python's own is tried first, since hashlib loads OpenSSL, which is a tenth of a hook's time."""
+    try:
+        module = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256")
+    except ImportError:
+        module = __import__("hashlib")
+    return str(module.sha256(data).hexdigest())

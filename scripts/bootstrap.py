@@ -79,6 +79,7 @@ def main(group):
         install = installer()
         must(*install, "--require-hashes", "--no-deps", "-r", lock)
         must(*install, "--no-deps", "--no-build-isolation", "-e", ROOT)
+        must(PYTHON, "-m", "compileall", "-q", ROOT / "ctxmode", ROOT / "sandbox")  # A hook has no time to compile.
         stamp.write_text(wanted)
 
 

@@ -236,6 +236,17 @@ def doctor(as_json: Json = False) -> None:
 
 
 @app.command()
+def hook(
+    host: Annotated[str, typer.Argument(help="The host whose file calls it. The payload overrules this.")],
+    event: Annotated[str, typer.Argument(help="The host's own name for the event.")],
+) -> None:
+    """Handle one event of a host, given as JSON on standard input. Always exits with 0."""
+    from ctxmode.hooks.entry import run
+
+    run([host, event])
+
+
+@app.command()
 def purge(
     source: Annotated[str | None, typer.Option(help="Only this handle, label, path or URL.")] = None,
     scope: Annotated[PurgeScope | None, typer.Option(help="Default: project.")] = None,

@@ -1,7 +1,7 @@
 """Carrying work from one chat to the next, and across compaction."""
 
+import os
 import time
-from pathlib import Path
 
 from ctxmode.hosts.payloads import AFTER, GEMINI, PROMPT, STOP, Event
 from ctxmode.hosts.replies import ABILITIES, can_speak
@@ -52,7 +52,7 @@ def with_answer(event: Event) -> Event:
     """Most hosts leave the final answer out of the event."""
     from ctxmode.hosts.transcripts import final_answer
 
-    deadline = time.monotonic() + FLUSH_WAIT_S * Path(event.transcript).is_file()
+    deadline = time.monotonic() + FLUSH_WAIT_S * os.path.isfile(event.transcript)  # noqa: PTH113 (never raises)
     while not (answer := final_answer(event.transcript)) and time.monotonic() < deadline:
         time.sleep(0.03)
     return event._replace(text=answer)

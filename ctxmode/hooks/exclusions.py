@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.decode import Transcoder, plain, printable
 from ctxmode.text.ignore import OWN_IGNORE_FILE, SECRET_FILE, verdict
 
 
 def located(name: str, cwd: str | Path) -> Path:
-    return Path(os.path.realpath(Path(cwd, os.path.expanduser(name.replace("\0", "")))))  # noqa: PTH111
+    return Path(os.path.realpath(Path(cwd, os.path.expanduser(printable(name).replace("\0", "")))))  # noqa: PTH111
 
 
 def is_excluded(path: Path, base: Path) -> bool:

@@ -1,5 +1,6 @@
 """After one of the host's tools: record what it did, and put a digest in place of a large result."""
 
+import os
 from pathlib import Path
 
 from ctxmode.hosts.payloads import CODEX, Event
@@ -82,11 +83,13 @@ def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
     from ctxmode.text.signature import SAMPLED_BYTES, first_error, names_an_error
 
     data = tool.output.encode(errors="replace")
-    if tool.spill and Path(tool.spill).is_file():
+    if tool.spill:
         with Path(tool.spill).open("rb") as file:
             data = file.read(SAMPLED_BYTES)
     output = stores.history.clean(plain(data[:SAMPLED_BYTES]))
-    if not tool.failed and (tool.command.split()[0] in (*_SHOWS_FILES, "rg", "grep") or not names_an_error(output)):
+    if not tool.failed and (
+        tool.command.lstrip().partition(" ")[0] in (*_SHOWS_FILES, "rg", "grep") or not names_an_error(output)
+    ):
         return "", ""
     known = stores.saved_notes.describing(output) if stores.saved_notes else []
     return first_error(output), "\n".join(f"[ctxmode] {fix_line(item, FIX_BYTES)}" for item in known)
@@ -99,7 +102,7 @@ def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: b
     paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < 1000]
     if by_shell:  # A redirection also writes logs and devices.
         paths = [path for path in paths if path.is_relative_to(base) and path.suffix not in (".log", ".out", "")]
-        paths = [path for path in paths if path.is_file()]
+        paths = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (never raises)
     if paths := [path for path in paths if not is_excluded(path, base)]:
         with stores.chats.open(event.session) as chat:
             for path in paths:
@@ -107,7 +110,7 @@ def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: b
 
 
 def _is_replaced(stores: Stores, event: Event, tool: ToolUse) -> bool:
-    is_large = Path(tool.spill).is_file() if tool.spill else len(tool.output.encode(errors="replace")) > LARGE_BYTES
+    is_large = bool(tool.spill) or len(tool.output.encode(errors="replace")) > LARGE_BYTES
     return is_large and stores.settings.is_routing and not event.is_subagent and can_replace(event)
 
 

@@ -36,7 +36,8 @@ _CHECKS = lazy(
     r"|make(?=(?: -j ?\d*| -k| all| build| test| check| lint)*$))(?: |$)"
 )
 _LISTINGS = lazy(
-    r"(?:git log|(?:docker|kubectl|docker compose) logs|journalctl|gh run view .*--log\S*|ls -\w*R\w*|tree|find \.)(?: |$)"
+    r"(?:git log|(?:docker|kubectl|docker compose) logs|journalctl|gh run view .*--log\S*"
+    r"|ls -\w*R\w*|tree|find \.)(?: |$)"
 )
 _BOUNDED = lazy(
     r" (?:--version|--help|-h|-q|--quiet|-n ?\d+|-\d+|--max-count\S*|--tail\S*|-i?name|-maxdepth|-L|-p)(?: |$)"

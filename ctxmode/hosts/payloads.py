@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ctxmode.errors import BadInput
 from ctxmode.hosts.tooluse import VSCODE_TOOLS, ToolUse, text_at, tool_use
+from ctxmode.text.decode import printable
 
 VSCODE, CLAUDE, COPILOT, CODEX, GEMINI, CURSOR = HOSTS = (
     "vscode", "claude-code", "copilot-cli", "codex", "gemini", "cursor"
@@ -65,6 +66,8 @@ def parse(named_host: str, named_event: str, data: bytes) -> Event:
     root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
     root = re.sub(r"^/(?=[A-Za-z]:)", "", root) if root else os.environ.get(_PROJECT_VARIABLES.get(host, ""), "")
     cwd = text_at(payload, "cwd") or root
+    if not _is_path(cwd) or not _is_path(root):
+        raise BadInput("the payload's folder is not a path")
     text = text_at(payload, "prompt") if phase == PROMPT else ""
     if phase == STOP:
         text = text_at(payload, "last_assistant_message", "prompt_response", "text")
@@ -74,7 +77,7 @@ def parse(named_host: str, named_event: str, data: bytes) -> Event:
         host,
         name,
         phase,
-        text_at(payload, "conversation_id", "session_id", "sessionId")[:200] or f"{host}-unnamed",
+        printable(text_at(payload, "conversation_id", "session_id", "sessionId")[:200]) or f"{host}-unnamed",
         cwd,
         root or cwd,
         call or turn or str(payload.get("timestamp", "")),
@@ -84,6 +87,10 @@ def parse(named_host: str, named_event: str, data: bytes) -> Event:
         tool_use(host, name, payload) if phase in (BEFORE, AFTER) else None,
         bool(payload.get("agent_id")),
     )
+
+
+def _is_path(text: str) -> bool:
+    return "\0" not in text and printable(text) == text and max(map(len, re.split(r"[/\\]", text))) < 256
 
 
 def _host(named: str, event: str, transcript: str, payload: Mapping[str, Any]) -> str:

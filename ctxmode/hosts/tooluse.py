@@ -1,6 +1,7 @@
 """A call of one of the host's tools, and its result, in one shape for all hosts."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -129,7 +130,8 @@ def _spill(tool: ToolUse) -> str:
     found = re.match(r"[^\n]{0,300}?[Ss]aved to:? ([^\n]+?\.(?:txt|json))\.?(?:\n|$)", notice) if notice else None
     named = found[1].replace("\\", "/") if found else ""
     is_hosts = "-copilot-tool-output-" in named.rpartition("/")[2] or named.split("/")[-2:-1] == ["tool-results"]
-    return text_at(tool.response, "persistedOutputPath") or (named if is_hosts and "/../" not in named else "")
+    path = text_at(tool.response, "persistedOutputPath") or (named if is_hosts and "/../" not in named else "")
+    return path if os.path.isfile(path) and not os.path.islink(path) else ""  # noqa: PTH113, PTH114 (never raise)
 
 
 def _with_status(host: str, tool: ToolUse) -> ToolUse:

@@ -33,7 +33,7 @@ def note_fault(text: str) -> None:
     make_folder(log.parent)
     if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
         log.replace(log.with_suffix(".log.1"))
-    with open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
+    with os.fdopen(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
         file.write(f"{time.time():.0f} {' '.join(text.split())}\n".encode(errors="replace"))
 
 

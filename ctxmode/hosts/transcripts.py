@@ -2,7 +2,6 @@
 
 import json
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -53,11 +52,10 @@ def compressed_since(path: str, position: int) -> tuple[bool, int] | None:
 def _latest(path: str, holding: bytes = b"") -> Iterator[dict[str, Any]]:
     """The records, last first. There may be no file yet, and its last line may be half written."""
     lines: list[bytes] = []
-    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
-        if stat.S_ISREG((status := os.stat(path)).st_mode):  # noqa: PTH116
-            with open(path, "rb") as file:  # noqa: PTH123
-                file.seek(max(status.st_size - TAIL_BYTES, 0))
-                lines = file.read().split(b"\n")
+    if os.path.isfile(path):  # noqa: PTH113 (never raises)
+        with open(path, "rb") as file:  # noqa: PTH123
+            file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
+            lines = file.read().split(b"\n")
     for line in reversed(lines):
         with suppress(ValueError, RecursionError):
             if holding in line and isinstance(record := json.loads(line), dict):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ctxmode.db import Database
 from ctxmode.errors import BadInput, StoreBusy
-from ctxmode.fulltext import TOKENIZER as TOKENIZER
+from ctxmode.fulltext import TOKENIZER
 from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import chunks
 from ctxmode.text.decode import looks_binary, plain

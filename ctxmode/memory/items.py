@@ -5,6 +5,8 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from ctxmode.config import fingerprint
+
 NOTE, ENTITY, RELATION, MESSAGE, FACT = MEMORY_KINDS = ("note", "entity", "relation", "message", "fact")
 PROMPT, ANSWER, EDIT, RUN, TODO = EVENT_KINDS = ("prompt", "answer", "edit", "run", "todo")
 
@@ -57,6 +59,4 @@ def new_uid() -> str:
 
 def uid_of(*parts: object) -> str:
     """For an item that is known by what it holds."""
-    from hashlib import sha256
-
-    return sha256(ascii(parts).encode()).hexdigest()[:32]
+    return fingerprint(ascii(parts).encode())[:32]

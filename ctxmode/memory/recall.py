@@ -103,7 +103,11 @@ def quote(
             place, part = -1, found.item.text
         elif not chosen:
             part = clip(part, budget - opening - size(CUT) - 2)
-        if part and part not in said and (cost := opening + size(part) + (size(CUT) + 2) * (place >= 0)) <= budget:
+        if (
+            part
+            and (place < 0 or part not in said)
+            and (cost := opening + size(part) + (size(CUT) + 2) * (place >= 0)) <= budget
+        ):
             chosen.setdefault(rank, {})[place] = part
             said.add(part)
             budget -= cost

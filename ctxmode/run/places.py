@@ -65,8 +65,8 @@ DOTNET_LOCKS = "/tmp/.dotnet"
 # In a project, what a host reads to decide which programs to start.
 HOST_FILES = """.ctxmode.toml .ctxignore .mcp.json .vscode/mcp.json
     .github/hooks .github/mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .codex
-    .gemini/settings.json .cursor/mcp.json .cursor/hooks.json .zed/settings.json .junie/mcp .vs/mcp.json
-    opencode.json opencode.jsonc"""
+    .gemini/settings.json .cursor/mcp.json .cursor/hooks.json .cursor/cli.json .zed/settings.json .junie/mcp
+    .vs/mcp.json opencode.json opencode.jsonc"""
 # These can start programs too, but they differ between branches, and git must be able to change them.
 WATCHED_FILES = (".vscode/settings.json", ".vscode/tasks.json")
 GIT_FILES = ("hooks", "config", "config.worktree", "commondir")

@@ -25,7 +25,7 @@ def verdict(lines: Iterable[str], path: str) -> bool | None:
 
 def _translated(pattern: str) -> str:
     start = "" if "/" in pattern.rstrip("/") else "(?:.*/)?"
-    end = "/.*" if pattern.endswith("/") else "(?:/.*)?"
+    end = "/.*" if pattern.endswith("/") and not pattern.endswith("/**/") else "(?:/.*)?"
     return start + "".join(map(_piece, _PIECE.findall(pattern.strip("/")))) + end
 
 

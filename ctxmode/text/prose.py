@@ -61,7 +61,7 @@ def gist(text: str, max_bytes: int, wanted: Sequence[float] = ()) -> str:
 
     def worth(place: int) -> float:
         part = parts[place]
-        cues = 1.5 * bool(_FINDING.search(part)) + 1.6 * is_open(part) + (len(part) > 25) * 2 / (1 + place)
+        cues = 1.5 * bool(_FINDING.search(part)) + 1.6 * is_open(part) + (2 if len(part) > 15 else 0.5) / (1 + place)
         return cues + 0.5 * (place == len(parts) - 1) + (wanted[place] if wanted else 0)
 
     ranked = sorted(range(len(parts)), key=lambda place: -worth(place))
@@ -69,7 +69,7 @@ def gist(text: str, max_bytes: int, wanted: Sequence[float] = ()) -> str:
     room = max_bytes
     for place in ranked:
         part = parts[place] if chosen else clip(parts[place], room - 2 * size(CUT) - 2)
-        if size(part) + size(CUT) + 2 <= room:
+        if size(part) + size(CUT) + 2 <= room and part not in chosen.values():
             chosen[place], room = part, room - size(part) - size(CUT) - 2
     rows = [chosen.get(place) or CUT for place in range(len(parts)) if place in chosen or place - 1 in chosen]
     return " ".join(rows)

@@ -30,6 +30,7 @@ _VOLATILE = lazy(
     r"<[\w -]{1,20}>|\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\b|\b[A-Z][a-z]{2},? +\d+ [\d: ]{8,}|(?<=\d )[AP]M\b"
 )
 _TOKEN = lazy(r"(?i:(?:status|http|errno|returned)\W{1,3}(?:code\W{1,3})?)(\d{1,3})\b|\b([A-Z]{3}-\d{5})\b|(\w+)")
+_QUOTED_WORD = lazy(r"""['"`]([a-z]{1,5})['"`]""")
 _CODE = lazy(r"[A-Z]{1,6}\d{3,5}")
 _STATUS = lazy(r"\b(?:GET|POST|PUT|DELETE|PATCH) \S+ ([45]\d\d)\b")
 _NAME = lazy(r"""['"`]([^'"`\n]{1,80})['"`]|(\w*(?:[a-z][A-Z]|[A-Za-z]_[A-Za-z])[\w.]*|\b[A-Z]{4,}\b)""")
@@ -61,7 +62,8 @@ def tokens(line: str) -> set[str]:
             is_id = any(map(str.isdigit, word)) or word.startswith("tmp") or not word.strip("abcdef")
             word = "" if is_id and (len(word) > 4 or not word.isalpha()) else word
         found.add((status or code or word).lower())
-    return {word for word in found if len(word) > 1} - _FILLER
+    # In quotes, even a letter or a common word is what the error is about.
+    return {word for word in found if len(word) > 1} - _FILLER | set(_QUOTED_WORD.findall(line.lower()))
 
 
 def signatures(given: str, description: str) -> list[Signature]:
@@ -123,7 +125,7 @@ def _stem(name: str) -> str:
 
 def _clause(text: str) -> Clause:
     words = frozenset(tokens(text))
-    named = tokens(" ".join("".join(found) for found in _NAME.findall(text)))
+    named = tokens(" ".join(f"'{quoted}'" if quoted else name for quoted, name in _NAME.findall(text)))
     return Clause(words, words & (named | {word for word in words if not word.isalpha()}))
 
 

@@ -16,7 +16,7 @@ from typing import Literal
 from ctxmode import __version__
 from ctxmode.config import home
 from ctxmode.errors import CtxError, MissingRuntime, Refused
-from ctxmode.index.fts import TOKENIZER
+from ctxmode.fulltext import TOKENIZER
 from ctxmode.run.languages import LANGUAGES
 from ctxmode.settings import OFF, STRICT, load_settings
 from ctxmode.text.decode import plain

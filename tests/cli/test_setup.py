@@ -13,6 +13,7 @@ from ctxmode.cli.commands import app
 from ctxmode.config import home
 from ctxmode.hosts.setup import jsonc
 from ctxmode.hosts.setup.launch import own_program
+from ctxmode.hosts.setup.parts import CODEX_WAIT
 from ctxmode.hosts.setup.table import HOSTS, Scope
 from support import cli
 
@@ -145,7 +146,7 @@ def test_a_repeat_refreshes_the_path_and_keeps_the_users_keys(write, tmp_path):
     (tmp_path / "bin/ctx").symlink_to(own_program())
     assert "Do not commit" not in run("init")
     assert load(".mcp.json")["mcpServers"]["ctxmode"] == {"command": "ctx", **mine}
-    assert Path(".codex/config.toml").read_text() == codex.format('"ctx"')
+    assert Path(".codex/config.toml").read_text() == f"{CODEX_WAIT}\n" + codex.format('"ctx"')
     (group,) = load(".codex/hooks.json")["hooks"]["Stop"]
     assert group["hooks"][0]["command"] == "ctx hook codex Stop; exit 0"
 

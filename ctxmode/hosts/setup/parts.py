@@ -1,15 +1,18 @@
 """What ctxmode puts in a host's files. Each part can be found in a text, added to it and removed from it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctxmode.hosts.setup import instructions, jsonc, toml
+from ctxmode.hosts.setup import instructions, jsonc, layout, toml
 from ctxmode.hosts.setup.launch import IS_WINDOWS, HookCommand, hook_host, parse_hook
 from ctxmode.hosts.setup.table import Host, Scope
 
 SERVER_NAME = "ctxmode"
+# Codex starts a chat without the tools of a server that needs more than a moment. `required` would stop it for good.
+CODEX_WAIT = "mcp_optional_startup_grace_ms = 10000  # added by ctx init"
 # VS Code's name for the command on Windows, and Copilot CLI's.
 POWERSHELL_KEYS = ("windows", "powershell")
 
@@ -44,6 +47,8 @@ class Server:
         entry: dict[str, Any] = {"command": wanted.program, "args": args}
         if self.host.has_args_in_command:
             entry = {"command": [wanted.program, *args]}
+        if self._is_toml and toml.get(text, [CODEX_WAIT.partition(" ")[0]]) is None:
+            text = CODEX_WAIT + layout.newline(text) + text
         if old is None:
             return put(text, keys, entry | dict(self.host.extras))
         missing = {key: value for key, value in self.host.extras.items() if key not in self._get(text, keys)}
@@ -55,7 +60,7 @@ class Server:
         remove = toml.remove if self._is_toml else jsonc.remove
         for keys in self.host.keys:
             text = remove(text, (*keys, SERVER_NAME))
-        return text
+        return re.sub(rf"(?m)^{CODEX_WAIT}(?:\r?\n|\Z)", "", text) if self._is_toml else text
 
     @property
     def _is_toml(self) -> bool:
