@@ -11,7 +11,8 @@ from pathlib import Path
 
 PAYLOADS = Path(__file__).parent.parent / "tests/payloads/claude-code"
 # One turn of a chat, in which tool calls outnumber the rest.
-TURN = "SessionStart UserPromptSubmit PreToolUse.read PostToolUse.read PreToolUse.shell PostToolUse.shell PostToolUse.edit Stop"
+TURN = """SessionStart UserPromptSubmit PreToolUse.read PostToolUse.read PreToolUse.shell PostToolUse.shell
+    PostToolUse.edit Stop"""
 CHATS = 15
 
 

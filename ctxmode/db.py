@@ -58,6 +58,11 @@ class Database:
             connection.execute("VACUUM")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
+    def release_space(self) -> None:
+        """Give free pages back without rewriting the file."""
+        with self.read() as connection:
+            connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+
     def check(self) -> None:
         """Raises unless the file is sound and a write reaches it."""
         with self.write() as connection:

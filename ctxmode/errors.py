@@ -17,6 +17,10 @@ class MissingRuntime(CtxError):
     """No program for the language is installed."""
 
 
+class MissingModel(CtxError):
+    """The embedding model could not be loaded."""
+
+
 class FetchFailed(CtxError):
     """A page could not be downloaded or read."""
 

@@ -2,13 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxmode.config import Project, home
 
-TOOLSETS = ("core", "notes")
+TOOLSETS = ("core", "notes", "graph", "conversations", "users")
+KEPT = ("outputs", "history", "stats", "notes", "graph", "conversations", "users")
+"""The kinds of data, each of which has its own retention."""
 GUIDE, ENFORCE = "guide", "enforce"
 PROJECT_SETTINGS_NAME = ".ctxmode.toml"
 OFF, WORKSPACE, STRICT = PROFILES = ("off", "workspace", "strict")
@@ -53,12 +55,43 @@ def _limit(meaning: str) -> Setting:
     return Setting(meaning, "a whole number above 0", _is_count, tightens=lambda new, old: not old or new <= old)
 
 
+def _private(meaning: str) -> Setting:
+    return Setting(
+        f"{meaning} Not from the project's file.", "text", lambda v: isinstance(v, str), tightens=lambda *_: False
+    )
+
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_USUALLY_KEPT: dict[str, float] = {"outputs.days": 90, "outputs.bytes": 2_000_000_000, "history.bytes": 200_000_000}
+
 SETTINGS = {
     "toolsets": Setting(
-        "The toolsets that `ctx serve` offers. Default: `core`, `notes`.",
+        "The toolsets that `ctx serve` offers. Default: `core`, `notes`. A project cannot add `conversations`.",
         f"a list of names from: {', '.join(TOOLSETS)}",
         lambda value: isinstance(value, list) and bool(value) and all(name in TOOLSETS for name in value),
+        tightens=lambda new, old: "conversations" in old or "conversations" not in new,
     ),
+    "share": Setting(
+        "`false` keeps this workspace's conversations from all others. Default: `true`.",
+        "true or false",
+        lambda value: isinstance(value, bool),
+        tightens=lambda new, old: old or not new,
+    ),
+    "semantic.model": _private(
+        "With the `semantic` extra: a model's name on Hugging Face, the absolute path of its folder, or `off`. "
+        f"Default: `{DEFAULT_MODEL}`."
+    ),
+    **{
+        f"retention.{kind}.{limit}": Setting(
+            f"See [retention](storage.md#retention). Default: {default or 'none'}. Not from the project's file.",
+            "a number, or 0 for no limit",
+            lambda value: type(value) in (int, float) and 0 <= value < 1e18,
+            tightens=lambda *_: False,
+        )
+        for kind in KEPT
+        for limit in ("days", "bytes")
+        for default in [_USUALLY_KEPT.get(f"{kind}.{limit}")]
+    },
     "routing": Setting(
         "What hooks do about large output from the host's own tools. Default: `guide`.",
         "one of: guide, enforce, off",
@@ -93,6 +126,9 @@ SETTINGS = {
 }
 
 
+_NAMES = dict.fromkeys(f"retention.KIND.{key.rpartition('.')[2]}" if "retention" in key else key for key in SETTINGS)
+
+
 def _most_memory() -> int:
     if sys.platform == "win32":
         return 0
@@ -102,6 +138,10 @@ def _most_memory() -> int:
 class Settings(NamedTuple):
     toolsets: tuple[str, ...] = ("core", "notes")
     routing: str = GUIDE
+    share: bool = True
+    semantic_model: str = DEFAULT_MODEL
+    retention: Mapping[str, float] = _USUALLY_KEPT
+    """By `KIND.days` and `KIND.bytes`."""
     host_cap: int | None = None
     digest_rules: tuple[Rule, ...] = ()
     sandbox_profile: str = WORKSPACE
@@ -130,6 +170,14 @@ def load_settings(project: Project) -> Settings:
     return _with_file(settings, project.base / PROJECT_SETTINGS_NAME, is_trusted=False)
 
 
+def is_shared(workspace: Path) -> bool:
+    """Whether other workspaces may see this one's conversations. A file that cannot be read may have said no."""
+    users = _with_file(Settings(), home() / "config.toml", is_trusted=True)
+    own = _with_file(users._replace(problems=()), workspace / PROJECT_SETTINGS_NAME, is_trusted=False)
+    is_unclear = any("Correct the file" in problem or ": share is" in problem for problem in own.problems)
+    return own.share and not is_unclear and ("conversations" in own.toolsets or "conversations" not in users.toolsets)
+
+
 def _with_file(settings: Settings, path: Path, *, is_trusted: bool) -> Settings:
     data = b""
     try:
@@ -145,16 +193,16 @@ def _with_file(settings: Settings, path: Path, *, is_trusted: bool) -> Settings:
 def _with_value(settings: Settings, where: str, key: str, value: Any, *, is_trusted: bool) -> Settings:
     row, name = SETTINGS.get(key), key.replace(".", "_")
     if not row:
-        problem = f"{where}: unknown setting {key}. Remove it, or use one of: {', '.join(SETTINGS)}."
+        problem = f"{where}: unknown setting {key}. Remove it, or use one of: {', '.join(_NAMES)}."
         return _with_problem(settings, problem, is_trusted and key.startswith("sandbox"))
     if not row.accepts(value):
         problem = f"{where}: {key} is {value!r}. Make it {row.expects}."
         return _with_problem(settings, problem, key in ("sandbox.profile", "sandbox.hide"))
-    if not is_trusted and not row.tightens(value, getattr(settings, name)):
-        problem = (
-            f"{where}: {key} was ignored, as a project cannot loosen the sandbox. Set it in {home() / 'config.toml'}."
-        )
+    if not is_trusted and not row.tightens(value, getattr(settings, name, None)):
+        problem = f"{where}: {key} was ignored, as a project cannot loosen it. Set it in {home() / 'config.toml'}."
         return _with_problem(settings, problem, False)
+    if key.startswith("retention."):
+        return settings._replace(retention={**settings.retention, key.removeprefix("retention."): value})
     if isinstance(value, list):
         value = tuple(Rule(**item) if key == "digest.rules" else item for item in value)
     return settings._replace(**{name: getattr(settings, name) + value if row.adds else value})

@@ -72,8 +72,9 @@ def cli(*arguments, **options):
 class Wire:
     """An MCP client that shows exactly what crosses the wire."""
 
-    def __init__(self, client="test", capabilities=None, answers=None, **options):
-        self.process = subprocess.Popen([*CTX, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+    def __init__(self, client="test", capabilities=None, answers=None, toolsets=None, command=None, **options):
+        command = command or [*CTX, "serve", *(["--toolsets", toolsets] if toolsets else [])]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self.notifications = []
         self._answers = answers or {}
         self._incoming = queue.Queue()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ctxmode import __version__
-from ctxmode.cli import setup
+from ctxmode.cli import memory, setup
 from ctxmode.config import find_project
 from ctxmode.errors import CtxError
 from ctxmode.settings import TOOLSETS, load_settings
@@ -25,6 +25,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+app.add_typer(memory.app, name="memory")
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")]
 Budget = Annotated[int | None, typer.Option(help="The most bytes that the reply may have.")]

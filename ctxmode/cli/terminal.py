@@ -30,7 +30,7 @@ INTERRUPTED_EXIT_CODE = 130
 # Stored text is not ours, and must not be able to drive the terminal.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _STYLES = (
-    (re.compile(r"^[rpf]\d+\b", re.M), "1;36"),
+    (re.compile(r"^[rpfme]\d+\b", re.M), "1;36"),
     (re.compile(r"^ok(?=   )", re.M), "32"),
     (re.compile(r"^FAIL(?= )", re.M), "1;31"),
     (re.compile(r"^note(?= )", re.M), "33"),
@@ -51,6 +51,10 @@ def fail(message: str, as_json: bool = False) -> NoReturn:
     raise typer.Exit(1)
 
 
+def say(text: str, data: Mapping[str, Any], as_json: bool) -> None:
+    _show(Reply(printable(text), data), as_json)
+
+
 def perform(tool: Tool[Any], arguments: Mapping[str, Any], as_json: bool) -> Reply:
     """Call the tool and print its reply. Exits with 1 if the call could not be carried out."""
     with workspace(as_json) as opened:
@@ -60,6 +64,7 @@ def perform(tool: Tool[Any], arguments: Mapping[str, Any], as_json: bool) -> Rep
         call = Call(opened)
         reply = _attend(call, tool, arguments)
         record(call, tool.name, reply, _show(reply, as_json))
+        opened.tidy(sum(reply.processed))
     if reply.is_error:
         raise typer.Exit(INTERRUPTED_EXIT_CODE if call.cancelled.is_set() else 1)
     return reply

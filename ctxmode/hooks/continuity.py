@@ -7,7 +7,7 @@ from ctxmode.hosts.payloads import AFTER, GEMINI, PROMPT, STOP, Event
 from ctxmode.hosts.replies import ABILITIES, can_speak
 from ctxmode.memory import items
 from ctxmode.memory.chats import Chat
-from ctxmode.memory.items import Where
+from ctxmode.memory.items import Item, Where
 from ctxmode.text.measure import size
 from ctxmode.tools.stores import Stores
 
@@ -29,7 +29,7 @@ def started(stores: Stores, event: Event) -> str:
         return "\n".join(filter(None, [own, _project_map(stores, SNAPSHOT_BYTES - size(own) - 1)]))
     for other, _ in recent_chats(stores.history, event.session)[:1]:
         with stores.chats.open(other) as chat:
-            _read_transcript(chat)
+            _read_transcript(stores, chat)
     past = brief(stores.history, stores.saved_notes, stores.checkout, but=event.session)
     return "\n".join(filter(None, [past, _project_map(stores, MAX_MAP_BYTES)]))
 
@@ -39,13 +39,26 @@ def prompted(stores: Stores, chat: Chat, event: Event) -> str:
 
     if not event.text:
         return ""
-    chat.prompt(event.text, rulings(event.text))
+    _share(stores, chat.prompt(event.text, rulings(event.text)), "user")
+    told = [
+        stores.conversations.elsewhere(event.text, chat.once) if "conversations" in stores.settings.toolsets else ""
+    ]
     # A greeting does not use up the one look at earlier work.
-    if (len(event.text) < 12 and event.text.isascii()) or not chat.once("earlier"):
-        return ""
-    from ctxmode.memory.earlier import earlier_work
+    if (len(event.text) >= 12 or not event.text.isascii()) and chat.once("earlier"):
+        from ctxmode.memory.earlier import earlier_work
 
-    return earlier_work(stores.history, stores.saved_notes, event.text, event.session, chat.once)
+        told.append(earlier_work(stores.history, stores.saved_notes, event.text, event.session, chat.once))
+    return "\n".join(filter(None, told))
+
+
+def _share(stores: Stores, said: Item | None, role: str) -> None:
+    """The copy has the event's uid, so that forgetting either takes both."""
+    if said and "conversations" in stores.settings.toolsets and stores.settings.share:
+        from ctxmode.memory.conversations import message
+
+        conversations = stores.conversations
+        copy = message(role, said.text, conversations.here, session=said.session, by_hook=True)
+        conversations.save([copy._replace(uid=said.uid)])
 
 
 def with_answer(event: Event) -> Event:
@@ -58,14 +71,14 @@ def with_answer(event: Event) -> Event:
     return event._replace(text=answer)
 
 
-def settle(chat: Chat, event: Event) -> None:
+def settle(stores: Stores, chat: Chat, event: Event) -> None:
     """Record how a turn ended. A transcript may be written only after the hook, so later events look again."""
     if event.phase == STOP and event.text:
-        chat.answer(event.text)
+        _share(stores, chat.answer(event.text), "assistant")
         chat.state.pop("unanswered", None)
     elif event.phase == STOP and event.transcript:
         chat.state["unanswered"] = event.transcript
-    _read_transcript(chat)
+    _read_transcript(stores, chat)
     if event.phase == PROMPT:
         chat.state.pop("unanswered", None)
 
@@ -107,12 +120,12 @@ def owed(stores: Stores, chat: Chat, event: Event) -> list[str]:
     return texts
 
 
-def _read_transcript(chat: Chat) -> None:
+def _read_transcript(stores: Stores, chat: Chat) -> None:
     if path := chat.state.get("unanswered"):
         from ctxmode.hosts.transcripts import final_answer
 
         if answer := final_answer(path):
-            chat.answer(answer)
+            _share(stores, chat.answer(answer), "assistant")
             del chat.state["unanswered"]
 
 

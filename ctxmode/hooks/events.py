@@ -32,7 +32,7 @@ def respond(stores: Stores, event: Event) -> Response:
         if _is_repeat(chat, event):
             return Response()
         if event.phase in (PROMPT, STOP, END, START):
-            continuity.settle(chat, event)
+            continuity.settle(stores, chat, event)
         elif event.phase == COMPACT:
             continuity.before_compaction(chat, event)
         owed = continuity.owed(stores, chat, event)

@@ -48,7 +48,7 @@ def replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, 
     else:
         form = Format.MARKDOWN if tool.kind == FETCH else Format.PROSE
         notices = ["untrusted web content"] if tool.kind == FETCH else []
-        source = store_stream(sources, _content(tool), FILE, "", form, event.session, notices=notices)
+        source = store_stream(sources, _content(tool), FILE, "", form, event.session, notices=notices, by_host=True)
         with sources.edit() as edit:
             edit.label(sources.masked(tool.urls[0] if tool.kind == FETCH and tool.urls else tool.name), [source])
         source = sources.get(source.handle)

@@ -1,6 +1,8 @@
 """After one of the host's tools: record what it did, and put a digest in place of a large result."""
 
 import os
+import re
+from itertools import dropwhile
 from pathlib import Path
 
 from ctxmode.hosts.payloads import CODEX, Event
@@ -53,11 +55,13 @@ def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
         code = exit_code(event.transcript, event.id)
         tool = tool._replace(exit_code=code, failed=None if code is None else bool(code))
     parts = as_written(tool.command)
-    words = [word for part in parts for word in (*part.words[1:], *part.reads)][:MAX_WORDS_CHECKED]
+    # Loading an environment file does not print it, and its values are masked anyway.
+    loading = re.sub(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*", "true", tool.command)
+    words = [word for part in as_written(loading) for word in (*part.words[1:], *part.reads)][:MAX_WORDS_CHECKED]
     if names_excluded(words, event.cwd or stores.project.root, stores.project.base):
         return Response()
     response, handle = Response(), ""
-    if _is_replaced(stores, event, tool) and not _is_to_edit_from([part.words for part in parts], tool.output):
+    if _is_replaced(stores, event, tool) and not _is_to_edit_from(tool):
         response, handle = _replacement(stores, event, tool)
     if not tool.failed:
         in_place = [part.words for part in parts if part.words[:1] == ["tee"] or part.words[:2] == ["sed", "-i"]]
@@ -66,6 +70,8 @@ def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
     error, fixes = "", ""
     if tool.failed is not False and not handle:
         error, fixes = _diagnosis(stores, tool)
+    elif not handle and "|" in tool.command:  # A pipeline has the status of its last part.
+        fixes = _diagnosis(stores, tool)[1]
     elif tool.failed:
         error = _diagnosis(stores, tool._replace(output=response.replacement, spill=""))[0].lstrip("0123456789 ")
     unknown = "failed" if tool.failed else "started" if tool.is_background else UNKNOWN
@@ -120,21 +126,24 @@ def _replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response,
     return replacement(stores, event, tool)
 
 
-def _is_to_edit_from(commands: list[list[str]], output: str) -> bool:
+def _is_to_edit_from(tool: ToolUse) -> bool:
     """Source files and diffs, which the agent needs exactly as they are."""
-    from ctxmode.hooks.steering import is_bulk
+    from ctxmode.hooks.steering import LARGE_FILE_BYTES, is_bulk
+    from ctxmode.text.shell import commands
 
-    for program, *arguments in filter(None, commands):
-        program = program.rpartition("/")[2].lower()
+    is_huge = (Path(tool.spill).stat().st_size if tool.spill else len(tool.output)) > LARGE_FILE_BYTES
+    for program, *arguments in (command.words for command in commands(tool.command) if command.words):
+        program = program.lower()
+        if program in ("docker", "podman", "kubectl", "ssh"):
+            program, *arguments = [*dropwhile(lambda word: word not in _SHOWS_FILES, " ".join(arguments).split()), ""]
         files = [word for word in arguments if not word.startswith("-") and any(map(str.isalpha, word))]
         files = files[1:] if program in ("sed", "awk") else files
-        if program in _SHOWS_FILES and not all(map(is_bulk, files)):
+        # JSON and text of a moderate size are as likely to be settings or prompts.
+        are_bulk = (is_bulk(name) and (is_huge or not name.endswith((".json", ".txt"))) for name in files)
+        is_fed_names = program == "xargs" or "-exec" in arguments
+        if (program in _SHOWS_FILES and not all(are_bulk)) or (is_fed_names and _SHOWS_FILES & set(arguments)):
             return True
-        if program == "xargs" or "-exec" in arguments:
-            if _SHOWS_FILES & set(arguments):
-                return True
-        elif program in _SHOWS_DIFFS or (
-            program in ("git", "hg", "svn", "jj", "gh") and {"diff", "show", "blame", "-p", "--patch"} & set(arguments)
-        ):
+        asks_for_diff = {"diff", "show", "blame", "-p", "--patch"} & set(arguments)
+        if program in _SHOWS_DIFFS or (program in ("git", "hg", "svn", "jj", "gh") and asks_for_diff):
             return True
-    return output.startswith(("diff --git ", "--- ")) and "\n@@ " in output[:5000]
+    return tool.output.startswith(("diff --git ", "--- ")) and "\n@@ " in tool.output[:5000]

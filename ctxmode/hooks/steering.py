@@ -105,7 +105,7 @@ def _for_command(stores: Stores, event: Event, tool: ToolUse) -> Advice | None:
         _CHECKS.match(line) or (not is_replaced and _LISTINGS.match(line) and not _BOUNDED.search(line))
         for line in lines
     ]
-    if not lines or not all(is_long) or re.search(r"--(?:version|help)\b", tool.command):
+    if not lines or not all(is_long) or re.search(r"--(?:version|help)\b|::", tool.command):
         return None
     from ctxmode.hooks.exclusions import located
 

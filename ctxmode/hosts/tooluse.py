@@ -18,7 +18,10 @@ _KINDS = {
     PLAN: "todowrite taskcreate taskupdate manage_todo_list write_todos update_plan update_todo todo_write sql",
     ASK: "askuserquestion ask_user askquestions vscode_askquestions request_user_input",
 }
-_OUR_TOOL = r"(?:^|[_:-])(ctx_(?:execute(?:_file)?|batch_execute|index|fetch_and_index|search|get|stats|doctor|purge)|save_memory|search_memory|get_recent_context)$"  # noqa: E501
+_OUR_TOOL = (
+    r"(?:^|[_:-])(ctx_(?:execute(?:_file)?|batch_execute|index|fetch_and_index|search|get|stats|doctor|purge)"
+    r"|save_memory|search_memory|get_recent_context|save_conversation|read_graph|search_nodes|open_nodes|GetMemories)$"
+)
 _RANGES = ("offset", "limit", "view_range", "start_line", "end_line", "startLine", "endLine")
 _PATHS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 # A read of more lines than this is no look at one place.

@@ -51,6 +51,7 @@ MAX_NEAR_WORDS = 5000
 STEP_BYTES = 2 << 20
 SOURCES_PER_STEP = 500
 MIN_DEAD_FOR_REBUILD = 2000
+LIVE_PER_DEAD = 4
 
 OnProgress = Callable[[int], None]
 """Gets the bytes indexed so far, and may raise to stop."""
@@ -109,6 +110,15 @@ class Index:
         """Forget every word. The next search indexes what is left in the store."""
         with self._turn, self.db.write() as connection:
             _clear(connection)
+
+    def drop(self, source_ids: Collection[int]) -> None:
+        """Their words stay in the file until it is cleared, which is done once they are a good part of it."""
+        with self._turn, self.db.write() as connection:
+            for source_id in source_ids:
+                _drop(connection, source_id)
+            query = "SELECT dead_chunks * ? > (SELECT count(*) FROM chunks) FROM state"
+            if connection.execute(query, (LIVE_PER_DEAD,)).fetchall()[0][0]:
+                _clear(connection)
 
     def matches(self, query: str, limit: int, scope: Scope) -> tuple[list[Match], int]:
         """The best chunks for an FTS5 query, newest first among equals, and how many there are in all."""

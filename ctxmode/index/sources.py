@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -141,9 +142,17 @@ class Sources:
         latest = self.counter(kind)
         if 0 < number <= latest:
             again = {RUN: "Run the command", PAGE: "Fetch the page"}.get(kind, "Index it")
-            raise BadInput(f"No source {kind}{number}: it was purged. {again} again.")
+            raise BadInput(f"No source {kind}{number}: it {self._fate(kind, number)}. {again} again.")
         hint = f"The latest is {kind}{latest}." if latest else "Use a handle from an earlier reply in this project."
         raise BadInput(f"No source {kind}{number} in this project. {hint}")
+
+    def _fate(self, kind: str, number: int) -> str:
+        with self.db.read() as connection:
+            rows = connection.execute("SELECT name, value FROM counters WHERE name LIKE ?", (f"expired {kind} %",))
+            for name, when in rows.fetchall():
+                if int(name.split()[2]) <= number <= int(name.split()[3]):
+                    return f"expired on {time.strftime('%Y-%m-%d', time.localtime(when))} (retention.outputs)"
+        return "was purged"
 
     def by_id(self, ids: Collection[int]) -> dict[int, Source]:
         return {source.id: source for source in self._select(f"id {_AMONG}", json.dumps(list(ids)))}
@@ -180,6 +189,9 @@ class Sources:
     def of_session(self, session: str | None) -> list[Source]:
         """What one session stored, or with None, every source."""
         return self._select("?1 IS NULL OR session = ?1", session)
+
+    def stored_before(self, when: float) -> list[Source]:
+        return self._select("created_at < ?", when)
 
     def revised_after(self, revision: int, limit: int) -> list[Source]:
         return self._select("revision > ? ORDER BY revision LIMIT ?", revision, limit)
@@ -316,6 +328,15 @@ class Edit:
         """Take these out of search, whatever their labels."""
         self._sql.executemany("UPDATE labels SET current = 0 WHERE source = ?", [(id_,) for id_ in ids])
         self._set_searchable(ids, False)
+
+    def expire(self, sources: Collection[Source]) -> None:
+        """Delete, and note the day for each run of handles, as a counter named for its first and last."""
+        self.delete(sources)
+        ordered = sorted((source.kind, source.number) for source in sources)
+        for _, run in groupby(enumerate(ordered), lambda pair: (pair[1][0], pair[1][1] - pair[0])):
+            handles = [handle for _, handle in run]
+            name = f"expired {handles[0][0]} {handles[0][1]} {handles[-1][1]}"
+            self._sql.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (name, int(time.time())))
 
     def delete(self, sources: Iterable[Source]) -> None:
         self._sql.executemany("DELETE FROM sources WHERE id = ?", [(source.id,) for source in sources])

@@ -9,7 +9,7 @@ from ctxmode.memory.items import ANSWER, EDIT, PROMPT, RUN, TODO, Item, Where
 from ctxmode.memory.notes import Notes, is_fallback, title
 from ctxmode.memory.store import Store
 from ctxmode.text.measure import clip, one_line, share, size
-from ctxmode.text.prose import gist, is_open, said
+from ctxmode.text.prose import gist, is_chore, is_open, said
 
 BRIEF_BYTES = 1200
 SNAPSHOT_BYTES = 2500
@@ -39,7 +39,14 @@ class Story:
 
         self.prompts, self.edits = read(PROMPT, None), read(EDIT, EVENTS_READ)
         self.answers, self.runs, self.todos = read(ANSWER, 20), read(RUN, EVENTS_READ), read(TODO, 1)
-        self.tasks = [item for item in self.prompts if _is_task(item) and "turn" not in item.data] or self.prompts
+        self._chores = {item.id for item in self.prompts[1:] if is_chore(item.text)}
+        tasks = [item for item in self.prompts if _is_task(item) and item.id not in self._chores]
+        # An aside that only sets a rule goes on with the task before it.
+        self.tasks = (
+            tasks[:1]
+            + [item for item in tasks[1:] if said(item.text) != item.data.get("rulings") and "turn" not in item.data]
+            or self.prompts
+        )
         self._checkout = checkout
 
     @property
@@ -52,15 +59,14 @@ class Story:
         return list(dict.fromkeys(item.text for item in reversed(self.edits)))
 
     def conclusion(self) -> Item | None:
-        """The last answer, unless it only returns thanks."""
-        return next(filter(_is_task, reversed(self.answers)), self.answers[-1] if self.answers else None)
+        """The last answer, unless it only returns thanks or reports a commit."""
+        telling = (item for item in reversed(self.answers) if _is_task(item) and item.data["turn"] not in self._chores)
+        return next(telling, self.answers[-1] if self.answers else None)
 
     def open_ends(self) -> list[str]:
         waiting = [line[4:] for todo in self.todos for line in todo.text.split("\n") if line.startswith("[ ]")]
         latest = {run.space: run for run in self.runs}
-        errors = [
-            run for run in latest.values() if (run.data["failed"] or run.data["error"]) and not run.data.get("resolved")
-        ]
+        errors = [run for run in latest.values() if run.data["error"] and not run.data.get("resolved")]
         ends = [f"to do ({self.todos[0].handle}): {'; '.join(waiting)}"] if waiting else []
         return ends + [self.run_line(run) for run in errors[::-1][:3] if run is not self.runs[-1]]
 
@@ -74,7 +80,7 @@ class Story:
 
 
 def brief(
-    history: Store,
+    history: Store | None,
     notes: Notes | None,
     checkout: str,
     *,
@@ -85,7 +91,8 @@ def brief(
     """The latest chat other than `but`, and an index of fixes. Empty if there is neither."""
     rows: list[Row] = []
     when = ""
-    for session, latest_at in recent_chats(history, but):
+    for session, latest_at in recent_chats(history, but) if history else ():
+        assert history
         story = Story(history, session, checkout)
         if story.has_substance:
             when = time.strftime(" Last chat: %Y-%m-%d %H:%M.", time.localtime(latest_at))
@@ -110,8 +117,11 @@ def snapshot(history: Store, notes: Notes | None, checkout: str, session: str) -
     distinct = list(dict.fromkeys(rulings))
     rows += [Row("The user said", partial(_ends, distinct), 5)] if distinct else []
     rows += _state(story, "Latest request" if len(story.tasks) > 1 else "")
-    others = [one_line(item.text, 160) for item in story.tasks[-2:0:-1] if not item.data.get("rulings")]
-    rows += [Row("Earlier requests", partial(_listed, others, " | "))] if others else []
+    shown = (*story.tasks[:1], *story.tasks[-1:])
+    others = [
+        one_line(item.text, 160) for item in story.prompts[::-1] if item not in shown and not item.data.get("rulings")
+    ]
+    rows += [Row("Other requests", partial(_listed, others, " | "))] if others else []
     saved = notes.store.find(notes.where._replace(session=session), FIXES_LISTED) if notes else []
     saved = [item for item in saved if not is_fallback(item)]
     rows += [Row("Saved", partial(_index, saved))] if saved else []

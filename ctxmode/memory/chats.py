@@ -9,10 +9,12 @@ from typing import Any
 from ctxmode.memory.items import ANSWER, EDIT, PROMPT, RUN, TODO, Item, Where, uid_of
 from ctxmode.memory.store import Edit, Store
 from ctxmode.text.measure import one_line
+from ctxmode.text.patterns import lazy
 
 # A call waits this long at most between its hook and the server, for the user's approval.
 CLAIM_S = 3600
 RUNS_SEARCHED = 20
+_OPTION = lazy(r"-(?!-?(?:version|help|collect|list|dry))|2>&1")
 UNKNOWN = "status unknown"
 
 
@@ -56,8 +58,16 @@ class Chat:
         """`failed` is None where the host does not say."""
         data = {"command": one_line(command, 300), "status": status, "failed": failed, "error": error, **more}
         text = "\n".join(filter(None, [command, status, error]))
-        # A run's space is its command, so that earlier runs of the same one are found at once.
-        item = self.edit.add(Item(RUN, text, data, uid_of(" ".join(command.split())), session=self.session))
+        # A run's space is its command less the options, so that earlier runs of the same one are found at once.
+        item = self.edit.add(
+            Item(
+                RUN,
+                text,
+                data,
+                uid_of([word for word in command.split() if not _OPTION.match(word)]),
+                session=self.session,
+            )
+        )
         if item and (failed is False or (status == UNKNOWN and not error)):
             self._resolve(item)
         return item

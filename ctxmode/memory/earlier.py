@@ -1,6 +1,7 @@
 """Earlier work that bears on a prompt. Nobody asked for it, so silence is better than a weak match."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ CANDIDATES = 20
 TURN_CHARS = 8000
 # Alone, a name is enough. Ordinary words must be two or more, and this share of the prompt, or else many.
 MIN_COVERAGE = 0.4
-MANY_WORDS = 5
+MANY_WORDS = 3
 NAME_WORTH = 3.0
 COMMON_WORTH = 0.15
 
@@ -37,6 +38,12 @@ _COMMON = frozenset(
     write wrong yes yesterday""".split()  # noqa: SIM905
 )
 _NAME = lazy(r"\b(?:\w*[a-z0-9][A-Z]\w*|[A-Za-z]\w*_\w+|[\w-]{2,}\.[a-z]{1,4}\b|[A-Z]{2,}-?\d{2,}|\w+/\w+/[\w/]+)")
+_EVERYDAY_FILE = lazy(r"\b(?:readme|package|tsconfig|pyproject|pom|cargo|changelog|index|main|app)\.[a-z]{1,4}\b", re.I)
+_EVERYDAY = lazy(rf"(?i:{_EVERYDAY_FILE.pattern})|[a-z]+[A-Z][a-z]+")
+# A name that someone coined, and not a standard error's or the likes of toString.
+_SYMBOL = lazy(
+    r"\b(?!\w*(?:Error|Exception)\b)(?:[A-Z]\w*[a-z0-9][A-Z]\w*|[a-z]+[A-Z]\w+[A-Z]\w*|[a-z]+_\w{3,}_?\w+)\b"
+)
 # These look like names in code, but many unrelated tasks mention them.
 _BRANDS = ("github", "gitlab", "javascript", "typescript", "postgresql", "mysql", "node.js", "macos", "ios", "openai")
 
@@ -65,9 +72,12 @@ class Topic:
     def __init__(self, prompt: str) -> None:
         text = " ".join(said(prompt))[:PROMPT_CHARS]
         named = [name for name in _NAME.findall(text) if name.lower() not in _BRANDS]
+        named = [name for name in named if not _EVERYDAY.fullmatch(name)]
+        text = _EVERYDAY_FILE.sub(" ", text)
         self._names = {phrase(words(name)) for name in named}
         # SparkJobX.java is also plain SparkJobX.
         self._names |= {phrase(words(stem)) for name in named if _NAME.fullmatch(stem := name.partition(".")[0])}
+        self._symbols = [phrase(words(name)) for name in _SYMBOL.findall(text) if name.lower() not in _BRANDS]
         found = [term for term in all_terms(text) if len(term) > 3 or not term.isascii()]
         self.terms = list(dict.fromkeys([*sorted(self._names), *found]))[:MAX_TERMS]
         self.telling = [term for term in self.terms if term.strip('"') not in _COMMON]
@@ -82,17 +92,30 @@ class Topic:
             * (NAME_WORTH if term in self._names else 1 if term in self.telling else COMMON_WORTH)
             for term, count in zip(self.terms, holding, strict=True)
         ]
-        held = terms_in([turn.text for turn in turns], self.terms)
+        asked = [
+            turn.question.text[:TURN_CHARS] if turn.question else turn.item.data.get("summary", "") for turn in turns
+        ]
+        held = terms_in([*asked, *(turn.text for turn in turns)], self.terms)
         scored = []
-        for turn in turns:
+        for turn, question in zip(turns, asked, strict=True):
             found = held[turn.text]
             telling = {self.terms[term] for term in found} & set(self.telling)
             coverage = sum(worth[term] for term in sorted(found)) / sum(worth)
-            is_enough = len(telling) >= MANY_WORDS and coverage >= MIN_COVERAGE / 2
-            is_most = coverage >= (MIN_COVERAGE if len(telling) > 1 else 0.75) and len(found) > 1
+            # Words that were the subject of the earlier request count for more than those of its answer.
+            subject = telling & {self.terms[term] for term in held[question]}
+            is_enough = len(self._distinct(telling)) + (len(subject) > 1) >= MANY_WORDS and coverage >= MIN_COVERAGE / 2
+            is_most = coverage >= (MIN_COVERAGE if len(self._distinct(telling)) > 1 else 0.75) and len(found) > 1
             if telling & self._names or is_enough or (telling and is_most):
                 scored.append((round(coverage, 2), turn))
         return sorted(scored, key=lambda pair: (-pair[0], not pair[1].result, -pair[1].item.created_at))
+
+    @staticmethod
+    def _distinct(terms: set[str]) -> set[str]:
+        """localStorage is two terms, and one word."""
+        return {term.replace(" ", "") for term in terms}
+
+    def shares_a_symbol(self, turn: Turn) -> bool:
+        return bool(terms_in([turn.text], self._symbols)[turn.text])
 
     def gist(self, text: str, max_bytes: int) -> str:
         parts = said(text)

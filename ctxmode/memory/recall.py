@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxmode.fulltext import terms_in
 from ctxmode.memory.items import Item, Where
 from ctxmode.memory.store import Store
-from ctxmode.text.measure import CUT, clip, size
-from ctxmode.text.prose import sentences
+from ctxmode.text.measure import CUT, clip, count, size
+from ctxmode.text.prose import may_revise, sentences
 from ctxmode.text.terms import terms
+
+if TYPE_CHECKING:
+    from ctxmode.memory.meaning import Meaning
 
 CANDIDATES = 40
 # Of a very long item, such as a pasted log, only this many of the sentences with a word of the query are weighed.
@@ -19,7 +22,15 @@ BESIDE = 0.5
 """What only its neighbours hold."""
 ITEM = 0.4
 """The store's score for its item, as a share of the best."""
+MEANING = 2.0
+"""With the `semantic` extra, its cosine with the query, above what unrelated texts have."""
+UNRELATED = 0.25
+ALIKE_ITEMS, OPENING_SENTENCES, SENTENCES_READ = 15, 2, 40
 RARITY_POWER = 0.6
+# A later statement goes first with this share of the best score if it reads like a change, and with that in any case.
+REVISING, NEARLY_EQUAL, MAX_REVISING = 0.6, 0.85, 4
+SAME_SUBJECT = 0.6
+"""The share of the best's terms with which any change goes first."""
 MIN_SHARE_OF_BEST = 0.35
 # An item this short is shown whole: its sentences depend on each other.
 WHOLE_BYTES = 450
@@ -32,19 +43,39 @@ class Found(NamedTuple):
     scores: list[float]
     coverage: float
     """The share of the query that the item holds, by rarity."""
+    terms: frozenset[int] = frozenset()
+    """Those that its best sentence holds."""
 
     @property
     def score(self) -> float:
         return max(self.scores)
 
+    @property
+    def best_part(self) -> str:
+        return self.item.text if size(self.item.text) <= WHOLE_BYTES else self.parts[self.scores.index(self.score)]
+
+    @property
+    def age(self) -> tuple[float, int]:
+        return -self.item.created_at, -self.item.id
+
     def scaled(self, factor: float) -> "Found":
         return self._replace(scores=[score * factor for score in self.scores])
 
 
-def recall(store: Store, query: str, where: Where, limit: int) -> list[Found]:
-    """Best first, and newest first among equals."""
+def recall(
+    store: Store,
+    query: str,
+    where: Where,
+    limit: int,
+    meaning: "Meaning | None" = None,
+    tick: Callable[[], None] = lambda: None,
+) -> list[Found]:
+    """`tick` is called during long work, and may raise to stop it."""
     wanted = terms(query)
     matches = store.search(wanted, where, CANDIDATES + limit)
+    best = matches[0][1] if matches else 1
+    alike = meaning.nearest(store, where, query, ALIKE_ITEMS, tick) if meaning and wanted else []
+    matches += [(item, 0.0) for item in alike if item.id not in {known.id for known, _ in matches}]
     if not matches:
         return []
     holding, total = store.counts(wanted, where)
@@ -65,14 +96,52 @@ def recall(store: Store, query: str, where: Where, limit: int) -> list[Found]:
         scores = []
         for place, own in enumerate(sets):
             near = everywhere if is_short else held[label].union(*sets[max(place - 1, 0) : place + 2])
-            scores.append((worth(own) + BESIDE * worth(near - own)) / present + ITEM * score / matches[0][1])
-        results.append(Found(item, parts, scores, worth(everywhere) / whole))
-    return ranked(results)
+            scores.append((worth(own) + BESIDE * worth(near - own)) / present + ITEM * score / best)
+        results.append(
+            Found(
+                item,
+                parts,
+                scores,
+                worth(everywhere) / whole,
+                frozenset(everywhere if is_short else sets[scores.index(max(scores))]),
+            )
+        )
+    return ranked(_with_meaning(results, {item.id for item in alike}, query, meaning) if meaning else results)
+
+
+def _with_meaning(results: list[Found], alike: set[int], query: str, meaning: "Meaning") -> list[Found]:
+    """The best sentences by words, and the first of each item that is near in meaning, are read by the model."""
+    places = [(rank, place) for rank, found in enumerate(results) for place in range(len(found.parts))]
+    read = set(sorted(places, key=lambda at: -results[at[0]].scores[at[1]])[:SENTENCES_READ])
+    read |= {(rank, place) for rank, place in places if results[rank].item.id in alike and place < OPENING_SENTENCES}
+
+    def text(rank: int, place: int) -> str:
+        found = results[rank]
+        return found.item.text if size(found.item.text) <= WHOLE_BYTES else found.parts[place]
+
+    texts = sorted({text(*at) for at in read})
+    likeness = dict(zip(texts, meaning.likeness(query, texts), strict=True))
+    for rank, place in read:
+        results[rank].scores[place] += MEANING * max(likeness[text(rank, place)] - UNRELATED, 0)
+    return [found for found in results if found.score > 0]
 
 
 def ranked(results: Sequence[Found]) -> list[Found]:
-    results = sorted(results, key=lambda found: (-round(found.score, 3), -found.item.created_at))
-    return [found for found in results if found.score >= results[0].score * MIN_SHARE_OF_BEST]
+    """Best first, but a later statement that may replace the best goes before it."""
+    results = sorted(results, key=lambda found: (-round(found.score, 3), -found.item.created_at, -found.item.id))
+    later = [found for found in results[1 : 1 + MAX_REVISING] if _revises(found, results[0])]
+    strong = (found for found in results if found.score >= results[0].score * MIN_SHARE_OF_BEST)
+    return sorted(later, key=lambda found: found.age) + [one for one in strong if all(one is not it for it in later)]
+
+
+def _revises(found: Found, best: Found) -> bool:
+    if found.age > best.age or found.item.data.get("role") != best.item.data.get("role"):
+        return False
+    is_on_the_subject = len(found.terms & best.terms) >= max(2, len(best.terms) * SAME_SUBJECT)
+    is_like_a_change = may_revise(found.best_part, best.best_part)
+    return found.score >= best.score * (
+        0 if is_on_the_subject and is_like_a_change else REVISING if is_like_a_change else NEARLY_EQUAL
+    )
 
 
 def whole(item: Item) -> Found:
@@ -85,8 +154,13 @@ def quote(
     results: Sequence[Found], top: Callable[[Item], str], limit: int, budget: int, whole_bytes: int = WHOLE_BYTES
 ) -> list[tuple[Item, str]]:
     """Each item under its top line, with as many of the best sentences as fit. A cut is marked."""
+    best = max((found.score for found in results), default=0)
     offers = sorted(
-        ((score, rank, place) for rank, found in enumerate(results) for place, score in enumerate(found.scores)),
+        (
+            (best if not rank and score == found.score else score, rank, place)  # The first is shown at any rate.
+            for rank, found in enumerate(results)
+            for place, score in enumerate(found.scores)
+        ),
         key=lambda offer: (-round(offer[0], 3), *offer[1:]),
     )
     chosen: dict[int, dict[int, str]] = {}
@@ -113,6 +187,18 @@ def quote(
             budget -= cost
     shown = [(results[rank], parts) for rank, parts in sorted(chosen.items())]
     return [(found.item, f"{top(found.item)}\n{_joined(parts, len(found.parts))}") for found, parts in shown]
+
+
+def listing(
+    results: Sequence[Found], top: Callable[[Item], str], limit: int, budget: int, whole_bytes: int = WHOLE_BYTES
+) -> str:
+    """The same as one text, which ends by saying what was left out."""
+
+    def rest(number: int) -> str:
+        return f"{count(number, 'weaker match', 'weaker matches')} not shown."
+
+    shown = [text for _, text in quote(results, top, limit, budget - size(rest(len(results))), whole_bytes)]
+    return "\n".join(shown + [rest(len(results) - len(shown))] * (len(shown) < len(results)))
 
 
 def _joined(chosen: dict[int, str], total: int) -> str:

@@ -39,6 +39,8 @@ _MATCHING = "FROM words CROSS JOIN items ON id = words.rowid WHERE words MATCH ?
 
 
 class SqliteStore(Store):
+    BYTES_OF_TEXT = "length(CAST(text AS BLOB))"
+
     def __init__(self, path: Path, secrets: Mapping[bytes, str], lock_wait_s: float | None = None) -> None:
         super().__init__(secrets)
         self.db = Database(path, MIGRATIONS, lock_wait_s)

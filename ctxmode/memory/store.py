@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from ctxmode.memory.items import Item, Where, new_uid
 from ctxmode.text.decode import printable
@@ -25,6 +25,8 @@ class Tally(NamedTuple):
 
 
 class Store(ABC):
+    BYTES_OF_TEXT: ClassVar[str]
+
     def __init__(self, secrets: Mapping[bytes, str]) -> None:
         self._secrets = secrets
 
@@ -98,6 +100,30 @@ class Store(ABC):
         with self._reading() as sql:
             query = f"SELECT space, count(*), max(created_at) FROM items WHERE {test} GROUP BY space ORDER BY 3 DESC"
             return [Tally(*row) for row in sql(query, values)]
+
+    def spaces(self, where: Where) -> list[str]:
+        """By a step through the index for each, since counting their items would take longer and longer."""
+        test, values = self.condition(where)
+        found: list[str] = []
+        with self._reading() as sql:
+            space = sql(f"SELECT min(space) FROM items WHERE {test}", values)[0][0]
+            while space is not None:
+                found.append(space)
+                space = sql(f"SELECT min(space) FROM items WHERE {test} AND space > ?", [*values, space])[0][0]
+        return found
+
+    def uids(self, where: Where) -> dict[int, str]:
+        test, values = self.condition(where)
+        with self._reading() as sql:
+            return dict(sql(f"SELECT id, uid FROM items WHERE {test}", values))
+
+    def beyond(self, where: Where, max_bytes: int) -> list[int]:
+        """The ids of the oldest items, whose text does not fit after that of the newer ones."""
+        test, values = self.condition(where)
+        running = f"sum({self.BYTES_OF_TEXT}) OVER (ORDER BY created_at DESC, id DESC)"
+        with self._reading() as sql:
+            query = f"SELECT id FROM (SELECT id, {running} AS used FROM items WHERE {test}) AS sums WHERE used > ?"
+            return [id_ for (id_,) in sql(query, [*values, max_bytes])]
 
     def condition(self, where: Where) -> tuple[str, list[Any]]:
         tests: list[tuple[str, Any]] = []

@@ -6,6 +6,7 @@ import os
 import secrets
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,6 +22,7 @@ from ctxmode import __version__
 from ctxmode.config import find_project
 from ctxmode.errors import CtxError, StoreError
 from ctxmode.server import prompts
+from ctxmode.server.resources import GRAPH_URI, Resources
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
 from ctxmode.tools.stats import record
@@ -42,6 +44,9 @@ INSTRUCTIONS = {
     "core": _CORE,
     "notes": "Before you finish a substantial task, call save_memory with its cause, fix and error. If this chat got "
     "no ctxmode brief and earlier work may matter, call get_recent_context or search_memory.",
+    "graph": "Look up people, systems and decisions with search_nodes, and record lasting facts in the graph.",
+    "conversations": "For code from another repository or window, call get_related_context with its names first.",
+    "users": "Call GetMemories once per conversation, and SaveMemory for lasting facts about the user.",
 }
 CHAT_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
 
@@ -54,6 +59,9 @@ MAX_CALLS_AT_ONCE = 256
 class App:
     def __init__(self, toolsets: Sequence[str]) -> None:
         self._tools = [tool for name in dict.fromkeys(toolsets) for tool in TOOLSETS[name]]
+        self._toolsets = tuple(toolsets)
+        self._resources = Resources(toolsets)
+        self._is_subscribed = False
         self._workspace: Workspace | None = None
         self._chat = next(filter(None, map(os.environ.get, CHAT_VARIABLES)), None)
         """The chat of the latest call, which stands in when a call's own is not known."""
@@ -67,11 +75,40 @@ class App:
             on_call_tool=self._call_tool,
             on_list_prompts=prompts.list_prompts,
             on_get_prompt=prompts.get_prompt,
+            **self._resource_handlers(),
         )
 
     def close(self) -> None:
         if self._workspace:
             self._workspace.close()
+
+    def _resource_handlers(self) -> dict[str, Any]:
+        """A server that has none must not say that it has: some hosts would list tools for reading them."""
+        handlers = {
+            "on_list_resources": self._resources.list_fixed,
+            "on_list_resource_templates": self._resources.list_templates,
+            "on_read_resource": self._read_resource,
+            "on_subscribe_resource": partial(self._subscribe, True),
+            "on_unsubscribe_resource": partial(self._subscribe, False),
+        }
+        return handlers if self._resources.offered else {}
+
+    async def _read_resource(
+        self, context: ServerRequestContext[Any], params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        try:
+            call = await self._begin(context)
+            return await anyio.to_thread.run_sync(self._resources.read, call, str(params.uri), limiter=self._threads)
+        except CtxError as error:
+            raise MCPError(types.INTERNAL_ERROR, printable(str(error))) from error
+
+    async def _subscribe(self, wanted: bool, _: object, params: types.SubscribeRequestParams) -> types.EmptyResult:
+        if str(params.uri) == GRAPH_URI:
+            self._is_subscribed = wanted
+        return types.EmptyResult()
+
+    async def _begin(self, context: ServerRequestContext[Any]) -> Call:
+        return Call(self._workspace or await self._open(context.session))
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_describe(tool) for tool in self._tools])
@@ -81,7 +118,8 @@ class App:
     ) -> types.CallToolResult:
         try:
             tool = find(self._tools, params.name)
-            call = Call(self._workspace or await self._open(context.session), chat=_named_chat(params))
+            call = await self._begin(context)
+            call.chat = _named_chat(params)
         except CtxError as error:
             return _result(Reply(printable(str(error)), is_error=True))
         async with anyio.create_task_group() as tasks:
@@ -93,6 +131,8 @@ class App:
             finally:
                 call.cancelled.set()  # If we are here by cancellation, the thread sees this and ends its processes.
             tasks.cancel_scope.cancel()
+        if self._is_subscribed and tool in TOOLSETS["graph"] and tool.effect != "reads":
+            await context.session.send_resource_updated(GRAPH_URI)
         return _result(reply)
 
     async def _open(self, session: ServerSession) -> Workspace:
@@ -102,6 +142,7 @@ class App:
                 client = session.client_params.client_info.name if session.client_params else ""
                 name = f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(3)}"
                 self._workspace = Workspace(find_project(await _host_folder(session)), name, client=client)
+                self._workspace.settings = self._workspace.settings._replace(toolsets=self._toolsets)
             return self._workspace
 
     def _answer(self, call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
@@ -118,6 +159,7 @@ class App:
                 record(call, tool.name, reply, reply.text)
                 if tool.effect != "reads":
                     workspace.index_soon()
+                workspace.tidy(sum(reply.processed) + reply.binary + reply.passed_in, in_background=True)
         return reply
 
 
@@ -141,7 +183,11 @@ def _describe(tool: Tool[Any]) -> types.Tool:
 
 
 def _result(reply: Reply) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text)], is_error=reply.is_error)
+    content: list[Any] = [
+        types.TextContent(type="text", text=text) for text in (reply.text, *filter(None, [reply.aside]))
+    ]
+    structured: dict[str, Any] = {"structured_content": reply.structured} if reply.structured else {}
+    return types.CallToolResult(content=content, is_error=reply.is_error, **structured)
 
 
 async def _send_progress(session: ServerSession, call: Call) -> None:

@@ -25,6 +25,7 @@ MIGRATIONS = [
     ]
 ]
 FILE_NAME = "stats.db"
+ROW_BYTES = 140
 
 # How much of a command's output each host shows the model, by a part of the name it gives in MCP's clientInfo.
 HOST_CAPS = {"visual studio code": 20_000, "claude": 30_000, "copilot": 20_000, "codex": 40_000, "gemini": 40_000}
@@ -82,3 +83,11 @@ class Ledger:
     def forget(self, session: str | None) -> None:
         with self.db.write() as connection:
             connection.execute(f"DELETE FROM calls WHERE {_IN_SESSION}", (session,))
+
+    def expire(self, before: float, max_bytes: int) -> None:
+        with self.db.write() as connection:
+            connection.execute(
+                "DELETE FROM calls WHERE at < ?1 OR (?2 AND id <= (SELECT max(id) FROM calls) - ?2)",
+                (before, -(-max_bytes // ROW_BYTES)),
+            )
+        self.db.release_space()

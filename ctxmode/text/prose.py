@@ -19,7 +19,8 @@ _FENCED = lazy(r"```.*?(?:```|\Z)", re.S)
 _MARKUP = lazy(r"^(?:#+|[-*>]|\d+\.) +|\*\*")
 _RULING = lazy(
     r"^\W*(?:(?:please|and|but|also|ok|okay)\W+)*(?:no\b|use |keep |stop |leave |only |switch to|go with|remember)"
-    r"|\b(?:do ?n[o'’]?t|never|always|must|should(?:n't| not)|avoid|instead|rather than|actually|prefer|make sure"
+    r"|, not \w|\b(?:(?<!\bI )do ?n[o'’]?t|I do ?n[o'’]?t want|hands off|leave \S.{0,40} alone"
+    r"|never|always|must|should(?:n't| not)|avoid|instead|rather than|actually|prefer|make sure"
     r"|stick (?:to|with)|let'?s (?:use|go)|we(?:'ll| will)? (?:use|decided|chose|agreed)|decision|constraint"
     r"|without \w+ing|not allowed|no new|(?:has|have|needs?) to (?:stay|remain)|that'?s (?:wrong|not)|i meant)\b",
     re.I,
@@ -27,6 +28,18 @@ _RULING = lazy(
 _OPEN = lazy(
     r"\b(?:missing|todo|not yet|still (?:need|fail|open|to|no|lack|has no)\w*|remain(?:s|ing)|left to|next steps?"
     r"|follow-?up|unresolved|untested|(?:did|could|have|has) ?n[o']t|no tests?|needs? (?:a|an|to))\b",
+    re.I,
+)
+_CHANGE = lazy(
+    r"\b(?:now|no longer|instead|actually|anymore|new|correction|(?:chang|mov|updat|replac|renam|migrat|rais"
+    r"|increas|reduc|decreas|upgrad|reschedul|postpon)(?:ed|ing|e)"
+    r"|(?:switch|adjust|extend|lower|bump|revert)(?:ed|ing)?)\b",
+    re.I,
+)
+_COURTESY = lazy(r"let me know|would you like|(?:do you )?want me to|shall I|feel free|hope th", re.I)
+_CHORE = lazy(
+    r"(?:\W|ok|okay|great|good|nice|perfect|yes|please|now|and|can you|looks|lgtm|thanks|thank you|go ahead)*"
+    r"(?:$|(?:git )?(?:commit|push|merge|ship|(?:open|create|make) (?:a|the) (?:pr|pull request|commit))\b)",
     re.I,
 )
 _FINDING = lazy(r"\b(?:because|cause[ds]?|due to|fix(?:ed)?|changed|turn(?:s|ed) out|found|now|the problem)\b", re.I)
@@ -49,8 +62,25 @@ def rulings(prompt: str) -> list[str]:
     return [sentence for sentence in said(prompt) if not sentence.endswith("?") and _RULING.search(sentence)]
 
 
+def is_about_the_speaker(question: str) -> bool:
+    return bool(re.search(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b", question))
+
+
+def may_revise(newer: str, older: str) -> bool:
+    """Whether one sentence speaks of a change, or gives other numbers than another."""
+    numbers = [set(re.findall(r"\d[\d.,]*\d|\d", sentence)) for sentence in (newer, older)]
+    return bool(_CHANGE.search(newer) or (all(numbers) and numbers[0] != numbers[1]))
+
+
 def is_open(sentence: str) -> bool:
-    return bool(_OPEN.search(sentence))
+    return len(sentence.split()) > 2 and bool(_OPEN.search(sentence)) and not _COURTESY.match(sentence)
+
+
+def is_chore(prompt: str) -> bool:
+    """A short request that winds a task up, and starts none."""
+    return len(prompt) < 80 and bool(
+        _CHORE.match(prompt) and re.search("commit|push|merge|ship|pr|pull|thank", prompt, re.I)
+    )
 
 
 def gist(text: str, max_bytes: int, wanted: Sequence[float] = ()) -> str:
@@ -62,7 +92,7 @@ def gist(text: str, max_bytes: int, wanted: Sequence[float] = ()) -> str:
     def worth(place: int) -> float:
         part = parts[place]
         cues = 1.5 * bool(_FINDING.search(part)) + 1.6 * is_open(part) + (2 if len(part) > 15 else 0.5) / (1 + place)
-        return cues + 0.5 * (place == len(parts) - 1) + (wanted[place] if wanted else 0)
+        return cues - 2 * bool(_COURTESY.match(part)) + (wanted[place] if wanted else 0)
 
     ranked = sorted(range(len(parts)), key=lambda place: -worth(place))
     chosen: dict[int, str] = {}

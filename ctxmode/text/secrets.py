@@ -83,6 +83,9 @@ _ASSIGNMENTS = {word: (lazy(name + _ASSIGNED % flag), kind) for word, (name, fla
 _PLACES = [
     (b"cookie: ", lazy(rb"cookie: [\w.-]+=([\w%.:/+=-]{16,}(?:; [\w.-]+=[\w%.:/+=-]{16,})*)"), "cookie"),
     (b"curl ", lazy(rb"""curl [^\n]{0,300}?(?:-u|--user) ?["']?[\w.@-]+:([^\s"']{4,})"""), "password"),
+    (b"mysql", lazy(rb"""mysql\w* (?:[^\n|;&]{0,200}? )?-p["']?([^\s"']{6,})"""), "password"),
+    (b" login ", lazy(rb"""(?:docker|podman|az|oc) login (?:[^\n|;&]{0,200}? )?-p ["']?([^\s"']{6,})"""), "password"),
+    (b"password is ", lazy(rb"""password is ["'`]?((?=[^\s"'`]*\d)[^\s"'`]{7,}[^\s"'`.,;)])"""), "password"),
     (b"password>", lazy(rb"password>([^<\s]{4,200})</"), "password"),
     (b'"value"', lazy(rb'(?:password|secret|token|api_?key)", ?"value": ?"([^"\s]{8,})"'), "secret"),
 ]

@@ -17,7 +17,7 @@ MAX_TRIED = 300
 WORDS_PER_SLIP = 10
 
 _FILLER = STOP_WORDS | frozenset(
-    """after error errors exception fail failed failing fails failure fatal line occurred occurs raised raises test
+    """after err error errors exception fail failed failing fails failure fatal line occurred occurs raised raises test
     tests thrown throws while during exit code ms sec seconds id""".split()  # noqa: SIM905
 )
 _PLACE = lazy(r"""File "[^"]*", line \d+|[\w./\\~:@-]*\.\w{1,6}(?::(?:line )?\d+|\(\d+[,)]|,? (?:on )?line \d+)""")
@@ -28,9 +28,18 @@ _NO_FOLDERS = lazy(
 )
 _VOLATILE = lazy(
     r"<[\w -]{1,20}>|\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\b|\b[A-Z][a-z]{2},? +\d+ [\d: ]{8,}|(?<=\d )[AP]M\b"
+    r"""|(?<=thread )["'][^"']*["']|(?<=[a-z])-(?=[a-z]*\d)[0-9a-z]{6,}(?:-[0-9a-z]+)*"""
 )
-_TOKEN = lazy(r"(?i:(?:status|http|errno|returned)\W{1,3}(?:code\W{1,3})?)(\d{1,3})\b|\b([A-Z]{3}-\d{5})\b|(\w+)")
+_TOKEN = lazy(r"(?i:(?:status|http|errno|returned|exit)\W{1,3}(?:code\W{1,3})?)(\d{1,3})\b|\b([A-Z]{3}-\d{5})\b|(\w+)")
 _QUOTED_WORD = lazy(r"""['"`]([a-z]{1,5})['"`]""")
+_QUOTED_PATH = lazy(r"""(?<=named )['"`]([A-Za-z_]+(?:\.[A-Za-z_]+)+)['"`]""")
+_SITE = lazy(r"https?://([a-z][a-z.-]+\.[a-z]{2,})\b")
+_ASSERTED = lazy(r"(?<![\w.])\d{2,4}(?:\.\d{1,3})?(?![\w.:-])")
+# Other ports change from run to run. These say which service is down.
+_SERVICE_PORT = lazy(r"(?::|port )(1433|3306|5432|5672|6379|9092|9200|11211|27017)\b")
+_PASSED = lazy(
+    r"\bPASS(?:ED)?\b|^(?:ok\b|[✓✔]|(?:raise|throw|except|with) )|\.\.\. ok$|^(?!\w+(?:Error|Exception))[\w ]*:$"
+)
 _CODE = lazy(r"[A-Z]{1,6}\d{3,5}")
 _STATUS = lazy(r"\b(?:GET|POST|PUT|DELETE|PATCH) \S+ ([45]\d\d)\b")
 _NAME = lazy(r"""['"`]([^'"`\n]{1,80})['"`]|(\w*(?:[a-z][A-Z]|[A-Za-z]_[A-Za-z])[\w.]*|\b[A-Z]{4,}\b)""")
@@ -47,6 +56,7 @@ class Clause(NamedTuple):
 
     words: frozenset[str]
     names: frozenset[str]
+    port: str = ""
 
 
 Signature = tuple[Clause, ...]
@@ -55,8 +65,11 @@ Signature = tuple[Clause, ...]
 def tokens(line: str) -> set[str]:
     """The words that stay the same from one occurrence to the next."""
     line = line[:MAX_LINE_CHARS]
-    found = set(_STATUS.findall(line))
-    for status, code, word in _TOKEN.findall(_NO_FOLDERS.sub(" ", _VOLATILE.sub(" ", _PLACE.sub(" ", line)))):
+    found = {*_STATUS.findall(line), *_SITE.findall(line), *_ASSERTED.findall(line.partition("assert ")[2])}
+    line = _VOLATILE.sub(" ", line)
+    found.update(_QUOTED_PATH.findall(line.lower()))  # 'ruamel.yaml' is not 'yaml'.
+    rest = _NO_FOLDERS.sub(" ", _PLACE.sub(" ", _QUOTED_PATH.sub(" ", line)))
+    for status, code, word in _TOKEN.findall(rest):
         if not (status or code or _CODE.fullmatch(word)):
             word = word.rstrip("0123456789_")
             is_id = any(map(str.isdigit, word)) or word.startswith("tmp") or not word.strip("abcdef")
@@ -97,12 +110,13 @@ def is_shown(signature: Signature, text: str, lowered: str) -> bool:
 def first_error(output: str) -> str:
     """The line that best names a failure, found cheaply. A digest does better, at a cost that no hook can pay."""
     lines = [line.strip()[:MAX_LINE_CHARS] for line in output.split("\n") if line.strip()]
-    telling = (line for line in lines if _TELLING.search(line) and not re.match(r"(?:raise|throw|except|with) ", line))
-    return next(telling, "") or next(filter(_TROUBLE.search, lines), "") or "".join(lines[-1:])
+    failing = (line for line in lines if _TELLING.search(line) and not _PASSED.search(line))
+    troubled = (line for line in lines if _TROUBLE.search(line) and not _PASSED.search(line))
+    return next(failing, "") or next(troubled, "") or "".join(lines[-1:])
 
 
 def names_an_error(output: str) -> bool:
-    return bool(_TELLING.search(output))
+    return any(_TELLING.search(line) and not _PASSED.search(line) for line in output.split("\n"))
 
 
 def _parse(text: str) -> Signature:
@@ -126,10 +140,16 @@ def _stem(name: str) -> str:
 def _clause(text: str) -> Clause:
     words = frozenset(tokens(text))
     named = tokens(" ".join(f"'{quoted}'" if quoted else name for quoted, name in _NAME.findall(text)))
-    return Clause(words, words & (named | {word for word in words if not word.isalpha()}))
+    return Clause(
+        words,
+        words & (named | {word for word in words if not word.isalpha()}),
+        "".join(_SERVICE_PORT.findall(text)[:1]),
+    )
 
 
 def _holds(clause: Clause, line: str) -> bool:
+    if clause.port and (ports := _SERVICE_PORT.findall(line)) and clause.port not in ports:
+        return False
     missing = clause.words - tokens(line)
     return not missing & clause.names and len(missing) <= len(clause.words) // WORDS_PER_SLIP
 

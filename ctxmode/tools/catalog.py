@@ -7,8 +7,22 @@ from typing import Any
 
 from ctxmode.errors import BadInput, CtxError
 from ctxmode.text.measure import clip, one_line, size
-from ctxmode.tools import batch, doctor, execute, fetch, get, index, notes, purge, search, stats
-from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, WIDE_BUDGET, Call, Reply, Tool
+from ctxmode.tools import (
+    batch,
+    conversations,
+    doctor,
+    execute,
+    fetch,
+    get,
+    graph,
+    index,
+    notes,
+    purge,
+    search,
+    stats,
+    users,
+)
+from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, Call, Reply, Tool
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +40,9 @@ TOOLSETS: dict[str, list[Tool[Any]]] = {
         purge.PURGE,
     ],
     "notes": notes.TOOLS,
+    "graph": graph.TOOLS,
+    "conversations": conversations.TOOLS,
+    "users": users.TOOLS,
 }
 
 
@@ -40,8 +57,10 @@ def invoke(call: Call, tool: Tool[Any], given: Mapping[str, Any]) -> Reply:
         log.exception("%s failed", tool.name)
         cause = one_line(f"{type(error).__name__}: {error}", 500)
         reply = Reply(f"{tool.name} hit an internal error: {cause}. Run ctx doctor, and report it.", is_error=True)
+    if reply.is_final or reply.structured:
+        return reply
     # Stored text is masked already. This is for errors that quote their input, and for older stores.
-    text, budget = call.workspace.sources.masked(reply.text), _budget(given)
+    text, budget = call.workspace.sources.masked(reply.text), _budget(given, tool.usual_budget)
     return replace(reply, text=text if size(text) <= budget else clip(text, budget))
 
 
@@ -52,9 +71,9 @@ def find(tools: list[Tool[Any]], name: str) -> Tool[Any]:
     raise BadInput(f"No tool {one_line(name, 60)}. Use one of: {', '.join(tool.name for tool in tools)}.")
 
 
-def _budget(given: Mapping[str, Any]) -> int:
+def _budget(given: Mapping[str, Any], usual: int) -> int:
     """Read apart from validation, since it also bounds the reply that says that validation failed."""
     try:
         return min(max(int(float(given["budget"])), MIN_BUDGET), MAX_BUDGET)
     except (KeyError, TypeError, ValueError, OverflowError):
-        return WIDE_BUDGET
+        return usual

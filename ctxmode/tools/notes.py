@@ -4,8 +4,8 @@ from typing import Any
 
 from ctxmode.memory.brief import FIXES_LISTED, brief
 from ctxmode.memory.notes import is_fallback, note
-from ctxmode.memory.recall import quote, ranked, recall
-from ctxmode.text.measure import count, one_line, size
+from ctxmode.memory.recall import listing, ranked
+from ctxmode.text.measure import one_line, size
 from ctxmode.text.signature import signatures
 from ctxmode.tools.remembered import top_line
 from ctxmode.tools.tool import (
@@ -15,6 +15,7 @@ from ctxmode.tools.tool import (
     Call,
     ListOf,
     Reply,
+    SnakeArguments,
     Text,
     Tool,
     argument,
@@ -27,7 +28,7 @@ WHOLE_NOTE_BYTES = 1500
 FALLBACK_SHARE = 0.6
 
 
-class NoteArguments(Arguments, alias_generator=None):
+class NoteArguments(SnakeArguments):
     summary: Text = argument("What was fixed or decided.", ...)
     root_cause: str = argument("Why it happened.", "")
     fix: str = argument("What was done about it.", "")
@@ -40,8 +41,8 @@ class NoteArguments(Arguments, alias_generator=None):
 
 
 def save_memory(call: Call, args: NoteArguments) -> Reply:
-    notes = call.workspace.notes
-    fields = args.model_dump(exclude={"session_id"})
+    notes = call.access.notes
+    fields = args.model_dump(exclude={"session_id"}) | {"author": call.access.user}
     saved = notes.save(note(fields, notes.space, args.session_id or call.session))
     remark = ""
     if args.error_signature and not signatures(args.error_signature, ""):
@@ -56,19 +57,11 @@ class SearchArguments(Arguments):
 
 
 def search_memory(call: Call, args: SearchArguments) -> Reply:
-    notes = call.workspace.notes
-    found = recall(notes.store, args.query, notes.where, args.limit)
+    notes = call.access.notes
+    found, warning = call.access.recall(args.query, notes.where, args.limit, call.check)
     found = ranked([one.scaled(FALLBACK_SHARE) if is_fallback(one.item) else one for one in found])
-    if not found:
-        return Reply(f'No saved memory matches "{one_line(args.query, 80)}".')
-    more = f"{count(len(found), 'weaker match', 'weaker matches')} not shown."
-    shown = quote(found, top_line, args.limit, (args.budget or DEFAULT_BUDGET) - size(more), WHOLE_NOTE_BYTES)
-    rest = len(found) - len(shown)
-    return Reply(
-        "\n".join(
-            [text for _, text in shown] + [f"{count(rest, 'weaker match', 'weaker matches')} not shown."] * bool(rest)
-        )
-    )
+    text = listing(found, top_line, args.limit, (args.budget or DEFAULT_BUDGET) - size(warning) - 1, WHOLE_NOTE_BYTES)
+    return Reply("\n".join(filter(None, [text or f'No saved memory matches "{one_line(args.query, 80)}".', warning])))
 
 
 class RecentArguments(Arguments):
@@ -78,7 +71,7 @@ class RecentArguments(Arguments):
 
 def get_recent_context(call: Call, args: RecentArguments) -> Reply:
     workspace = call.workspace
-    parts = (workspace.history, workspace.notes, workspace.checkout)
+    parts = (workspace.history if call.access.is_local else None, call.access.notes, workspace.checkout)
     # A chat that hooks have recorded so far is no news to itself, unless there is no other.
     is_hooked = call.session != workspace.session
     text = brief(*parts, but=call.session * is_hooked, fixes=args.limit, budget=args.budget)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from ctxmode.errors import BadInput
-from ctxmode.memory.items import PROMPT, RUN, Item, Where
+from ctxmode.memory.items import EVENT_KINDS, MESSAGE, PROMPT, RUN, Item, Where
 from ctxmode.memory.notes import is_fallback
 from ctxmode.memory.recall import Found, ranked, recall, whole
 from ctxmode.text.measure import one_line
@@ -17,24 +17,28 @@ NOTES_NAMES = ("memory", "notes")
 _HANDLE = re.compile(r"([em])([0-9]{1,18})")
 
 
-def by_handle(stores: Stores, handle: str) -> Item | None:
+def by_handle(stores: Stores, handle: str, *, is_trusted: bool = False) -> Item | None:
     """None if that is no handle of a memory or an event."""
     parsed = _HANDLE.fullmatch(handle.strip().lower())
     if not parsed:
         return None
-    where = Where(ids=[int(parsed[2])])
-    found = (
-        stores.history.find(where)
-        if parsed[1] == "e"
-        else stores.memory.find(stores.notes.where._replace(ids=where.ids))
-    )
+    ids = [int(parsed[2])]
+    found = (stores.history if parsed[1] == "e" else stores.memory).find(Where(ids=ids))
+    found = [item for item in found if is_trusted or _is_visible(stores, item)]
     if not found:
         raise BadInput(f"No {parsed[0]} in this project: it was forgotten, expired or never there. Use ctx_search.")
     return found[0]
 
 
+def _is_visible(stores: Stores, item: Item) -> bool:
+    """A handle is easy to guess, so it opens no more than the tools in use would show."""
+    if item.kind == MESSAGE and "conversations" in stores.settings.toolsets:
+        return bool(stores.memory.find(stores.conversations.where._replace(ids=[item.id])))
+    return item.kind in EVENT_KINDS or item.space == stores.notes.space
+
+
 def top_line(item: Item) -> str:
-    kind = "decision" if item.data.get("rulings") and item.kind == PROMPT else item.kind
+    kind = "decision" if item.data.get("rulings") and item.kind == PROMPT else item.data.get("role", item.kind)
     parts = [f"{item.handle} {kind}", time.strftime("%Y-%m-%d %H:%M", time.localtime(item.created_at))]
     return " · ".join([*parts, f"by {one_line(item.data['author'], 60)}"] if item.data.get("author") else parts)
 

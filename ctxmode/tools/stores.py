@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ctxmode.db import Database
     from ctxmode.index.sources import Sources
     from ctxmode.memory.chats import Chats
+    from ctxmode.memory.conversations import Conversations
     from ctxmode.memory.notes import Notes
     from ctxmode.memory.sqlite import SqliteStore
     from ctxmode.stats.ledger import Ledger
@@ -85,6 +86,12 @@ class Stores:
     def saved_notes(self) -> "Notes | None":
         """For what is recalled unasked: None if there can be none."""
         return self.notes if (home() / "memory.db").exists() else None
+
+    @property
+    def conversations(self) -> "Conversations":
+        from ctxmode.memory.conversations import Conversations
+
+        return Conversations(self.memory, printable(str(self.repository)))
 
     @property
     def checkout(self) -> str:

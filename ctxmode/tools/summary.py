@@ -12,7 +12,7 @@ from ctxmode.run.status import Status
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import CUT, byte_count, clip, count, one_line, size
-from ctxmode.text.signature import SAMPLED_BYTES
+from ctxmode.text.signature import SAMPLED_BYTES, names_an_error
 from ctxmode.text.words import matcher
 from ctxmode.tools.history import History
 from ctxmode.tools.stores import Stores
@@ -21,6 +21,7 @@ MAX_NAME_BYTES = 160
 # Colour codes can be most of an output's bytes, so one this many times the budget may still fit.
 MAX_SHRINK = 8
 BINARY_ENDING_LINES = 5
+PIPED_BYTES = 20_000
 MIN_FIX_BYTES, MAX_FIX_BYTES = 200, 600
 
 
@@ -92,9 +93,12 @@ def ends_of(workspace: Stores, source: Source, max_bytes: int) -> str:
 def note_fixes(workspace: Stores, run: Source) -> Source:
     """If it failed, mark it with the notes that describe its error. Only their ids, as a note may be forgotten."""
     notes = workspace.saved_notes
-    if not notes or not Status.load(run.facts).failed or not notes.recent(1):
+    has_failed = Status.load(run.facts).failed
+    is_piped = run.facts.get("language") == "shell" and "|" in run.origin  # Its status is its last part's.
+    if not notes or not (has_failed or is_piped) or not notes.recent(1):
         return run
-    ids = [item.id for item in notes.describing(ends_of(workspace, run, SAMPLED_BYTES))]
+    output = ends_of(workspace, run, SAMPLED_BYTES if has_failed else PIPED_BYTES)
+    ids = [item.id for item in notes.describing(output)] if has_failed or names_an_error(output) else []
     if ids:
         with workspace.sources.edit() as edit:
             edit.note(run, fixes=ids)

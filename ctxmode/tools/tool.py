@@ -13,6 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from ctxmode.errors import BadInput, Cancelled
 from ctxmode.index.sources import Source
+from ctxmode.memory.access import Access
 from ctxmode.text.measure import one_line
 from ctxmode.tools.summary import facts_of
 from ctxmode.tools.workspace import Workspace
@@ -49,6 +50,8 @@ _STARTS_AS_JSON = re.compile(r"""\s*(?:\[\s*[{\]]|\[["']|\[\s*\n|\{["']|\{\s*"[^
 Item = TypeVar("Item")
 ListOf = Annotated[list[Item], BeforeValidator(_as_texts), Field(max_length=MAX_ITEMS)]
 Records = Annotated[list[Item], BeforeValidator(_as_records), Field(max_length=MAX_ITEMS)]
+ManyTexts = Annotated[list[str], BeforeValidator(_as_texts)]
+ManyRecords = Annotated[list[Item], BeforeValidator(_as_records)]
 Text = Annotated[str, Field(min_length=1)]
 Budget = Annotated[int | None, Field(ge=MIN_BUDGET, le=MAX_BUDGET)]
 
@@ -68,6 +71,10 @@ class Arguments(BaseModel):
     )
 
 
+class SnakeArguments(Arguments, alias_generator=None):
+    """For a tool that keeps another server's names."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str
@@ -80,6 +87,12 @@ class Reply:
     binary: int = 0
     passed_in: int = 0
     """Bytes that the model itself sent. They are processed, but were in its context already."""
+    structured: Mapping[str, Any] | None = None
+    """Sent beside the text, for programs that were written for another server."""
+    is_final: bool = False
+    """The text is JSON that is masked already, and that a cut would break. So is any with `structured`."""
+    aside: str = ""
+    """A second text, which would spoil the first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +111,13 @@ class Call:
     progress: Progress = Progress("working")
     chat: str | None = None
     """The host's chat, where that is known."""
+
+    member: Access | None = None
+    """Set for a call that came over HTTP."""
+
+    @property
+    def access(self) -> Access:
+        return self.member or self.workspace.access
 
     @property
     def session(self) -> str:
@@ -131,6 +151,8 @@ class Tool(Generic[A]):
     open_world: bool = False
     blank_is_an_error: bool = False
     """For a tool where leaving an argument out widens what is destroyed."""
+    usual_budget: int = WIDE_BUDGET
+    """The most that a reply may have if the call gives no budget."""
 
     def parse(self, given: Mapping[str, Any]) -> A:
         # Some models fill every optional argument with null or "".

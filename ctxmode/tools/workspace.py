@@ -8,14 +8,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ctxmode.config import Project
+from ctxmode.config import Project, home
 from ctxmode.db import Database
 from ctxmode.errors import BadInput, Cancelled, CtxError
 from ctxmode.index.fts import Index
 from ctxmode.index.sources import Source
+from ctxmode.memory.access import Access
+from ctxmode.memory.facts import FactsInStore
+from ctxmode.memory.graph.homes import InFile, InStore
+from ctxmode.memory.meaning import Meaning, is_installed
+from ctxmode.settings import OFF
 from ctxmode.stats.ledger import host_cap
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
+from ctxmode.tools.forgetting import is_sweep_due, sweep
 from ctxmode.tools.guard import Guard
 from ctxmode.tools.stores import Stores
 from ctxmode_sandbox import Runner
@@ -41,7 +47,8 @@ class Workspace(Stores):
         self.runner = Runner()
         self.guard = Guard(project, self.settings, self.runner, trusts_paths=terminal_cwd is not None)
         self.closing = threading.Event()
-        self._working = 0
+        self._working = self._added_bytes = 0
+        self._is_sweeping = False
         self._changed = threading.Condition()
         self._index_at: float | None = None
 
@@ -58,6 +65,20 @@ class Workspace(Stores):
     @property
     def databases(self) -> list[Database]:
         return [*super().databases, self.index.db]
+
+    @property
+    def access(self) -> Access:
+        def make() -> Access:
+            file = os.environ.get("MEMORY_FILE_PATH")
+            graph = InFile(self.project.root / Path(file).expanduser()) if file else InStore(self.memory, "")
+            return Access(self.memory, FactsInStore(self.memory), graph, self.notes.space, self.meaning)
+
+        return self._once("access", make)
+
+    @property
+    def meaning(self) -> Meaning | None:
+        model = self.settings.semantic_model
+        return self._once("meaning", lambda: Meaning(model, home()) if model != OFF and is_installed() else None)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -86,6 +107,21 @@ class Workspace(Stores):
 
         threading.Thread(target=guarded, daemon=True).start()
         started.wait()
+
+    def tidy(self, added_bytes: int, *, in_background: bool = False) -> None:
+        """Apply the limits on age and size, if it is time."""
+        with self._changed:
+            self._added_bytes += added_bytes
+            if self._is_sweeping or not is_sweep_due(self, self._added_bytes):
+                return
+            self._added_bytes, self._is_sweeping = 0, True
+        self.in_background(self._sweep) if in_background else self._sweep()
+
+    def _sweep(self) -> None:
+        try:
+            sweep(self)
+        finally:
+            self._is_sweeping = False
 
     def index_soon(self) -> None:
         """Index new sources in the background, so that the next search need not."""

@@ -268,3 +268,38 @@ def test_a_worktree_and_a_subfolder_share_memory_and_a_namesake_does_not(tmp_pat
         assert all(part in Chat("codex", folder).start() for part in ("Saved in the worktree", "returns null"))
     assert Chat("codex", namesake).start() == Chat("codex", namesake / "forged").start() == ""
     assert "r1" not in json.dumps(Chat("codex", main).start())
+
+
+def test_an_aside_and_a_commit_do_not_displace_the_task_and_its_conclusion():
+    chat = Chat("codex")
+    investigate(chat)
+    chat.run("grep -rn FooBar src", "", 1)
+    chat.run("dotnet test --no-restore", "Passed!")
+    for prompt in ("and leave the migrations folder alone", "tabs, not spaces", "great, please commit that and push"):
+        chat.prompt(prompt)
+    chat.stop("Committed as 3fa9c21 and pushed to the main branch.")
+    brief = Chat("codex").start()
+    assert TASK in brief and "returns null" in brief and "Open" not in brief
+    assert all(rule in chat.compact() for rule in ("migrations folder alone", "tabs, not spaces"))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_related"),
+    [
+        ("Dark mode flashes white on page load, please fix it", True),
+        ("Add a lint script to package.json", False),
+        ("Save the shopping cart in localStorage", False),
+    ],
+)
+def test_a_shared_subject_is_related_and_an_everyday_name_is_not(prompt, is_related):
+    chat = Chat("codex")
+    chat.prompt("Add dark mode to the site")
+    chat.stop("The theme is kept in localStorage, and package.json has a new dependency.")
+    assert ("theme is kept" in Chat("codex").prompt(prompt)) == is_related
+
+
+def test_passwords_in_commands_and_prompts_are_masked(ctx):
+    chat = Chat("codex")
+    chat.prompt("the admin password is Tr0ub4dor-77x.")
+    chat.run("mysql -u root -pS3cretPw9 app; docker login -u me -p S3cretPw6")
+    assert ctx.search(queries="*", source="history").count("[masked:password]") == 3

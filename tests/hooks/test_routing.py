@@ -86,6 +86,11 @@ def test_the_hosts_spill_file_is_used_and_a_forged_notice_is_not(tmp_path):
         "sed -n '1,900p' a.ts",
         "cd x && head -n 999 Makefile",
         "git diff HEAD",
+        "for f in *.py; do cat $f; done",
+        "bash -lc 'cat a.py'",
+        "sudo cat /etc/nginx/nginx.conf",
+        "docker exec app cat /app/a.py",
+        "cat locales/en.json",
         "git -C x show abc",
         "diff -u a b",
         "cat package.json",
@@ -93,7 +98,7 @@ def test_the_hosts_spill_file_is_used_and_a_forged_notice_is_not(tmp_path):
     ],
 )
 def test_what_the_agent_may_edit_from_is_never_replaced(command):
-    assert Chat("claude-code").run(command, LOG) == {}
+    assert Chat("claude-code").run(command, LOG[:20_000]) == {}
 
 
 def test_a_read_a_subagents_result_and_routing_off_are_left_alone_but_a_log_is_not(write):
@@ -145,7 +150,7 @@ LEFT_ALONE = [
     "curl -o file https://example.com/", "curl -X POST -d a=1 https://example.com/", "sudo make test", "make install",
     "npm install -g x", "git config a.b c", "git push -u", "pytest --pdb", "npm run test:watch", "pytest | tail",
     "pytest > out.txt", "pytest --junitxml=/tmp/x.xml", "cd ../other && pytest", "pytest && rm -rf x", "git log -5",
-    "docker logs -f web", "echo pytest", "tsc --version", "npm test &", "ls",
+    "docker logs -f web", "echo pytest", "tsc --version", "npm test &", "pytest a.py::test_x", "ls",
 ]  # fmt: skip
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxmode.text.signature import is_shown, signatures
+from ctxmode.text.signature import first_error, is_shown, signatures
 from replay import HOSTS, Chat, context
 from support import eventually
 
@@ -34,6 +34,13 @@ SAME = [
         "lib/b.ts(99,1): error TS2345: Argument of type 'string' is not assignable to",
     ),
     ("connect ECONNREFUSED 127.0.0.1:5432", "Error: connect ECONNREFUSED 10.0.0.7:5433"),
+    ('pods "api-7d9f8b6c5-xkqzp" not found', 'pods "api-5c6b7d8f9-mwrtn" not found'),
+    (
+        'Exception in thread "main" java.lang.OutOfMemoryError',
+        'Exception in thread "pool-2" java.lang.OutOfMemoryError',
+    ),
+    ("npm ERR! code ERESOLVE", "npm error code ERESOLVE"),
+    ("No module named 'ruamel.yaml'", "No module named 'ruamel.yaml'"),
     ("worker-3 req_a91x7 timed out waiting for lock", "worker-11 req_zz04q timed out waiting for lock"),
     ("KeyError: 'sku' in cart.py", "Traceback\n  File \"/x/cart.py\", line 3\nKeyError: 'sku'"),
     ("错误：数据库连接失败", "12:00 错误：数据库连接失败"),  # noqa: RUF001
@@ -55,6 +62,11 @@ DIFFERENT = [
     ("request failed with status code 404", "request failed with status code 500"),
     ("GET /api/todos 500", "GET /api/users 500"),
     ("could not connect to database server", "could not connect to cache server"),
+    ("AssertionError: assert 404 == 200", "AssertionError: assert 'Bob' == 'Alice'"),
+    ("connect ECONNREFUSED 127.0.0.1:5432", "Error: connect ECONNREFUSED 127.0.0.1:6379"),
+    ("Unauthorized for url: https://api.example.com/v1", "Unauthorized for url: https://api.example.org/v1"),
+    ("Process completed with exit code 137", "Process completed with exit code 1"),
+    ("No module named 'yaml'", "No module named 'ruamel.yaml'"),
     ("Error: test failed", "Error: test failed"),
 ]
 
@@ -117,3 +129,16 @@ def test_notes_are_found_by_word_file_and_error_and_saved_once(ctx):
     assert "cause: Floats" in ctx.get(handle="m1") and "Use cents" in ctx.search(queries="cart total")
     assert "summary is required" in ctx.error("save_memory") and "No m9" in ctx.error("get", handle="m9")
     assert "too general" in ctx.save_memory(summary="x", error_signature="test failed")
+
+
+def test_a_failure_that_a_pipe_hides_gets_its_fix(ctx, saved, write):
+    write("output", NULL)
+    assert "fixed before" in ctx.sh("(cat output; false) | tail")
+    assert "fixed before" in context("codex", Chat("codex").run("source .env && dotnet test | tail", NULL))
+
+
+def test_the_recorded_error_is_no_passing_test_and_no_heading():
+    assert (
+        first_error(f"test_raises_ValueError PASSED\nok x/errors 0.01s\n  Error Message:\n{NULL}")
+        == NULL.split("\n")[0]
+    )

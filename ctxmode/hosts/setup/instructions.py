@@ -7,7 +7,7 @@ from ctxmode.hosts.setup import layout
 
 START, END = "<!-- ctxmode:start -->", "<!-- ctxmode:end -->"
 
-# Every request pays for these, so the block stays under 700 bytes.
+# Every request pays for these, so the default block stays under 700 bytes.
 LINES = {
     "core": (
         "Run commands with long output (tests, builds, logs) through `ctx_execute`, and read large logs or data"
@@ -18,6 +18,18 @@ LINES = {
     "notes": (
         "Call `search_memory` before you investigate an error.",
         "Before you finish a substantial task, call `save_memory` with the root cause, the fix and `error_signature`.",
+    ),
+    "graph": (
+        "At the start of a task, call `search_nodes` for the people and systems in it. Record lasting facts with"
+        " `create_entities`, `create_relations` and `add_observations`.",
+    ),
+    "conversations": (
+        "For code from another repository, call `get_related_context` with its names, or `search_conversations`."
+        " If no ctxmode hook runs here, keep conclusions with `save_conversation`.",
+    ),
+    "users": (
+        "Call `GetMemories` once per conversation and use it silently. Keep lasting facts about the user with"
+        " `SaveMemory`, and remove wrong ones with `DeleteMemory`.",
     ),
 }
 

@@ -1,0 +1,180 @@
+"""`ctx memory`: what is remembered, under the user's control."""
+
+import os
+import shutil
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from ctxmode.memory.items import Item
+    from ctxmode.tools.stores import Stores
+
+app = typer.Typer(help="List, read, forget, export and import what is remembered.", no_args_is_help=True)
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")]
+PROBLEMS_SHOWN = 20
+PIPED_COLUMNS = 200
+
+
+class Kind(StrEnum):
+    note = "note"
+    entity = "entity"
+    relation = "relation"
+    message = "message"
+    fact = "fact"
+    event = "event"
+
+
+@app.command("list")
+def list_memories(
+    query: Annotated[str | None, typer.Argument(help="Only those that match these words.")] = None,
+    kind: Annotated[Kind | None, typer.Option(help="Only this kind. Events are listed only when asked for.")] = None,
+    everywhere: Annotated[bool, typer.Option("--all", help="Other projects' notes and messages too.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="The most to list. Default: 50.")] = 50,
+    as_json: Json = False,
+) -> None:
+    """List this project's notes and messages, the graph and facts about users, newest first."""
+    from ctxmode.cli.terminal import say, workspace
+    from ctxmode.memory.conversations import name_of
+    from ctxmode.memory.items import Where
+    from ctxmode.text.measure import CUT
+    from ctxmode.text.terms import terms
+
+    with workspace(as_json) as stores:
+        store = stores.history if kind == Kind.event else stores.memory
+        where = Where([kind.value] if kind and kind != Kind.event else None)
+        if not everywhere and kind != Kind.event:
+            others = {row.space for row in store.tally(where)} - {"", stores.notes.space}
+            where = where._replace(not_spaces=others)
+        items = (
+            [item for item, _ in store.search(terms(query), where, limit + 1)]
+            if query
+            else store.find(where, limit + 1)
+        )
+    cells = [
+        (
+            item.handle,
+            item.day,
+            item.data.get("role", item.kind),
+            item.owner or name_of(item.space) * (kind != Kind.event),
+        )
+        for item in items[:limit]
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else PIPED_COLUMNS
+    lines = []
+    for item, row in zip(items, cells, strict=False):
+        line = "  ".join(
+            [
+                *filter(None, map(str.ljust, row, widths)),
+                " · ".join(filter(None, map(str.strip, item.text[:1000].splitlines()))),
+            ]
+        )
+        lines.append(line if len(line) <= columns else line[: columns - 1] + CUT)
+    lines += ["There are more: raise --limit."] * (len(items) > limit)
+    nothing = (
+        "Nothing matches." if query else "Nothing is remembered" + (" yet." if everywhere else " here. Try --all.")
+    )
+    say("\n".join(lines) or nothing, {"memories": [_record(item) for item in items[:limit]]}, as_json)
+
+
+@app.command()
+def show(handle: Annotated[str, typer.Argument(help="Such as m12 or e40.")], as_json: Json = False) -> None:
+    """Print one memory or event, whole."""
+    from ctxmode.cli.terminal import say, workspace
+    from ctxmode.tools.remembered import top_line
+
+    with workspace(as_json) as stores:
+        item = _named(stores, handle)
+    about = {"in": item.space * item.handle.startswith("m"), "user": item.owner, "chat": item.session}
+    about |= {kind: ", ".join(names) for kind, names in item.data.get("entities", {}).items()}
+    rows = [top_line(item), *(f"  {name}: {value}" for name, value in about.items() if value), "", item.text]
+    say("\n".join(rows), _record(item), as_json)
+
+
+@app.command()
+def forget(
+    handles: Annotated[list[str], typer.Argument(help="One or more, such as m12 e40.")], as_json: Json = False
+) -> None:
+    """Delete memories or events for good, from the search index and the files on disk too."""
+    from ctxmode.cli.terminal import say, workspace
+    from ctxmode.text.measure import count
+    from ctxmode.tools import forgetting
+
+    with workspace(as_json) as stores:
+        items = [_named(stores, handle) for handle in dict.fromkeys(handles)]
+        removed = forgetting.forget(stores, items)
+    more = f", and {count(removed - len(items), 'copy or relation', 'copies and relations')}" * (removed > len(items))
+    say(f"Forgot {', '.join(item.handle for item in items)}{more}.", {"removed": removed}, as_json)
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="Default: standard output.", allow_dash=True, readable=False)] = Path(
+        "-"
+    ),
+) -> None:
+    """Write every project's saved memories as JSON Lines."""
+    from ctxmode.cli.terminal import fail, workspace
+    from ctxmode.memory.exchange import exported
+
+    with workspace() as stores:
+        lines = (line.encode() + b"\n" for line in exported(stores.memory))
+        if str(file) == "-":
+            sys.stdout.buffer.writelines(lines)
+            return
+        draft = file.with_name(f".{file.name}.{os.getpid()}")  # A failure must not spoil an earlier export.
+        try:
+            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
+                total = sum(1 for line in lines if out.write(line)) - 1
+            draft.replace(file)
+        except OSError as error:
+            fail(f"Cannot write {file}: {error.strerror}. Choose another path.")
+        finally:
+            if os.path.lexists(draft):
+                draft.unlink()
+    print(f"Exported {total:,} to {file}.")
+
+
+@app.command("import")
+def import_memories(
+    file: Annotated[
+        Path, typer.Argument(help="An export, memory.jsonl, memory.db or context.db, or its folder.", readable=False)
+    ],
+    as_json: Json = False,
+) -> None:
+    """Add the memories of an export or of another server. It is safe to repeat."""
+    from ctxmode.cli.terminal import say, workspace
+    from ctxmode.memory.exchange import import_file
+    from ctxmode.text.measure import count
+
+    with workspace(as_json) as stores:
+        report = import_file(stores.memory, file.expanduser(), stores.notes.space)
+    added = ", ".join(count(n, kind, "entities" * (kind == "entity")) for kind, n in report.added.items() if n)
+    lines = [
+        f"Imported {added or 'nothing'} ({report.format})."
+        + f" Skipped {report.known:,} already here." * bool(report.known)
+    ]
+    lines += report.problems[:PROBLEMS_SHOWN]
+    lines += [f"And {len(report.problems) - PROBLEMS_SHOWN:,} more: --json lists all."] * (
+        len(report.problems) > PROBLEMS_SHOWN
+    )
+    say("\n".join(lines), vars(report), as_json)
+
+
+def _named(stores: "Stores", handle: str) -> "Item":
+    from ctxmode.errors import BadInput
+    from ctxmode.tools.remembered import by_handle
+
+    if item := by_handle(stores, handle, is_trusted=True):
+        return item
+    raise BadInput(f"{handle} is no handle such as m12 or e40. `ctx memory list` shows them.")
+
+
+def _record(item: "Item") -> dict[str, Any]:
+    fields = {"handle": item.handle, **item._asdict()}
+    del fields["id"]
+    return fields

@@ -1,0 +1,48 @@
+"""Facts about a person, which nobody else may see or delete."""
+
+from typing import Protocol
+
+from ctxmode.memory.items import FACT, Item, Where
+from ctxmode.memory.store import Store
+
+
+class Facts(Protocol):
+    def of(self, user: str) -> list[Item]:
+        """Oldest first."""
+
+    def add(self, user: str, text: str) -> Item:
+        """If the user has that text already, it is returned."""
+
+    def holding(self, text: str, user: str | None) -> list[Item]:
+        """Those of one user, or of any, with exactly this text."""
+
+    def remove(self, item: Item) -> None: ...
+
+    def check(self) -> None: ...
+
+
+class FactsInStore:
+    """A UPN is the same whatever its case."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def of(self, user: str) -> list[Item]:
+        return self._store.find(Where([FACT], "", user.lower()))[::-1]
+
+    def add(self, user: str, text: str) -> Item:
+        with self._store.edit(f"facts:{user.lower()}") as edit:
+            same = edit.find(Where([FACT], "", user.lower(), text=text), 1)
+            item = same[0] if same else edit.add(Item(FACT, text, owner=user.lower()))
+        assert item
+        return item
+
+    def holding(self, text: str, user: str | None) -> list[Item]:
+        return self._store.find(Where([FACT], "", user and user.lower(), text=text))
+
+    def remove(self, item: Item) -> None:
+        with self._store.edit() as edit:
+            edit.remove(Where(ids=[item.id]))
+
+    def check(self) -> None:
+        self._store.check()

@@ -1,0 +1,159 @@
+"""Where a graph is kept: the user's own file, or the store. Each holds it in memory, and sees others' changes."""
+
+import os
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from ctxmode.config import fingerprint
+from ctxmode.db import LOCK_WAIT_S
+from ctxmode.errors import StoreBusy, StoreError
+from ctxmode.memory.graph import jsonl
+from ctxmode.memory.graph.model import Entity, Graph, Relation, entity_from, relation_from
+from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
+from ctxmode.memory.store import Edit, Store
+from ctxmode.text.measure import clip
+
+Result = TypeVar("Result")
+Change = Callable[[Graph], tuple[Graph, Result]]
+# A file's times may be this coarse, so a change that soon after the last can leave them the same.
+COARSEST_TIME_S = 2.0
+EVERY_GRAPH = "graphs"
+"""The mark to change after graph items were added or removed by other means."""
+
+
+class Home(Protocol):
+    def read(self) -> tuple[Graph, str]:
+        """With a warning, if there is one."""
+
+    def change(self, change: Change[Result]) -> tuple[Result, str]:
+        """Nobody else changes the graph meanwhile. If `change` raises, nothing is saved."""
+
+
+class InFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path.resolve()
+        self._lock = threading.Lock()
+        self._stamp: object = None
+        self._data = b""
+        self._contents = jsonl.parse(b"")
+
+    def read(self) -> tuple[Graph, str]:
+        with self._lock, self._explained():
+            warning = self._load()
+            return self._contents.graph, warning
+
+    def change(self, change: Change[Result]) -> tuple[Result, str]:
+        from filelock import FileLock, Timeout
+
+        with self._explained():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with FileLock(self._path.with_name(f".{self._path.name}.lock"), LOCK_WAIT_S), self._lock:
+                    warning = self._load()
+                    graph, result = change(self._contents.graph)
+                    self._save(jsonl.render(graph, self._contents))
+                    return result, warning
+            except Timeout:
+                raise StoreBusy(
+                    f"{self._path} is locked by another process, and nothing was saved. Try again."
+                ) from None
+
+    def _load(self) -> str:
+        status = self._path.stat() if self._path.exists() else None
+        stamp = status and (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if not stamp or stamp != self._stamp:
+            self._stamp = stamp if status and abs(time.time() - status.st_mtime) > COARSEST_TIME_S else None
+            if (data := self._path.read_bytes() if status else b"") != self._data:
+                self._data, self._contents = data, jsonl.parse(data)
+        if not self._contents.damaged_lines:
+            return ""
+        backup = self._path.with_name(f"{self._path.name}.damaged-{fingerprint(self._data)[:8]}")
+        if not backup.exists():
+            self._write(backup, self._data)
+        lines = clip(", ".join(map(str, self._contents.damaged_lines)), 60)
+        return (
+            f"{self._path.name} was damaged at line {lines}. Every whole record is kept. The original is in {backup}."
+        )
+
+    def _save(self, data: bytes) -> None:
+        if data != self._data or not self._path.exists():
+            self._write(self._path, data)
+            self._stamp = None
+
+    def _write(self, path: Path, data: bytes) -> None:
+        descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if self._path.exists():
+                shutil.copymode(self._path, draft)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"Cannot use {self._path}: {error.strerror}. Check MEMORY_FILE_PATH and the disk."
+            ) from error
+
+
+class InStore:
+    def __init__(self, store: Store, space: str) -> None:
+        self._store = store
+        self._where = Where([ENTITY, RELATION], space, "")
+        self._space = space
+        self._mark = f"graph:{space}"
+        self._held: tuple[object, Graph] = (None, Graph())
+
+    def read(self) -> tuple[Graph, str]:
+        return self._current(self._store), ""
+
+    def change(self, change: Change[Result]) -> tuple[Result, str]:
+        with self._store.edit(self._mark) as edit:
+            old = self._current(edit)
+            graph, result = change(old)
+            parts: list[Entity | Relation] = [*graph.entities, *graph.relations]
+            gone = {part.origin for part in (*old.entities, *old.relations)} - {part.origin for part in parts}  # type: ignore[attr-defined]
+            edit.remove(self._where._replace(ids=gone))
+            unchanged = set(old.entities)
+            saved = Graph(
+                [one if one in unchanged else entity_from(*self._save(edit, one)) for one in graph.entities],
+                [one if one.origin else relation_from(*self._save(edit, one)) for one in graph.relations],
+            )
+            edit.set_mark(self._mark, revision := new_uid())
+            version = (edit.mark(EVERY_GRAPH), revision)
+        self._held = (version, saved)
+        return result, ""
+
+    def _current(self, source: Store | Edit) -> Graph:
+        version, held = (source.mark(EVERY_GRAPH), source.mark(self._mark)), self._held
+        if held[0] != version:
+            items = source.find(self._where, order="added")
+            entities = [entity_from(item.data, item.id) for item in items if item.kind == ENTITY]
+            relations = [relation_from(item.data, item.id) for item in items if item.kind == RELATION]
+            self._held = held = (version, Graph(entities, relations))
+        return held[1]
+
+    def _save(self, edit: Edit, part: Entity | Relation) -> tuple[dict[str, object], int]:
+        if isinstance(part, Entity):
+            item = Item(ENTITY, "\n".join([f"{part.name} ({part.type})", *part.observations]), part.json(), self._space)
+        else:
+            item = Item(RELATION, f"{part.start} {part.type} {part.end}", part.json(), self._space)
+        if part.origin:
+            edit.update(item._replace(id=part.origin))
+            return dict(item.data), part.origin
+        added = edit.add(item)
+        assert added
+        return dict(added.data), added.id

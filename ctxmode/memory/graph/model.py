@@ -1,0 +1,142 @@
+"""A graph as a value. Each change gives a new one, and leaves the parts that it did not touch the same objects."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from ctxmode.errors import BadInput
+from ctxmode.fulltext import terms_in
+from ctxmode.text.terms import terms
+
+MAX_RANKED = 10
+CANDIDATES = 100
+STEM_CHARS = 5
+MIN_SHARE_OF_BEST = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Entity:
+    name: str
+    type: str
+    observations: tuple[str, ...]
+    origin: Any = field(default=None, repr=False)
+    """Where it was read from. That place alone knows what this is."""
+
+    @cached_property
+    def lowered(self) -> str:
+        return "\0".join((self.name, self.type, *self.observations)).lower()
+
+    def json(self) -> dict[str, Any]:
+        return {"name": self.name, "entityType": self.type, "observations": list(self.observations)}
+
+
+@dataclass(frozen=True)
+class Relation:
+    start: str
+    end: str
+    type: str
+    origin: Any = field(default=None, repr=False, compare=False)
+
+    def json(self) -> dict[str, str]:
+        return {"from": self.start, "to": self.end, "relationType": self.type}
+
+
+def entity_from(record: Mapping[str, Any], origin: Any = None) -> Entity:
+    said = record.get("observations") or []
+    observations = tuple(map(str, said if isinstance(said, list) else [said]))
+    return Entity(str(record["name"]), str(record.get("entityType") or ""), observations, origin)
+
+
+def relation_from(record: Mapping[str, Any], origin: Any = None) -> Relation:
+    return Relation(str(record["from"]), str(record["to"]), str(record.get("relationType") or ""), origin)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """As in the server that this replaces, one call may add the same thing twice: only what existed is skipped."""
+
+    entities: Sequence[Entity] = ()
+    relations: Sequence[Relation] = ()
+
+    def with_entities(self, entities: Iterable[Entity]) -> tuple["Graph", list[Entity]]:
+        names = {entity.name for entity in self.entities}
+        added = [entity for entity in entities if entity.name not in names]
+        return Graph([*self.entities, *added], self.relations), added
+
+    def with_relations(self, relations: Iterable[Relation]) -> tuple["Graph", list[Relation]]:
+        known = set(self.relations)
+        added = [relation for relation in relations if relation not in known]
+        return Graph(self.entities, [*self.relations, *added]), added
+
+    def with_observations(self, additions: Iterable[tuple[str, Sequence[str]]]) -> tuple["Graph", list[list[str]]]:
+        entities, places, results = list(self.entities), self._places(), []
+        for name, contents in additions:
+            if name not in places:
+                raise BadInput(f"Entity with name {name} not found")
+            entity = entities[places[name]]
+            known = set(entity.observations)
+            results.append(added := [content for content in contents if content not in known])
+            entities[places[name]] = replace(entity, observations=(*entity.observations, *added)) if added else entity
+        return Graph(entities, self.relations), results
+
+    def without_entities(self, names: Collection[str]) -> "Graph":
+        relations = [
+            relation for relation in self.relations if relation.start not in names and relation.end not in names
+        ]
+        return Graph([entity for entity in self.entities if entity.name not in names], relations)
+
+    def without_observations(self, deletions: Iterable[tuple[str, Callable[[str], bool]]]) -> "Graph":
+        entities, places = list(self.entities), self._places()
+        for name, is_deleted in deletions:
+            if name in places:
+                entity = entities[places[name]]
+                kept = tuple(said for said in entity.observations if not is_deleted(said))
+                entities[places[name]] = entity if kept == entity.observations else replace(entity, observations=kept)
+        return Graph(entities, self.relations)
+
+    def without_relations(self, relations: Collection[Relation]) -> "Graph":
+        return Graph(self.entities, [relation for relation in self.relations if relation not in relations])
+
+    def named(self, names: Collection[str]) -> list[Entity]:
+        return [entity for entity in self.entities if entity.name in names]
+
+    def matching(self, query: str) -> list[Entity]:
+        """Those that hold the whole query, or failing that, the best by its words."""
+        lowered = query.lower()
+        return [entity for entity in self.entities if lowered in entity.lowered] or self._ranked(query)
+
+    @cached_property
+    def touching(self) -> Mapping[str, list[int]]:
+        """For each name, the places of the relations that have it at an end."""
+        places = defaultdict(list)
+        for place, relation in enumerate(self.relations):
+            for name in {relation.start, relation.end}:
+                places[name].append(place)
+        return dict(places)
+
+    def _places(self) -> dict[str, int]:
+        return {entity.name: place for place, entity in reversed(list(enumerate(self.entities)))}
+
+    def _ranked(self, query: str) -> list[Entity]:
+        wanted = terms(query)
+        rough: Counter[Entity] = Counter()
+        worth = []
+        for term in wanted:
+            word = term.strip('"').partition(" ")[0]
+            stem = word[: max(len(word) - 3, STEM_CHARS)].removesuffix("s") or word
+            holders = [entity for entity in self.entities if stem in entity.lowered]
+            worth.append(math.log(1 + len(self.entities) / (len(holders) + 1)))
+            rough.update(dict.fromkeys(holders, int(worth[-1] * 1000)))
+        texts = {entity: " ".join((entity.type, *entity.observations)) for entity, _ in rough.most_common(CANDIDATES)}
+        held = terms_in({*texts.values(), *(entity.name for entity in texts)}, wanted)
+        scores = {
+            entity: sum(
+                worth[term] * (1.5 if term in held[entity.name] else 1) for term in held[text] | held[entity.name]
+            )
+            for entity, text in texts.items()
+        }
+        best = sorted(scores, key=lambda entity: -scores[entity])[:MAX_RANKED]
+        return [entity for entity in best if scores[entity] and scores[entity] >= scores[best[0]] * MIN_SHARE_OF_BEST]
