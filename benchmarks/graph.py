@@ -46,7 +46,10 @@ def main(reference):
             servers = {"server-memory": theirs, "ctxmode, the file": from_file, "ctxmode, the store": from_store}
             groups = {"found": queries, "no match": [f"{query} zz" for query in queries]}
             for group, some in groups.items():
-                times = [[server.seconds("search_nodes", query=query) for server in servers.values()] for query in some]
+                times = []
+                for turn in (some[start : start + 10] for start in range(0, len(some), 10)):
+                    columns = [[one.seconds("search_nodes", query=query) for query in turn] for one in servers.values()]
+                    times += zip(*columns, strict=True)
                 medians = [statistics.median(column) for column in zip(*times, strict=True)]
                 for name, first, median in zip(servers, times[0], medians, strict=True):
                     print(f"{group}, {name}: {median * 1000:.1f} ms, {medians[0] / median:.1f}×, first {first:.2f} s")

@@ -112,12 +112,13 @@ class Meaning:
         try:
             if not self._failure:
                 import onnxruntime
-                from tokenizers import Tokenizer
+                from tokenizers import Padding, Tokenizer, Truncation
 
                 tokenizer = Tokenizer.from_file(self._file(["tokenizer.json"]))
-                tokenizer.enable_truncation(MAX_TOKENS)
-                tokenizer.enable_padding()
-                return tokenizer, onnxruntime.InferenceSession(self._file(WEIGHTS), providers=["CPUExecutionProvider"])
+                tokenizer.truncation, tokenizer.padding = Truncation(MAX_TOKENS), Padding()
+                return tokenizer.compile(), onnxruntime.InferenceSession(
+                    self._file(WEIGHTS), providers=["CPUExecutionProvider"]
+                )
         except Exception as error:  # noqa: BLE001 (three libraries, none with a base class of its own for errors)
             self._failure = one_line(str(error), 200)
         raise MissingModel(

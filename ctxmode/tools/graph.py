@@ -122,7 +122,7 @@ def read_graph(call: Call, args: PageArguments) -> Reply:
 
 
 def search_nodes(call: Call, args: SearchArguments) -> Reply:
-    return _page(call, args, lambda graph: graph.matching(args.query))
+    return _page(call, args, lambda graph: call.access.graph.finder.matching(graph, args.query))
 
 
 def open_nodes(call: Call, args: OpenArguments) -> Reply:

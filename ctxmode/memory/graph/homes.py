@@ -14,6 +14,7 @@ from ctxmode.config import fingerprint
 from ctxmode.db import LOCK_WAIT_S
 from ctxmode.errors import StoreBusy, StoreError
 from ctxmode.memory.graph import jsonl
+from ctxmode.memory.graph.finding import Finder
 from ctxmode.memory.graph.model import Entity, Graph, Relation, entity_from, relation_from
 from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
 from ctxmode.memory.store import Edit, Store
@@ -22,12 +23,14 @@ from ctxmode.text.measure import clip
 Result = TypeVar("Result")
 Change = Callable[[Graph], tuple[Graph, Result]]
 # A file's times may be this coarse, so a change that soon after the last can leave them the same.
-COARSEST_TIME_S = 2.0
+COARSE_TIME_S, FINE_TIME_S = 2.0, 0.05
 EVERY_GRAPH = "graphs"
 """The mark to change after graph items were added or removed by other means."""
 
 
 class Home(Protocol):
+    finder: Finder
+
     def read(self) -> tuple[Graph, str]:
         """With a warning, if there is one."""
 
@@ -37,6 +40,7 @@ class Home(Protocol):
 
 class InFile:
     def __init__(self, path: Path) -> None:
+        self.finder = Finder()
         self._path = path.resolve()
         self._lock = threading.Lock()
         self._stamp: object = None
@@ -57,7 +61,7 @@ class InFile:
                 with FileLock(self._path.with_name(f".{self._path.name}.lock"), LOCK_WAIT_S), self._lock:
                     warning = self._load()
                     graph, result = change(self._contents.graph)
-                    self._save(jsonl.render(graph, self._contents))
+                    self._save(*jsonl.revised(graph, self._contents))
                     return result, warning
             except Timeout:
                 raise StoreBusy(
@@ -68,7 +72,12 @@ class InFile:
         status = self._path.stat() if self._path.exists() else None
         stamp = status and (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if not stamp or stamp != self._stamp:
-            self._stamp = stamp if status and abs(time.time() - status.st_mtime) > COARSEST_TIME_S else None
+            self._stamp = (
+                stamp
+                if status
+                and abs(time.time() - status.st_mtime) > (FINE_TIME_S if status.st_mtime % 1 else COARSE_TIME_S)
+                else None
+            )
             if (data := self._path.read_bytes() if status else b"") != self._data:
                 self._data, self._contents = data, jsonl.parse(data)
         if not self._contents.damaged_lines:
@@ -81,10 +90,10 @@ class InFile:
             f"{self._path.name} was damaged at line {lines}. Every whole record is kept. The original is in {backup}."
         )
 
-    def _save(self, data: bytes) -> None:
+    def _save(self, contents: jsonl.Contents, data: bytes) -> None:
         if data != self._data or not self._path.exists():
             self._write(self._path, data)
-            self._stamp = None
+            self._stamp, self._data, self._contents = None, data, contents
 
     def _write(self, path: Path, data: bytes) -> None:
         descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent)
@@ -111,6 +120,7 @@ class InFile:
 
 class InStore:
     def __init__(self, store: Store, space: str) -> None:
+        self.finder = Finder()
         self._store = store
         self._where = Where([ENTITY, RELATION], space, "")
         self._space = space

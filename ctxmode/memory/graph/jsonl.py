@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ctxmode.memory.graph.model import Entity, Graph, Relation, entity_from, relation_from
@@ -36,12 +37,14 @@ def parse(data: bytes) -> Contents:
     return Contents(Graph(entities, relations), others, list(dict.fromkeys(lines)), "\r\n" if "\r\n" in text else "\n")
 
 
-def render(graph: Graph, old: Contents) -> bytes:
-    """A line whose record has not changed is written back as it was."""
+def revised(graph: Graph, old: Contents) -> tuple[Contents, bytes]:
+    """The file with this graph in it. A line whose record has not changed is written back as it was."""
     unchanged = set(old.graph.entities)
-    lines = [entity.origin if entity in unchanged else _line("entity", entity) for entity in graph.entities]
-    lines += [relation.origin or _line("relation", relation) for relation in graph.relations]
-    return old.newline.join([*lines, *old.others]).encode(errors="backslashreplace")
+    entities = [one if one in unchanged else replace(one, origin=_line("entity", one)) for one in graph.entities]
+    relations = [one if one.origin else replace(one, origin=_line("relation", one)) for one in graph.relations]
+    lines = [*(one.origin for one in entities), *(one.origin for one in relations), *old.others]
+    contents = old._replace(graph=Graph(entities, relations), damaged_lines=[])
+    return contents, old.newline.join(lines).encode(errors="backslashreplace")
 
 
 def _line(kind: str, part: Entity | Relation) -> str:

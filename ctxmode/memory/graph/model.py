@@ -1,20 +1,12 @@
 """A graph as a value. Each change gives a new one, and leaves the parts that it did not touch the same objects."""
 
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from ctxmode.errors import BadInput
-from ctxmode.fulltext import terms_in
-from ctxmode.text.terms import terms
-
-MAX_RANKED = 10
-CANDIDATES = 100
-STEM_CHARS = 5
-MIN_SHARE_OF_BEST = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +19,7 @@ class Entity:
 
     @cached_property
     def lowered(self) -> str:
-        return "\0".join((self.name, self.type, *self.observations)).lower()
+        return "\0\n".join((self.name, self.type, *self.observations)).lower()
 
     def json(self) -> dict[str, Any]:
         return {"name": self.name, "entityType": self.type, "observations": list(self.observations)}
@@ -103,11 +95,6 @@ class Graph:
     def named(self, names: Collection[str]) -> list[Entity]:
         return [entity for entity in self.entities if entity.name in names]
 
-    def matching(self, query: str) -> list[Entity]:
-        """Those that hold the whole query, or failing that, the best by its words."""
-        lowered = query.lower()
-        return [entity for entity in self.entities if lowered in entity.lowered] or self._ranked(query)
-
     @cached_property
     def touching(self) -> Mapping[str, list[int]]:
         """For each name, the places of the relations that have it at an end."""
@@ -119,24 +106,3 @@ class Graph:
 
     def _places(self) -> dict[str, int]:
         return {entity.name: place for place, entity in reversed(list(enumerate(self.entities)))}
-
-    def _ranked(self, query: str) -> list[Entity]:
-        wanted = terms(query)
-        rough: Counter[Entity] = Counter()
-        worth = []
-        for term in wanted:
-            word = term.strip('"').partition(" ")[0]
-            stem = word[: max(len(word) - 3, STEM_CHARS)].removesuffix("s") or word
-            holders = [entity for entity in self.entities if stem in entity.lowered]
-            worth.append(math.log(1 + len(self.entities) / (len(holders) + 1)))
-            rough.update(dict.fromkeys(holders, int(worth[-1] * 1000)))
-        texts = {entity: " ".join((entity.type, *entity.observations)) for entity, _ in rough.most_common(CANDIDATES)}
-        held = terms_in({*texts.values(), *(entity.name for entity in texts)}, wanted)
-        scores = {
-            entity: sum(
-                worth[term] * (1.5 if term in held[entity.name] else 1) for term in held[text] | held[entity.name]
-            )
-            for entity, text in texts.items()
-        }
-        best = sorted(scores, key=lambda entity: -scores[entity])[:MAX_RANKED]
-        return [entity for entity in best if scores[entity] and scores[entity] >= scores[best[0]] * MIN_SHARE_OF_BEST]
