@@ -21,7 +21,10 @@ WAL_KEPT_BYTES = 4 << 20
 class Database:
     """One file, made on first use. Its format version is the number of migrations applied to it."""
 
-    def __init__(self, path: Path, migrations: Sequence[Migration], lock_wait_s: float | None = None) -> None:
+    def __init__(
+        self, path: Path, migrations: Sequence[Migration], lock_wait_s: float | None = None, *, is_durable: bool = False
+    ) -> None:
+        self._synchronous = "FULL" if is_durable else "NORMAL"
         self.path = path
         self._lock_wait_s = lock_wait_s or LOCK_WAIT_S
         self._migrations = migrations
@@ -105,7 +108,7 @@ class Database:
                 connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             _use_wal(connection, self._lock_wait_s)
             # In WAL mode NORMAL survives a killed process. A power cut can lose the last commits, but not the file.
-            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute(f"PRAGMA synchronous = {self._synchronous}")
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute(f"PRAGMA journal_size_limit = {WAL_KEPT_BYTES}").fetchall()
             if version < len(self._migrations):

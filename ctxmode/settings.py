@@ -55,10 +55,8 @@ def _limit(meaning: str) -> Setting:
     return Setting(meaning, "a whole number above 0", _is_count, tightens=lambda new, old: not old or new <= old)
 
 
-def _private(meaning: str) -> Setting:
-    return Setting(
-        f"{meaning} Not from the project's file.", "text", lambda v: isinstance(v, str), tightens=lambda *_: False
-    )
+def _private(meaning: str, expects: str = "text", accepts: Callable[[Any], bool] = lambda v: type(v) is str) -> Setting:
+    return Setting(f"{meaning} Not from the project's file.", expects, accepts, tightens=lambda *_: False)
 
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -72,7 +70,7 @@ SETTINGS = {
         tightens=lambda new, old: "conversations" in old or "conversations" not in new,
     ),
     "share": Setting(
-        "`false` keeps this workspace's conversations from all others. Default: `true`.",
+        "`false` keeps this workspace's conversations from all others, and its notes from a team. Default: `true`.",
         "true or false",
         lambda value: isinstance(value, bool),
         tightens=lambda new, old: old or not new,
@@ -80,6 +78,22 @@ SETTINGS = {
     "semantic.model": _private(
         "With the `semantic` extra: a model's name on Hugging Face, the absolute path of its folder, or `off`. "
         f"Default: `{DEFAULT_MODEL}`."
+    ),
+    "team.url": _private("The address of a team's server, to share notes through."),
+    "team.token": _private("Your token for it."),
+    "http.hosts": _private(
+        "Names that the HTTP server may be reached by, besides its own.", "a list of names", _is_texts
+    ),
+    "http.origins": _private("Origins of web pages that may call it.", "a list of origins", _is_texts),
+    "http.issuer": _private("The `iss` of the JWTs that it accepts."),
+    "http.audience": _private("Their `aud`."),
+    "http.jwks": _private("The URL of the issuer's keys."),
+    "http.user_claim": _private("The claim that holds the UPN. Default: `upn`."),
+    "http.max_body_bytes": _private(
+        "A larger request gets 413. Default: 1,000,000.", "a whole number above 0", _is_count
+    ),
+    "http.requests_per_minute": _private(
+        "For each user and server process. More get 429. Default: 3,000.", "a whole number above 0", _is_count
     ),
     **{
         f"retention.{kind}.{limit}": Setting(
@@ -142,6 +156,16 @@ class Settings(NamedTuple):
     semantic_model: str = DEFAULT_MODEL
     retention: Mapping[str, float] = _USUALLY_KEPT
     """By `KIND.days` and `KIND.bytes`."""
+    team_url: str = ""
+    team_token: str = ""
+    http_hosts: tuple[str, ...] = ()
+    http_origins: tuple[str, ...] = ()
+    http_issuer: str = ""
+    http_audience: str = ""
+    http_jwks: str = ""
+    http_user_claim: str = "upn"
+    http_max_body_bytes: int = 1_000_000
+    http_requests_per_minute: int = 3000
     host_cap: int | None = None
     digest_rules: tuple[Rule, ...] = ()
     sandbox_profile: str = WORKSPACE
@@ -196,7 +220,7 @@ def _with_value(settings: Settings, where: str, key: str, value: Any, *, is_trus
         problem = f"{where}: unknown setting {key}. Remove it, or use one of: {', '.join(_NAMES)}."
         return _with_problem(settings, problem, is_trusted and key.startswith("sandbox"))
     if not row.accepts(value):
-        problem = f"{where}: {key} is {value!r}. Make it {row.expects}."
+        problem = f"{where}: {key} is {'not that' if key == 'team.token' else repr(value)}. Make it {row.expects}."
         return _with_problem(settings, problem, key in ("sandbox.profile", "sandbox.hide"))
     if not is_trusted and not row.tightens(value, getattr(settings, name, None)):
         problem = f"{where}: {key} was ignored, as a project cannot loosen it. Set it in {home() / 'config.toml'}."

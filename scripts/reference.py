@@ -36,6 +36,9 @@ VARIABLES = {
     "CTXMODE_PROJECT": "The project root. Default: the host's workspace, else the repository around the working "
     "directory, else that directory.",
     "CTXMODE_SANDBOX": "Sets `sandbox.profile`, over the user's file.",
+    "CTXMODE_STORE": "As `--store`, without showing a password in the list of processes.",
+    "MEMORY_FILE_PATH": "A JSON Lines file to keep the graph in.",
+    "AZURE_STORAGE_CONNECTION_STRING": "Keeps the `users` toolset in Azure Table Storage.",
     "NO_COLOR": "No colour on a terminal.",
 }
 

@@ -34,7 +34,13 @@ def project(tmp_path, monkeypatch, can_confine):
     (tmp_path / "home").mkdir()
     for name, folder in (("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")):  # So that runtimes are still found.
         monkeypatch.setenv(name, os.environ.get(name, str(Path.home() / folder)))
-    for name in ("CLAUDE_CONFIG_DIR", "MEMORY_FILE_PATH", "XDG_CACHE_HOME", "VIRTUAL_ENV"):
+    for name in (
+        "CLAUDE_CONFIG_DIR",
+        "MEMORY_FILE_PATH",
+        "AZURE_STORAGE_CONNECTION_STRING",
+        "XDG_CACHE_HOME",
+        "VIRTUAL_ENV",
+    ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("CTXMODE_HOME", str(tmp_path / "data"))

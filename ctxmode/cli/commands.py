@@ -1,6 +1,7 @@
 """The commands. Each imports its tool only when it runs, so that `--help` and completion stay quick."""
 
 import logging
+import os
 import shlex
 import shutil
 import sys
@@ -11,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ctxmode import __version__
-from ctxmode.cli import memory, setup
+from ctxmode.cli import memory, setup, tokens
+from ctxmode.cli.options import Json, StoreName
 from ctxmode.config import find_project
 from ctxmode.errors import CtxError
 from ctxmode.settings import TOOLSETS, load_settings
@@ -27,8 +29,8 @@ app = typer.Typer(
 )
 
 app.add_typer(memory.app, name="memory")
+app.add_typer(tokens.app, name="token")
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")]
 Budget = Annotated[int | None, typer.Option(help="The most bytes that the reply may have.")]
 Intent = Annotated[str | None, typer.Option(help="Words that steer the digest towards matching lines.")]
 Label = Annotated[str | None, typer.Option("--source", help="A label. Using it again replaces what had it.")]
@@ -87,20 +89,44 @@ def serve(
     toolsets: Annotated[
         str | None, typer.Option(help=f"Toolsets to offer, with commas: {', '.join(TOOLSETS)}.")
     ] = None,
+    http: Annotated[
+        bool, typer.Option("--http", help="Serve the memory toolsets over HTTP. Default: all four.")
+    ] = False,
+    host: Annotated[str | None, typer.Option(help="With --http, the address to listen on. Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="With --http, the port. Default: 5000.")] = None,
+    store: StoreName = None,
 ) -> None:
-    """Run the MCP server over stdio."""
+    """Run the MCP server, over stdio unless --http is given."""
     try:
         settings = load_settings(find_project())
     except CtxError as error:
         sys.exit(str(error))
     for problem in settings.problems:
         print(problem, file=sys.stderr)
-    names = [name.strip() for name in toolsets.split(",")] if toolsets else list(settings.toolsets)
+    names = (
+        [name.strip() for name in toolsets.split(",")]
+        if toolsets
+        else list(TOOLSETS[1:] if http else settings.toolsets)
+    )
     if unknown := [name for name in names if name not in TOOLSETS]:
         raise typer.BadParameter(f"no toolset {unknown[0]!r}. Use: {', '.join(TOOLSETS)}.", param_hint="--toolsets")
-    from ctxmode.server.stdio import serve
+    if http and "core" in names:
+        raise typer.BadParameter(
+            "core runs code and reads files, so it is not offered over HTTP.", param_hint="--toolsets"
+        )
+    if not http and (host or port is not None or (store and store != os.environ.get("CTXMODE_STORE"))):
+        raise typer.BadParameter("--host, --port and --store go with --http. To join a team, set team.url.")
+    try:
+        if http:
+            from ctxmode.server.http import serve as serve_http
 
-    serve(names)
+            serve_http(list(dict.fromkeys(names)), host or "127.0.0.1", 5000 if port is None else port, store)
+        else:
+            from ctxmode.server.stdio import serve as serve_stdio
+
+            serve_stdio(names)
+    except CtxError as error:
+        sys.exit(str(error))
 
 
 @app.command(context_settings={"allow_interspersed_args": False})

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ctxmode.cli.options import Json
+
 if TYPE_CHECKING:
     from ctxmode.memory.items import Item
     from ctxmode.tools.stores import Stores
 
 app = typer.Typer(help="List, read, forget, export and import what is remembered.", no_args_is_help=True)
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")]
 PROBLEMS_SHOWN = 20
 PIPED_COLUMNS = 200
 
@@ -39,13 +40,13 @@ def list_memories(
     """List this project's notes and messages, the graph and facts about users, newest first."""
     from ctxmode.cli.terminal import say, workspace
     from ctxmode.memory.conversations import name_of
-    from ctxmode.memory.items import Where
+    from ctxmode.memory.items import MEMORY_KINDS, Where
     from ctxmode.text.measure import CUT
     from ctxmode.text.terms import terms
 
     with workspace(as_json) as stores:
         store = stores.history if kind == Kind.event else stores.memory
-        where = Where([kind.value] if kind and kind != Kind.event else None)
+        where = Where([kind.value] if kind and kind != Kind.event else None if kind else MEMORY_KINDS)
         if not everywhere and kind != Kind.event:
             others = {row.space for row in store.tally(where)} - {"", stores.notes.space}
             where = where._replace(not_spaces=others)

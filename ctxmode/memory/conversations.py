@@ -47,7 +47,7 @@ def workspace_of(path: str, top: Path) -> str:
 
 
 def name_of(space: str) -> str:
-    return re.split(r"[/\\]", space)[-1] or space
+    return re.split(r"[/\\]|^team:", space)[-1]
 
 
 class Conversations:
@@ -63,7 +63,7 @@ class Conversations:
 
     @cached_property
     def where(self) -> Where:
-        if not self._is_local:
+        if self._all.owner:
             return self._all
         private = self.store.marks("private:")  # For a folder that is no longer there to ask.
         others = [space for space in self.store.spaces(self._all) if space != self.here]

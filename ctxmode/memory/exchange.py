@@ -44,7 +44,11 @@ def exported(store: Store) -> Iterator[str]:
     yield json.dumps(HEADER)
     after = 0
     while items := store.find(Where(after_id=after), BATCH, order="added"):
-        yield from (json.dumps({**item._asdict(), "id": item.handle}, ensure_ascii=False) for item in items)
+        yield from (
+            json.dumps({**item._asdict(), "id": item.handle}, ensure_ascii=False)
+            for item in items
+            if item.kind in MEMORY_KINDS
+        )
         after = items[-1].id
 
 

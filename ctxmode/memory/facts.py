@@ -20,6 +20,8 @@ class Facts(Protocol):
 
     def check(self) -> None: ...
 
+    def close(self) -> None: ...
+
 
 class FactsInStore:
     """A UPN is the same whatever its case."""
@@ -45,4 +47,7 @@ class FactsInStore:
             edit.remove(Where(ids=[item.id]))
 
     def check(self) -> None:
-        self._store.check()
+        """The store is checked by its owner."""
+
+    def close(self) -> None:
+        """And closed by it."""

@@ -51,11 +51,13 @@ class Notes:
         self.store = store
         self.where = Where([NOTE], space, "")
         self.space = space
+        self.turn = f"notes:{space}"
+        """Saves take turns, so that ids are committed in order and a reader of the feed misses none."""
 
     def save(self, item: Item) -> Item:
         """Saving the same note again returns the first. It takes the place of its chat's fallback."""
         item = item._replace(uid=item.uid or uid_of(self.store.clean(item.text)))
-        with self.store.edit() as edit:
+        with self.store.edit(self.turn) as edit:
             if item.session:
                 edit.remove(self.where._replace(uids=[uid_of("fallback", item.session)]))
             return edit.add(item) or edit.find(self.where._replace(uids=[item.uid]))[0]

@@ -197,6 +197,7 @@ def listing(
     def rest(number: int) -> str:
         return f"{count(number, 'weaker match', 'weaker matches')} not shown."
 
+    whole_bytes = max(whole_bytes, budget // 2 - 2000)  # Over HTTP, a larger budget is the only way to the rest.
     shown = [text for _, text in quote(results, top, limit, budget - size(rest(len(results))), whole_bytes)]
     return "\n".join(shown + [rest(len(results) - len(shown))] * (len(shown) < len(results)))
 

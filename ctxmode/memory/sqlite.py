@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +41,11 @@ _MATCHING = "FROM words CROSS JOIN items ON id = words.rowid WHERE words MATCH ?
 class SqliteStore(Store):
     BYTES_OF_TEXT = "length(CAST(text AS BLOB))"
 
-    def __init__(self, path: Path, secrets: Mapping[bytes, str], lock_wait_s: float | None = None) -> None:
+    def __init__(
+        self, path: Path, secrets: Mapping[bytes, str], lock_wait_s: float | None = None, *, is_durable: bool = False
+    ) -> None:
         super().__init__(secrets)
-        self.db = Database(path, MIGRATIONS, lock_wait_s)
+        self.db = Database(path, MIGRATIONS, lock_wait_s, is_durable=is_durable)
 
     def search(self, terms: Sequence[str], where: Where, limit: int) -> list[tuple[Item, float]]:
         test, values = self.condition(where)
@@ -64,13 +66,15 @@ class SqliteStore(Store):
         self.db.shrink()
 
     def check(self) -> None:
-        self.db.check()
+        # An open connection can go on writing to a file that is gone or overwritten, so this takes a new one.
+        with closing(SqliteStore(self.db.path, {})) as fresh, fresh.edit() as edit:
+            edit.set_mark("checked", True)
 
     def close(self) -> None:
         self.db.close()
 
-    def index(self, sql: Sql, item_id: int, words: str) -> None:
-        sql("INSERT OR REPLACE INTO words (rowid, body) VALUES (?, ?)", (item_id, words))
+    def index(self, sql: Sql, item: Item, text: str) -> None:
+        sql("INSERT OR REPLACE INTO words (rowid, body) VALUES (?, ?)", (item.id, text))
 
     def among(self, column: str, values: Sequence[Any]) -> tuple[str, Any]:
         return f"{column} IN (SELECT value FROM json_each(?))", json.dumps(values)

@@ -56,8 +56,8 @@ class Store(ABC):
     def _writing(self, turn: str) -> AbstractContextManager[Sql]: ...
 
     @abstractmethod
-    def index(self, sql: Sql, item_id: int, words: str) -> None:
-        """Make an item searchable by these words alone."""
+    def index(self, sql: Sql, item: Item, text: str) -> None:
+        """Make an item searchable by this text alone."""
 
     @abstractmethod
     def among(self, column: str, values: Sequence[Any]) -> tuple[str, Any]:
@@ -168,15 +168,16 @@ class Edit:
         )
         if not added:
             return None
-        self._store.index(self.sql, added[0][0], words_of(item))
-        return item._replace(id=added[0][0])
+        item = item._replace(id=added[0][0])
+        self._store.index(self.sql, item, words_of(item))
+        return item
 
     def update(self, item: Item) -> None:
         """Save its new text and data, if it is still there."""
         item = self._cleaned(item)
         query = "UPDATE items SET text = ?, data = ? WHERE id = ? RETURNING id"
         if self.sql(query, (item.text, _packed(item.data), item.id)):
-            self._store.index(self.sql, item.id, words_of(item))
+            self._store.index(self.sql, item, words_of(item))
 
     def remove(self, where: Where) -> int:
         test, values = self._store.condition(where)

@@ -4,11 +4,12 @@ import itertools
 import logging
 import os
 import secrets
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -19,15 +20,19 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.session import ServerSession
 
 from ctxmode import __version__
-from ctxmode.config import find_project
+from ctxmode.config import Project, find_project
 from ctxmode.errors import CtxError, StoreError
 from ctxmode.server import prompts
 from ctxmode.server.resources import GRAPH_URI, Resources
+from ctxmode.settings import load_settings
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
 from ctxmode.tools.stats import record
 from ctxmode.tools.tool import Call, Reply, Tool
 from ctxmode.tools.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ctxmode.tools.team import Sync
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +62,10 @@ MAX_CALLS_AT_ONCE = 256
 
 
 class App:
-    def __init__(self, toolsets: Sequence[str]) -> None:
+    def __init__(self, toolsets: Sequence[str], *, is_lasting: bool = True) -> None:
+        """`is_lasting` says that the client stays connected, and so can be told of changes."""
+        self._sync: Sync | None = None
+        prompting: dict[str, Any] = {"on_list_prompts": prompts.list_prompts, "on_get_prompt": prompts.get_prompt}
         self._tools = [tool for name in dict.fromkeys(toolsets) for tool in TOOLSETS[name]]
         self._toolsets = tuple(toolsets)
         self._resources = Resources(toolsets)
@@ -73,24 +81,39 @@ class App:
             instructions="\n".join(INSTRUCTIONS[name] for name in dict.fromkeys(toolsets)),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            on_list_prompts=prompts.list_prompts,
-            on_get_prompt=prompts.get_prompt,
-            **self._resource_handlers(),
+            **prompting if "core" in toolsets else {},
+            **self._resource_handlers(is_lasting),
         )
 
     def close(self) -> None:
         if self._workspace:
             self._workspace.close()
+        if self._sync:
+            self._sync.close()
 
-    def _resource_handlers(self) -> dict[str, Any]:
+    def join_team(self, project: Project) -> None:
+        """At the start, so that the team's notes are here by the first call, and again if the host names a project."""
+        if (
+            "notes" in self._toolsets
+            and load_settings(project).team_url
+            and not (self._sync and self._sync.project == project)
+        ):
+            from ctxmode.tools.team import Sync
+
+            if self._sync:
+                threading.Thread(target=self._sync.close, daemon=True).start()
+            self._sync = Sync(project)
+
+    def _resource_handlers(self, is_lasting: bool) -> dict[str, Any]:
         """A server that has none must not say that it has: some hosts would list tools for reading them."""
-        handlers = {
+        handlers: dict[str, Any] = {
             "on_list_resources": self._resources.list_fixed,
             "on_list_resource_templates": self._resources.list_templates,
             "on_read_resource": self._read_resource,
-            "on_subscribe_resource": partial(self._subscribe, True),
-            "on_unsubscribe_resource": partial(self._subscribe, False),
         }
+        if is_lasting:
+            handlers["on_subscribe_resource"] = partial(self._subscribe, True)
+            handlers["on_unsubscribe_resource"] = partial(self._subscribe, False)
         return handlers if self._resources.offered else {}
 
     async def _read_resource(
@@ -143,6 +166,7 @@ class App:
                 name = f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(3)}"
                 self._workspace = Workspace(find_project(await _host_folder(session)), name, client=client)
                 self._workspace.settings = self._workspace.settings._replace(toolsets=self._toolsets)
+                self.join_team(self._workspace.project)
             return self._workspace
 
     def _answer(self, call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
@@ -160,6 +184,8 @@ class App:
                 if tool.effect != "reads":
                     workspace.index_soon()
                 workspace.tidy(sum(reply.processed) + reply.binary + reply.passed_in, in_background=True)
+        if self._sync:
+            self._sync.soon(has_news=tool.name == "save_memory")
         return reply
 
 

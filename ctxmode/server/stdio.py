@@ -9,12 +9,14 @@ import anyio
 import anyio.to_thread
 from mcp.server.stdio import stdio_server
 
+from ctxmode.config import find_project
 from ctxmode.server.app import App
 
 
 def serve(toolsets: Sequence[str]) -> None:
     app = App(toolsets)
     try:
+        app.join_team(find_project())
         anyio.run(_serve, app)
     finally:
         app.close()

@@ -29,6 +29,7 @@ _TOKENS = [
     (rb"sk-ant-", rb"[\w-]{24,}", "anthropic-key"),
     (rb"sk-(?:proj-|svcacct-|admin-|or-v1-)", rb"[\w-]{24,}", "openai-key"),
     (rb"sk-", rb"[A-Za-z0-9]{32,}", "openai-key"),
+    (rb"ctxm_", rb"[0-9a-f]{64}", "ctxmode-token"),
     (rb"npm_", rb"[A-Za-z0-9]{36}", "npm-token"),
     (rb"pypi-Ag", rb"[\w-]{40,}", "pypi-token"),
     (rb"hf_", rb"[A-Za-z0-9]{30,}", "huggingface-token"),

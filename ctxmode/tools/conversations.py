@@ -69,8 +69,8 @@ def save_conversation(call: Call, args: SaveArguments) -> Reply:
 
 
 def _space(call: Call, path: str) -> str:
-    if len(path) > 1000:
-        raise BadInput("workspace_path is over 1,000 characters. Give the folder's path.")
+    if len(path) > 500 or not path.isprintable():
+        raise BadInput("workspace_path is no path of at most 500 characters. Give the folder's path.")
     if not path:
         return call.access.repository
     return workspace_of(path, call.workspace.project.root) if call.access.is_local else path.rstrip("/\\") or path

@@ -36,6 +36,7 @@ PROBES_AT_ONCE = 4
 
 def doctor(call: Call, _: Arguments) -> Reply:
     checks: list[Callable[[Call], Finding]] = [_server, _sqlite, _store, _settings, _sandbox]
+    checks += [_team] * bool(call.workspace.settings.team_url)
     checks += [partial(_runtime, language) for language in LANGUAGES]
     findings: list[Finding] = []
     with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
@@ -106,6 +107,23 @@ def _settings(call: Call) -> Finding:
     if problems:
         return Finding("settings", "FAIL", one_line(" ".join(problems), 1500))
     return Finding("settings", "ok", "valid")
+
+
+def _team(call: Call) -> Finding:
+    from ctxmode.tools.team import Exchange, why_apart
+
+    if reason := why_apart(call.workspace):
+        return Finding("team", "note", f"this project's notes stay here, as {reason}.")
+    try:
+        with closing(Exchange(call.workspace)) as exchange:
+            exchange.send()
+            exchange.receive()
+            refused = ", ".join(f"{handle} ({why})" for handle, why in exchange.refused().items())
+    except CtxError as error:
+        return Finding("team", "FAIL", f"{error} Notes are kept, and sent later.")
+    if refused:
+        return Finding("team", "note", f"in step, but the server refused {one_line(refused, 200)}. Save it shorter.")
+    return Finding("team", "ok", "notes are in step")
 
 
 def _sandbox(call: Call) -> Finding:

@@ -48,6 +48,11 @@ def forget(stores: Stores, items: Sequence[Item]) -> int:
         if note.data.get("tags") == FALLBACK_TAGS
     ]
     saved += [*fallbacks, *stores.memory.find(Where([MESSAGE], uids=uids))]
+    if stores.settings.team_url:
+        with stores.memory.edit() as edit:
+            for note in (item for item in items if item.kind == NOTE):
+                edit.set_mark(f"forgotten:{note.uid}", True)  # So that it is not fetched again.
+                edit.set_mark(f"retract:{note.uid}:{note.id}", note.space)  # The server does it only for its author.
     removed = _remove(stores.memory, [item.id for item in saved])
     for file in (home() / "projects").glob("*/history.db") if uids else ():
         with closing(SqliteStore(file, {})) as history:

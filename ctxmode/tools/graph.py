@@ -76,13 +76,19 @@ class OpenArguments(PageArguments):
 
 def create_entities(call: Call, args: EntitiesArguments) -> Reply:
     clean = call.access.store.clean
-    given = [Entity(clean(one.name), clean(one.entity_type), tuple(clean(one.observations))) for one in args.entities]
+    given = [
+        Entity(clean(one.name), clean(one.entity_type), tuple(clean(one.observations)), author=call.access.user)
+        for one in args.entities
+    ]
     added, warning = call.access.graph.change(lambda graph: graph.with_entities(given))
     return _listed("entities", [entity.json() for entity in added], warning)
 
 
 def create_relations(call: Call, args: RelationsArguments) -> Reply:
-    given = [Relation(*call.access.store.clean([one.start, one.to, one.relation_type])) for one in args.relations]
+    given = [
+        Relation(*call.access.store.clean((one.start, one.to, one.relation_type)), None, call.access.user)
+        for one in args.relations
+    ]
     added, warning = call.access.graph.change(lambda graph: graph.with_relations(given))
     return _listed("relations", [relation.json() for relation in added], warning)
 
@@ -90,7 +96,7 @@ def create_relations(call: Call, args: RelationsArguments) -> Reply:
 def add_observations(call: Call, args: AdditionsArguments) -> Reply:
     clean = call.access.store.clean
     given = [(clean(one.entity_name), clean(one.contents)) for one in args.observations]
-    added, warning = call.access.graph.change(lambda graph: graph.with_observations(given))
+    added, warning = call.access.graph.change(lambda graph: graph.with_observations(given, call.access.user))
     results = [{"entityName": name, "addedObservations": new} for (name, _), new in zip(given, added, strict=True)]
     return _listed("results", results, warning)
 

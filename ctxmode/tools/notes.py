@@ -37,7 +37,9 @@ class NoteArguments(SnakeArguments):
         "The error as it was printed. A run that fails with it gets this note.", "", hint="The error line, verbatim"
     )
     tags: ListOf[str] = argument("Words to find it by.", [])
-    session_id: str = argument("The chat that it belongs to. Default: this one.", "")
+    session_id: str = argument(
+        "The chat that it belongs to. Default: this one.", "", max_length=200, pattern=r"^[^\x00]*$"
+    )
 
 
 def save_memory(call: Call, args: NoteArguments) -> Reply:

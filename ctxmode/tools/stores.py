@@ -111,7 +111,7 @@ class Stores:
     def _store(self, name: str, path: Path) -> "SqliteStore":
         from ctxmode.memory.sqlite import SqliteStore
 
-        return self._once(name, lambda: SqliteStore(path, self.secrets, self._lock_wait_s))
+        return self._once(name, lambda: SqliteStore(path, self.secrets, self._lock_wait_s, is_durable=name == "memory"))
 
     def _once(self, name: str, make: Callable[[], Part]) -> Part:
         with self._opening:

@@ -15,8 +15,9 @@ from ctxmode.index.fts import Index
 from ctxmode.index.sources import Source
 from ctxmode.memory.access import Access
 from ctxmode.memory.facts import FactsInStore
-from ctxmode.memory.graph.homes import InFile, InStore
+from ctxmode.memory.graph.homes import Home, InFile, InStore
 from ctxmode.memory.meaning import Meaning, is_installed
+from ctxmode.memory.opening import open_azure
 from ctxmode.settings import OFF
 from ctxmode.stats.ledger import host_cap
 from ctxmode.text.decode import printable
@@ -69,11 +70,18 @@ class Workspace(Stores):
     @property
     def access(self) -> Access:
         def make() -> Access:
-            file = os.environ.get("MEMORY_FILE_PATH")
-            graph = InFile(self.project.root / Path(file).expanduser()) if file else InStore(self.memory, "")
-            return Access(self.memory, FactsInStore(self.memory), graph, self.notes.space, self.meaning)
+            facts = (open_azure() if "users" in self.settings.toolsets else None) or FactsInStore(self.memory)
+            return Access(self.memory, facts, self.graph, self.notes.space, self.meaning)
 
         return self._once("access", make)
+
+    @property
+    def graph(self) -> Home:
+        def make() -> Home:
+            file = os.environ.get("MEMORY_FILE_PATH")
+            return InFile(self.project.root / Path(file).expanduser()) if file else InStore(self.memory, "")
+
+        return self._once("graph", make)
 
     @property
     def meaning(self) -> Meaning | None:

@@ -52,7 +52,8 @@ class Finder:
             self._listed, self._unlisted = set(entities), []
 
     def _holding(self, text: str) -> list[Entity]:
-        piece, words, end = max(text.split(), key=len, default=""), [], 0
+        piece, end = max(text.split(), key=len, default=""), 0
+        words: list[str] = []
         while piece and len(words) < MAX_WORDS and (at := self._words.find(piece, end)) >= 0:
             end = self._words.find("\n", at)
             words.append(self._words[self._words.rfind("\n", 0, at) + 1 : end])

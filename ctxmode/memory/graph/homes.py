@@ -151,19 +151,25 @@ class InStore:
         version, held = (source.mark(EVERY_GRAPH), source.mark(self._mark)), self._held
         if held[0] != version:
             items = source.find(self._where, order="added")
-            entities = [entity_from(item.data, item.id) for item in items if item.kind == ENTITY]
-            relations = [relation_from(item.data, item.id) for item in items if item.kind == RELATION]
+            entities = [
+                entity_from(item.data, item.id, item.data.get("author", "")) for item in items if item.kind == ENTITY
+            ]
+            relations = [
+                relation_from(item.data, item.id, item.data.get("author", ""))
+                for item in items
+                if item.kind == RELATION
+            ]
             self._held = held = (version, Graph(entities, relations))
         return held[1]
 
-    def _save(self, edit: Edit, part: Entity | Relation) -> tuple[dict[str, object], int]:
+    def _save(self, edit: Edit, part: Entity | Relation) -> tuple[dict[str, object], int, str]:
         if isinstance(part, Entity):
             item = Item(ENTITY, "\n".join([f"{part.name} ({part.type})", *part.observations]), part.json(), self._space)
         else:
             item = Item(RELATION, f"{part.start} {part.type} {part.end}", part.json(), self._space)
         if part.origin:
             edit.update(item._replace(id=part.origin))
-            return dict(item.data), part.origin
+            return dict(item.data), part.origin, part.author
         added = edit.add(item)
         assert added
-        return dict(added.data), added.id
+        return dict(added.data), added.id, part.author

@@ -16,13 +16,15 @@ class Entity:
     observations: tuple[str, ...]
     origin: Any = field(default=None, repr=False)
     """Where it was read from. That place alone knows what this is."""
+    author: str = ""
+    """In a team: who made it, and then who added to it."""
 
     @cached_property
     def lowered(self) -> str:
         return "\0\n".join((self.name, self.type, *self.observations)).lower()
 
     def json(self) -> dict[str, Any]:
-        return {"name": self.name, "entityType": self.type, "observations": list(self.observations)}
+        return {"name": self.name, "entityType": self.type, "observations": list(self.observations)} | _by(self.author)
 
 
 @dataclass(frozen=True)
@@ -31,19 +33,24 @@ class Relation:
     end: str
     type: str
     origin: Any = field(default=None, repr=False, compare=False)
+    author: str = field(default="", compare=False)
 
     def json(self) -> dict[str, str]:
-        return {"from": self.start, "to": self.end, "relationType": self.type}
+        return {"from": self.start, "to": self.end, "relationType": self.type} | _by(self.author)
 
 
-def entity_from(record: Mapping[str, Any], origin: Any = None) -> Entity:
+def _by(author: str) -> dict[str, str]:
+    return {"author": author} if author else {}
+
+
+def entity_from(record: Mapping[str, Any], origin: Any = None, author: str = "") -> Entity:
     said = record.get("observations") or []
     observations = tuple(map(str, said if isinstance(said, list) else [said]))
-    return Entity(str(record["name"]), str(record.get("entityType") or ""), observations, origin)
+    return Entity(str(record["name"]), str(record.get("entityType") or ""), observations, origin, author)
 
 
-def relation_from(record: Mapping[str, Any], origin: Any = None) -> Relation:
-    return Relation(str(record["from"]), str(record["to"]), str(record.get("relationType") or ""), origin)
+def relation_from(record: Mapping[str, Any], origin: Any = None, author: str = "") -> Relation:
+    return Relation(str(record["from"]), str(record["to"]), str(record.get("relationType") or ""), origin, author)
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,9 @@ class Graph:
         added = [relation for relation in relations if relation not in known]
         return Graph(self.entities, [*self.relations, *added]), added
 
-    def with_observations(self, additions: Iterable[tuple[str, Sequence[str]]]) -> tuple["Graph", list[list[str]]]:
+    def with_observations(
+        self, additions: Iterable[tuple[str, Sequence[str]]], author: str = ""
+    ) -> tuple["Graph", list[list[str]]]:
         entities, places, results = list(self.entities), self._places(), []
         for name, contents in additions:
             if name not in places:
@@ -71,7 +80,9 @@ class Graph:
             entity = entities[places[name]]
             known = set(entity.observations)
             results.append(added := [content for content in contents if content not in known])
-            entities[places[name]] = replace(entity, observations=(*entity.observations, *added)) if added else entity
+            authors = ", ".join(filter(None, dict.fromkeys([*entity.author.split(", "), author])))
+            if added:
+                entities[places[name]] = replace(entity, observations=(*entity.observations, *added), author=authors)
         return Graph(entities, self.relations), results
 
     def without_entities(self, names: Collection[str]) -> "Graph":

@@ -1,0 +1,79 @@
+"""The memory tools for callers over HTTP, each of whom sees their own and their team's."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from typing import Any
+
+from mcp.server import ServerRequestContext
+from starlette.requests import HTTPConnection
+
+from ctxmode.errors import BadInput
+from ctxmode.memory.access import Access
+from ctxmode.memory.facts import Facts
+from ctxmode.memory.graph.homes import InStore
+from ctxmode.memory.store import Store
+from ctxmode.server.app import App
+from ctxmode.server.gate import USER
+from ctxmode.text.remotes import normalised
+from ctxmode.tools.catalog import invoke
+from ctxmode.tools.tool import Call, Reply, Tool
+from ctxmode.tools.workspace import Workspace
+
+GRAPHS_HELD = 64
+MAX_REPO_CHARS = 300
+# Keeps a team's spaces apart from the folders of the user whose store the server may share.
+TEAM = "team:"
+
+
+class Shared:
+    """What all requests of one server process work on."""
+
+    def __init__(self, workspace: Workspace, store: Store, facts: Facts, *, is_users_own: bool) -> None:
+        self.workspace = workspace
+        self.store = store
+        self.facts = facts
+        self.calls_in_flight = 0
+        self._is_users_own = is_users_own
+        self._graph = lru_cache(GRAPHS_HELD)(partial(InStore, store))
+
+    def access(self, request: HTTPConnection) -> Access:
+        user, repo = request.scope[USER], request.query_params.get("repo", "")
+        if len(repo) > MAX_REPO_CHARS or not repo.isprintable():
+            raise BadInput("repo is no repository's remote. Give one such as github.com/owner/name.")
+        space = TEAM + normalised(repo)
+        is_own_graph = not repo and ((self._is_users_own and not user) or os.environ.get("MEMORY_FILE_PATH"))
+        graph = self.workspace.graph if is_own_graph else self._graph(space)
+        meaning = self.workspace.meaning if self._is_users_own else None
+        return Access(self.store, self.facts, graph, space, meaning, user, is_local=False)
+
+    @contextmanager
+    def in_flight(self) -> Iterator[None]:
+        self.calls_in_flight += 1
+        try:
+            yield
+        finally:
+            self.calls_in_flight -= 1
+
+
+class SharedApp(App):
+    """It keeps nothing between requests. SSE posts do not repeat the repository, so `opening` is the stream's."""
+
+    def __init__(self, toolsets: Sequence[str], shared: Shared, opening: HTTPConnection | None = None) -> None:
+        super().__init__(toolsets, is_lasting=False)
+        self._shared = shared
+        self._opened_by = opening
+
+    async def _call_tool(self, context: ServerRequestContext[Any], params: Any) -> Any:
+        with self._shared.in_flight():
+            return await super()._call_tool(context, params)
+
+    async def _begin(self, context: ServerRequestContext[Any]) -> Call:
+        request = context.request if self._opened_by is None else self._opened_by
+        assert request is not None
+        return Call(self._shared.workspace, member=self._shared.access(request))
+
+    def _answer(self, call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
+        call.chat = None
+        return invoke(call, tool, arguments)

@@ -1,0 +1,164 @@
+"""A laptop's side of a team: saved notes go up and the team's come down, in a thread that no call waits for."""
+
+import logging
+import subprocess
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from ctxmode.config import Project
+from ctxmode.errors import BadInput, CtxError, FetchFailed
+from ctxmode.memory.feed import note_in, record_of, uid_in
+from ctxmode.memory.items import uid_of
+from ctxmode.memory.notes import is_fallback
+from ctxmode.text.measure import one_line
+from ctxmode.text.remotes import normalised
+from ctxmode.tools.stores import Stores
+
+log = logging.getLogger(__name__)
+
+EVERY_S = 30.0
+# While the agent is at work, a teammate's fix matters sooner.
+WHEN_BUSY_S = 2.0
+TIMEOUT_S = 10.0
+LAST_WORDS_S = 1.5
+_NEVER_ACCEPTED = (400, 413)
+
+
+def remote_of(repository: Path) -> str:
+    """That of origin, else the first. Empty if there is none."""
+    try:
+        listed = subprocess.run(
+            ["git", "remote", "-v"], cwd=repository, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_S
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""  # No git, so no remote.
+    rows = [line.rpartition(" (fetch)")[0].split("\t") for line in listed.stdout.decode(errors="replace").split("\n")]
+    urls = {row[0]: row[1] for row in rows if len(row) == 2}
+    return normalised(urls.get("origin") or next(iter(urls.values()), ""))
+
+
+def why_apart(stores: Stores) -> str:
+    """Why this project's notes stay on this machine, although a team is set."""
+    if not stores.settings.share:
+        return "share is false"
+    return "" if remote_of(stores.repository) else "it has no git remote to be known by"
+
+
+class Exchange:
+    """With one team's server, for one repository. Each step can be repeated, so nothing is lost or doubled."""
+
+    def __init__(self, stores: Stores) -> None:
+        settings = stores.settings
+        self._store, self._notes = stores.memory, stores.notes
+        self._url = settings.team_url.partition("?")[0].rstrip("/").removesuffix("/mcp") + "/notes"
+        self._remote = remote_of(stores.repository)
+        self._key = uid_of(self._url, self._remote, self._notes.space)
+        token = settings.team_token.strip()
+        if not token.isascii() or not token.isprintable():
+            raise BadInput("team.token has characters that no token has. Copy it again.")
+        self._client = httpx.Client(headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=TIMEOUT_S)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def refused(self) -> dict[str, str]:
+        """Why, by handle, for the notes that the server will never take."""
+        return self._store.marks(f"refused:{self._key}:")
+
+    def send(self) -> None:
+        for uid, space in self._store.marks("retract:").items():
+            if space == self._notes.space:
+                self._request("POST", json={"uid": uid.partition(":")[0]})
+                self._set(f"retract:{uid}", None)
+        unsent = self._notes.where._replace(after_id=self._store.mark(f"sent:{self._key}") or 0)
+        items = self._store.find(unsent, order="added")
+        for item in items:
+            if not is_fallback(item) and not item.data.get("from_team"):
+                response = self._request("POST", json=record_of(item), tolerated=_NEVER_ACCEPTED)
+                if response.is_error:
+                    self._set(f"refused:{self._key}:{item.handle}", f"status {response.status_code}")
+                self._set(f"sent:{self._key}", item.id)
+        if items:
+            self._set(f"sent:{self._key}", items[-1].id)
+
+    def receive(self) -> None:
+        while True:
+            response = self._request("GET", after=self._store.mark(f"received:{self._key}") or "")
+            try:
+                records, cursor = response.json()["records"], str(response.json()["cursor"])
+            except (ValueError, KeyError, TypeError):
+                raise FetchFailed("team.url did not answer as a ctxmode server. Check it.") from None
+            if not records:
+                return
+            with self._store.edit() as edit:
+                for record in records:
+                    known = self._notes.where._replace(uids=[uid_in(record)])
+                    if "note" not in record:
+                        edit.remove(
+                            known._replace(ids=[one.id for one in edit.find(known) if one.data.get("from_team")])
+                        )
+                    elif not edit.mark(f"forgotten:{record['uid']}"):
+                        item = note_in(record, self._notes.space)
+                        edit.add(item._replace(data={**item.data, "from_team": True}))
+                edit.set_mark(f"received:{self._key}", cursor)
+
+    def _set(self, name: str, value: Any) -> None:
+        with self._store.edit() as edit:
+            edit.set_mark(name, value)
+
+    def _request(self, method: str, json: Any = None, tolerated: tuple[int, ...] = (), **query: str) -> httpx.Response:
+        try:
+            response = self._client.request(method, self._url, params={"repo": self._remote, **query}, json=json)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise FetchFailed(f"The team's server was not reached ({type(error).__name__}). Check team.url.") from None
+        if response.status_code != 200 and response.status_code not in tolerated:
+            said = one_line(response.text, 160)
+            raise FetchFailed(
+                f"The team's server answered {response.status_code} {said} Check team.url and team.token."
+            )
+        return response
+
+
+class Sync:
+    """Keeps one project in step until it is closed."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._wanted = threading.Event()
+        self._is_closing = False
+        self._synced_at = 0.0
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def soon(self, *, has_news: bool) -> None:
+        if has_news or time.monotonic() - self._synced_at > WHEN_BUSY_S:
+            self._wanted.set()
+
+    def close(self) -> None:
+        """A note saved just before the end gets one short chance. Otherwise it goes up with the next server."""
+        self._is_closing = True
+        self._wanted.set()
+        self._thread.join(LAST_WORDS_S)
+
+    def _run(self) -> None:
+        with Stores(self.project) as stores:
+            exchange, pause, told, is_last = None, 1.0, "", False
+            while not is_last and (exchange or not why_apart(stores)):
+                self._wanted.clear()
+                is_last, self._synced_at = self._is_closing, time.monotonic()
+                try:
+                    exchange = exchange or Exchange(stores)
+                    exchange.send()
+                    exchange.receive()
+                    pause, told = EVERY_S, ""
+                except CtxError as error:
+                    if str(error) != told:
+                        log.warning("%s Notes are kept, and sent later.", error)
+                    pause, told = min(pause * 2, EVERY_S) if told else 1.0, str(error)
+                self._wanted.wait(0 if is_last else pause)
+            if exchange:
+                exchange.close()

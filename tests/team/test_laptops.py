@@ -1,0 +1,98 @@
+import os
+import socket
+import subprocess
+
+import pytest
+
+from ctxmode.config import home
+from ctxmode.text.remotes import normalised
+from replay import Chat
+from services import HttpServer, free_port
+from support import Wire, cli, eventually
+
+FAILING = "echo \"KeyError: 'sku'\"; exit 1"
+FIX = {"summary": "Rows lack a sku", "fix": "Default it", "error_signature": "KeyError: 'sku'"}
+
+
+@pytest.mark.parametrize(
+    ("name", "remotes"),
+    [
+        (
+            "github.com/a/b",
+            ["git@github.com:A/b.git", "https://u:pw@github.com/a/b.git/", "ssh://git@ssh.github.com:443/a/b"],
+        ),
+        (
+            "dev.azure.com/o/p/r",
+            [
+                "git@ssh.dev.azure.com:v3/o/p/r",
+                "https://o@dev.azure.com/o/p/_git/r",
+                "https://o.visualstudio.com/p/_git/r",
+            ],
+        ),
+        ("git.example.com/7/b", ["git@git.example.com:7/b.git", "https://git.example.com:8443/scm/7/b.git"]),
+    ],
+)
+def test_a_repository_has_one_name_however_its_remote_is_written(name, remotes):
+    assert {normalised(remote) for remote in (name, *remotes)} == {name}
+
+
+@pytest.fixture
+def port():
+    return free_port()
+
+
+@pytest.fixture
+def laptop(tmp_path, port):
+    def make(user, remote):
+        data, folder = tmp_path / user, tmp_path / f"{user}'s clone"
+        subprocess.run(["git", "init", "-q", folder], check=True)
+        subprocess.run(["git", "-C", folder, "remote", "add", "origin", remote], check=True)
+        data.mkdir()
+        secret = cli("token", "create", user).stdout.decode().strip()
+        (data / "config.toml").write_text(f'[team]\nurl = "http://127.0.0.1:{port}/mcp"\ntoken = "{secret}"')
+        return os.environ | {"CTXMODE_HOME": str(data), "CTXMODE_PROJECT": str(folder)}
+
+    return make
+
+
+def on_server():
+    return cli("memory", "list", "--all").stdout.decode()
+
+
+def test_a_teammates_fix_is_attached_to_a_recurring_failure_until_its_author_forgets_it(laptop, port, monkeypatch):
+    ann, bob = laptop("ann", "git@example.com:a/shop.git"), laptop("bob", "https://example.com/a/shop")
+    with monkeypatch.context() as patch:
+        for name in ("CTXMODE_HOME", "CTXMODE_PROJECT"):
+            patch.setenv(name, ann[name])
+        chat = Chat("codex")
+        chat.prompt("A prompt about zanzibar")
+        chat.edit("zanzibar.py")
+        chat.stop("Done.")
+    with HttpServer(port=port) as server, Wire(env=ann) as anns, Wire(env=bob) as bobs:
+        assert server.url and "zanzibar" in anns.call("search_memory", query="fallback")
+        anns.sh("echo zanzibar")
+        anns.call("save_memory", **FIX)
+        eventually(lambda: 'by ann "Rows lack a sku" · fix: Default it' in bobs.sh(FAILING))
+        assert not any(
+            b"zanzibar" in file.read_bytes() or b"s clone" in file.read_bytes() for file in home().glob("memory.db*")
+        )
+        with Wire(env=laptop("cy", "https://example.com/a/other")) as cys:
+            assert "ok   team" in cys.call("ctx_doctor") and "fixed before" not in cys.sh(FAILING)
+        cli("memory", "forget", "m2", env=ann)
+        eventually(lambda: anns.sh("true") and "fixed before" not in bobs.sh(FAILING))
+
+
+def test_while_the_server_hangs_work_goes_on_and_saves_arrive_later_once(laptop, port):
+    ann = laptop("ann", "git@example.com:a/shop.git")
+    with socket.create_server(("127.0.0.1", port)), Wire(env=ann) as wire:
+        assert wire.call("save_memory", summary="x " * 600_000) == "Saved m1."  # More than the server takes.
+        assert wire.call("save_memory", **FIX) == "Saved m2." and "fixed before: m2" in wire.sh(FAILING)
+    with Wire(env=ann), Wire(env=ann) as wire, HttpServer(port=port):
+        eventually(lambda: "Rows lack" in on_server())
+        assert "refused m1 (status 413)" in wire.call("ctx_doctor")
+    assert on_server().count("\n") == 1 and cli("memory", "list", env=ann).stdout.count(b"\n") == 2
+
+
+def test_a_project_cannot_choose_the_team(write):
+    write(".ctxmode.toml", 'team.url = "http://127.0.0.1:1"')
+    assert b"team.url was ignored" in cli("stats").stderr
