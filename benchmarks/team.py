@@ -59,7 +59,8 @@ def fill(url, first, last):
             WITH added AS (
                 INSERT INTO items (kind, text, data, space, owner, session, uid, created_at)
                 SELECT kind, text, data, space, owner, '', uid, 1e9 FROM new RETURNING id, uid
-            ) INSERT INTO words SELECT id, to_tsvector('stemmed', text) || scope::tsvector FROM added JOIN new USING (uid);
+            ) INSERT INTO words
+            SELECT id, to_tsvector('stemmed', text) || scope::tsvector FROM added JOIN new USING (uid);
             {index}; ANALYZE"""
         )
     with psycopg.connect(url, autocommit=True) as connection:
@@ -74,7 +75,8 @@ async def post(streams, token, repository, tool, arguments):
     body = json.dumps(call)
     writer.write(
         f"POST /mcp?repo=example.com/r{repository} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n"
-        f"Accept: application/json\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        f"Accept: application/json\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
     )
     head = (await reader.readuntil(b"\r\n\r\n")).lower()
     reply = json.loads(await reader.readexactly(int(head.split(b"content-length: ")[1].split()[0])))
@@ -85,7 +87,7 @@ async def client(number, token, ports, until, times, saved):
     rng, streams = random.Random(f"{number} {until}"), None
     for turn in itertools.count(number):
         if time.monotonic() > until:
-            return streams and streams[1].close()
+            break
         tool, said = rng.choice(MIX), f"{text(rng, 15)} {rng.getrandbits(60)}"
         arguments = {
             "save_memory": {"summary": said},
@@ -104,6 +106,8 @@ async def client(number, token, ports, until, times, saved):
             await asyncio.sleep(0.2)
         elif tool.lower().startswith("save"):
             saved.append((said, time.monotonic()))
+    if streams:
+        streams[1].close()
 
 
 async def load(tokens, servers, seconds, *others):
@@ -151,7 +155,8 @@ def main(sizes):
             )
             print(
                 f"{size:,} under faults: {len(saved + later):,} saves acknowledged, {lost} lost, "
-                f"{len(times['failed'])} calls failed, saving again {min(resumed) - restarted[0]:.1f} s after the restart",
+                f"{len(times['failed'])} calls failed, "
+                f"saving again {min(resumed) - restarted[0]:.1f} s after the restart",
                 flush=True,
             )
             assert not lost
