@@ -41,3 +41,20 @@ def standard_library(folder):
             target = Path(folder, file.relative_to(library))
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
+
+
+def modules(folder, number):
+    """Small source files in folders of a hundred, with a vocabulary that goes on growing."""
+    rng = random.Random(0)
+    common = "parse url read zip file decimal rounding socket timeout thread pool value item user order".split()  # noqa: SIM905
+
+    def name():
+        return f"{rng.choice(common)}_{''.join(rng.choices('abcdeilmnorstu', k=rng.randint(2, 5)))}"
+
+    for place in range(number):
+        functions = (
+            f'def {name()}({name()}):\n    """{name()} {name()}."""\n    return {name()}()\n\n' for _ in range(40)
+        )
+        file = Path(folder, f"package{place // 100}", f"{name()}{place}.py")
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("".join(functions))

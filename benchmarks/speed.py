@@ -1,7 +1,9 @@
-"""Wall time, memory and disk of the main jobs, through a real server: .venv/bin/python benchmarks/speed.py"""
+"""ctxmode and context-mode in turn on the same inputs: .venv/bin/python benchmarks/speed.py --peer DIR
 
-import itertools
-import json
+DIR is where `npm install node@24 context-mode@1.0.169` was run. Without it, only ctxmode is measured. Linux only.
+"""
+
+import argparse
 import os
 import shutil
 import statistics
@@ -9,99 +11,173 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
 import inputs
-from client import CTXMODE, Server
+from client import CTXMODE, Cost, Server
 
-from ctxmode.digest.choose import digest
-from ctxmode.digest.model import Request
-from ctxmode.text.lines import passages
+import hooks
 
 LOG_QUERIES = ["pool is closed", "slow query orders", "exception from GET /api/todos", "status 500", "user boris"]
 CODE_QUERIES = ["parse a URL", "ThreadPoolExecutor", "read a zip file", "decimal rounding", "socket timeout"]
+ECHO = {"language": "shell", "code": "echo hi"}
+OURS, PEER = "ctxmode", "peer"
 
 
-@contextmanager
-def folders():
-    with tempfile.TemporaryDirectory() as project, tempfile.TemporaryDirectory() as home:
-        yield Path(project), Path(home)
+class Bench:
+    def __init__(self, peer, scratch):
+        self.commands, self.scratch = {OURS: CTXMODE}, scratch
+        self.variables = {"CTXMODE_SANDBOX": "off"}
+        if peer:
+            programs = peer.resolve() / "node_modules/.bin"
+            self.commands[PEER] = [str(programs / "context-mode")]
+            (scratch / "npm").symlink_to(shutil.which("false"))  # Its hooks try an install on each call.
+            self.variables["PATH"] = os.pathsep.join(map(str, (scratch, programs, os.environ["PATH"])))
+
+    @contextmanager
+    def folder(self):
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            yield Path(folder)
+
+    def server(self, name, project, home, **variables):
+        variables = self.variables | {"CONTEXT_MODE_PROJECT_DIR": project} | variables
+        return Server(self.commands[name], project, home, **variables)
 
 
 def megabytes(folder):
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
 
 
-def row(work, result):
-    print(f"| {work} | {result} |", flush=True)
+def median(costs):
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
-def searches(server, queries):
-    times = sorted(server.seconds("ctx_search", queries=[query]) * 1000 for query in queries * 4)
-    return f"median {statistics.median(times):.0f} ms, p95 {times[len(times) * 95 // 100 - 1]:.0f} ms"
+def p95(costs):
+    return Cost(*(sorted(column)[-(-len(column) * 95 // 100) - 1] for column in zip(*costs, strict=True)))
 
 
-def start():
-    ours, sdk = [], []
-    for _ in range(7):
-        with folders() as places:
-            began = time.perf_counter()
-            with Server(CTXMODE, *places) as server:
-                ours.append(time.perf_counter() - began)
-        code = "import os, mcp.server; os._exit(0)"
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-c", code], check=True)
-        sdk.append(time.perf_counter() - began)
-    row(
-        "Start to `tools/list`",
-        f"{statistics.median(ours):.2f} s; the SDK's import alone {statistics.median(sdk):.2f} s",
-    )
-    row("The tool list", f"{len(json.dumps(server.tools, separators=(',', ':'))):,} B")
+def row(work, costs, disk=None):
+    """Each cell is ctxmode's figure, then the peer's and how many times ours that is."""
+
+    def seconds(value):
+        return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.3g} ms"
+
+    def cell(values, write):
+        if not values or not values[OURS]:
+            return ""
+        theirs = f" / {write(values[PEER])}, **{values[PEER] / values[OURS]:.2g}×**" if values.get(PEER) else ""
+        return write(values[OURS]) + theirs
+
+    wall, cpu, memory = ({name: cost[part] for name, cost in costs.items()} for part in range(3))
+    cells = [cell(wall, seconds), cell(cpu, seconds), *(cell(part, "{:,.0f} MB".format) for part in (memory, disk))]
+    print(f"| {work} | {' | '.join(cells)} |", flush=True)
 
 
-def confinement():
+def start(bench):
+    costs = defaultdict(lambda: defaultdict(list))
+    for _ in range(9):
+        for name in bench.commands:
+            with bench.folder() as project, bench.folder() as home, bench.server(name, project, home) as server:
+                costs["Start to `tools/list`"][name].append(server.start)
+                costs["The first call"][name].append(server.cost("ctx_execute", **ECHO))
+        alone = hooks.cost([sys.executable, "-c", "import os, mcp.server; os._exit(0)"], b"")
+        costs["Importing the MCP SDK alone"][OURS].append(Cost(*alone, 0))
+    for work, by_name in costs.items():
+        row(work, {name: median(some) for name, some in by_name.items()})
+
+
+def warm(bench):
     """Landlock is reached by hiding bwrap behind one that fails."""
-    for profile, mechanism in [("off", ""), *itertools.product(("workspace", "strict"), ("bubblewrap", "Landlock"))]:
-        with folders() as (project, home), tempfile.TemporaryDirectory() as programs:
-            subprocess.run(["git", "init", "-q", project], check=True)
-            if mechanism == "Landlock":
-                Path(programs, "bwrap").symlink_to(shutil.which("false"))
-            path = programs + os.pathsep + os.environ["PATH"]
-            with Server(CTXMODE, project, home, CTXMODE_SANDBOX=profile, PATH=path) as server:
-                times = [server.seconds("ctx_execute", language="shell", code="echo hi") for _ in range(100)]
-        row(f"Warm `echo hi`, sandbox {profile} {mechanism}".rstrip(), f"{statistics.median(times) * 1000:.1f} ms")
+    with bench.folder() as project, bench.folder() as broken:
+        subprocess.run(["git", "init", "-q", project], check=True)
+        (broken / "bwrap").symlink_to(shutil.which("false"))
+        confined = {"CTXMODE_SANDBOX": "workspace"}
+        hidden = confined | {"PATH": f"{broken}{os.pathsep}{os.environ['PATH']}"}
+        for work, variables in {"unconfined": {}, "in bubblewrap": confined, "in Landlock": hidden}.items():
+            costs = defaultdict(list)
+            for name in [OURS] if variables else [*bench.commands] * 3:
+                with bench.folder() as home, bench.server(name, project, home, **variables) as server:
+                    server.call("ctx_execute", **ECHO)
+                    times = [server.seconds("ctx_execute", **ECHO) for _ in range(50)]
+                    each = server.cost("ctx_execute", repeats=50, **ECHO)
+                    costs[name].append(each._replace(wall=statistics.median(times)))
+            row(f"Warm `echo hi`, {work}", {name: median(some) for name, some in costs.items()})
 
 
-def large_log():
-    with folders() as (project, home):
-        inputs.service_log(project / "app.log", 100)
-        with (project / "app.log").open("rb") as log:
-            began = time.perf_counter()
-            digest(passages(iter(lambda: log.read(1 << 16), b"")), Request(4096))
-        row("The digest alone, on a service log", f"{100 / (time.perf_counter() - began):.0f} MB/s")
-        with Server(CTXMODE, project, home) as server:
-            seconds = server.seconds("ctx_execute", language="shell", code="cat app.log")
-            row("A run that prints 100 MB of log", f"{seconds:.1f} s, {server.peak_megabytes():.0f} MB of memory")
-            row("A search at once after it", f"{server.seconds('ctx_search', queries=['pool']):.1f} s")
-            row("Later searches of it", searches(server, LOG_QUERIES))
-        row("That log on disk, searchable", f"{megabytes(home):.0f} MB")
+def hook(bench):
+    commands = {OURS: lambda event: [Path(sys.executable).with_name("ctx"), "hook", "claude-code", event]}
+    if PEER in bench.commands:
+        commands[PEER] = lambda event: [*bench.commands[PEER], "hook", "claude-code", event.lower()]
+    with bench.folder() as project, bench.folder() as homes:
+        for name in commands:
+            (homes / name).mkdir()
+        costs = hooks.measure(commands, project, {name: homes / name for name in commands}, bench.variables)
+    for work, prefix in {"before a tool": "PreTool", "after a tool": "PostTool", "mean of a turn's eight": ""}.items():
+        chosen = {name: [cost for case, cost in by.items() if case.startswith(prefix)] for name, by in costs.items()}
+        row(
+            f"One hook call, {work}",
+            {n: Cost(*map(statistics.mean, zip(*c, strict=True)), 0) for n, c in chosen.items()},
+        )
 
 
-def many_files():
-    with folders() as (project, home):
-        inputs.standard_library(project)
-        what = f"{len(list(project.rglob('*.py'))):,} files, {megabytes(project):.1f} MB"
-        with Server(CTXMODE, project, home) as server:
-            row(f"Index Python's standard library ({what})", f"{server.seconds('ctx_index', path='.'):.1f} s")
-            row("The same again, unchanged", f"{server.seconds('ctx_index', path='.'):.2f} s")
-            row("Search it", searches(server, CODE_QUERIES))
-        row("It on disk", f"{megabytes(home):.0f} MB")
+def searches(server, name, queries):
+    """The peer refuses after a few searches in a row, so it is asked each only once."""
+    return [server.cost("ctx_search", queries=[query]) for query in queries * (8 if name == OURS else 1)]
 
+
+def large_log(bench, size=100, names=None):
+    costs, disk = defaultdict(dict), {}
+    with bench.folder() as project:
+        inputs.service_log(project / "app.log", size)
+        for name in names or bench.commands:
+            with bench.folder() as home, bench.server(name, project, home) as server:
+                run = {"language": "shell", "code": "cat app.log", "timeout": 900_000}
+                costs[f"A run that prints {size:,} MB of log"][name] = server.cost("ctx_execute", **run)
+                costs["A search at once after it"][name] = server.cost("ctx_search", queries=["pool"])
+                costs["Later searches of it, p95"][name] = p95(searches(server, name, LOG_QUERIES))
+                disk[name] = megabytes(home)
+    for work, by_name in costs.items():
+        row(work, by_name, disk if work.startswith("Later") else None)
+
+
+def many_files(bench, what="Python's standard library", fill=inputs.standard_library, names=None):
+    costs, disk = defaultdict(dict), {}
+    with bench.folder() as project:
+        fill(project)
+        first = f"Index {what} ({len(list(project.rglob('*.py'))):,} files, {megabytes(project):.1f} MB)"
+        arguments = {"path": str(project), "maxFiles": 100_000, "maxDepth": 30}
+        for name in names or bench.commands:
+            with bench.folder() as home, bench.server(name, project, home) as server:
+                costs[first][name] = server.cost("ctx_index", is_pinged=True, **arguments)
+                costs["The slowest `ping` meanwhile"][name] = Cost(server.slowest_ping, 0, 0)
+                disk[name] = megabytes(home)
+                costs["The same again, unchanged"][name] = server.cost("ctx_index", **arguments)
+                found = searches(server, name, CODE_QUERIES)
+                costs["Search it, mean"][name] = Cost(*map(statistics.mean, zip(*found, strict=True)))
+    for work, by_name in costs.items():
+        row(work, by_name, disk if work == first else None)
+
+
+def growth(bench):
+    for size in (10, 1000):
+        large_log(bench, size, [OURS])
+    for number in (2000, 20_000):
+        many_files(bench, "generated code", lambda folder, number=number: inputs.modules(folder, number), [OURS])
+
+
+PARTS = {part.__name__: part for part in (start, warm, hook, large_log, many_files, growth)}
 
 if __name__ == "__main__":
-    print("| Work | Result |\n|---|---|")
-    start()
-    confinement()
-    large_log()
-    many_files()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"Default: {' '.join(PARTS)}")
+    options = parser.parse_args()
+    print("| Work | Wall time | CPU | Peak memory | Disk |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.peer, Path(scratch))
+        began = time.monotonic()
+        for name in options.parts or PARTS:
+            PARTS[name](bench)
+        print(f"\nIn {time.monotonic() - began:.0f} s.")

@@ -7,19 +7,16 @@ import shutil
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ctxmode import __version__
-from ctxmode.cli import memory, setup, tokens
-from ctxmode.cli.options import Json, StoreName
+from ctxmode.cli import doctor, memory, setup, stats, tokens
+from ctxmode.cli.options import Json, StoreName, call
 from ctxmode.config import find_project
 from ctxmode.errors import CtxError
 from ctxmode.settings import TOOLSETS, load_settings
-
-if TYPE_CHECKING:
-    from ctxmode.tools.tool import Reply
 
 app = typer.Typer(
     help="Keep large output on disk, and get back the part that answers.",
@@ -46,23 +43,9 @@ class Sort(StrEnum):
     timeline = "timeline"
 
 
-class StatsScope(StrEnum):
-    session = "session"
-    project = "project"
-    all = "all"
-
-
 class PurgeScope(StrEnum):
     session = "session"
     project = "project"
-
-
-def _call(name: str, as_json: bool, **arguments: Any) -> "Reply":
-    from ctxmode.cli.terminal import perform
-    from ctxmode.tools.catalog import TOOLSETS, find
-
-    plain = {key: value.value if isinstance(value, StrEnum) else value for key, value in arguments.items()}
-    return perform(find(TOOLSETS["core"], name), plain, as_json)
 
 
 def _print_version(wanted: bool) -> None:
@@ -139,7 +122,7 @@ def run(
 ) -> None:
     """Run a command, with stdin closed, and print its digest. Exits with its status, or 124 on a timeout."""
     code = command[0] if len(command) == 1 and not shutil.which(command[0]) else shlex.join(command)
-    reply = _call("ctx_execute", as_json, language="shell", code=code, intent=intent, timeout=timeout, budget=budget)
+    reply = call("ctx_execute", as_json, language="shell", code=code, intent=intent, timeout=timeout, budget=budget)
     raise typer.Exit(reply.data["exit_code"])
 
 
@@ -157,7 +140,7 @@ def digest(
 
         perform(DIGEST_PIPE, {"path": str(file), "intent": intent, "budget": budget}, as_json)
     else:
-        _call("ctx_execute_file", as_json, path=str(file), intent=intent, budget=budget)
+        call("ctx_execute_file", as_json, path=str(file), intent=intent, budget=budget)
 
 
 @app.command()
@@ -179,9 +162,9 @@ def index(
     if str(path) == "-":
         from ctxmode.cli.piped import read_text
 
-        _call("ctx_index", as_json, content=read_text(as_json), source=source)
+        call("ctx_index", as_json, content=read_text(as_json), source=source)
         return
-    _call(
+    call(
         "ctx_index",
         as_json,
         path=str(path),
@@ -208,7 +191,7 @@ def fetch(
 ) -> None:
     """Fetch and index web pages, and print their outline or matches. Exits with 1 if any failed."""
     arguments = {"requests": urls, "queries": query, "source": source, "force": force, "ttl": ttl, "budget": budget}
-    raise typer.Exit(bool(_call("ctx_fetch_and_index", as_json, **arguments).data["errors"]))
+    raise typer.Exit(bool(call("ctx_fetch_and_index", as_json, **arguments).data["errors"]))
 
 
 @app.command()
@@ -223,7 +206,7 @@ def search(
 ) -> None:
     """Search everything run, indexed or fetched in this project."""
     arguments = {"source": source, "limit": limit, "contentType": content_type, "sort": sort, "budget": budget}
-    _call("ctx_search", as_json, queries=queries, **arguments)
+    call("ctx_search", as_json, queries=queries, **arguments)
 
 
 @app.command()
@@ -239,7 +222,7 @@ def get(
 ) -> None:
     """Print lines of a stored source."""
     if not raw:
-        _call("ctx_get", as_json, handle=handle, lines=lines, grep=grep, section=section, select=select, budget=budget)
+        call("ctx_get", as_json, handle=handle, lines=lines, grep=grep, section=section, select=select, budget=budget)
     elif lines or grep or section or select or budget or as_json:
         raise typer.BadParameter("it writes the whole source, so it takes no other option.", param_hint="--raw")
     else:
@@ -248,19 +231,8 @@ def get(
         write_source(handle)
 
 
-@app.command()
-def stats(
-    scope: Annotated[StatsScope, typer.Option(help="session is all use of the command line.")] = StatsScope.project,
-    as_json: Json = False,
-) -> None:
-    """Print bytes processed against bytes returned."""
-    _call("ctx_stats", as_json, scope=scope)
-
-
-@app.command()
-def doctor(as_json: Json = False) -> None:
-    """Exercise the server, each runtime, SQLite, the store and each host's set-up. Exits with 1 on a failure."""
-    raise typer.Exit(not _call("ctx_doctor", as_json).data["ok"])
+app.command()(stats.stats)
+app.command()(doctor.doctor)
 
 
 @app.command()
@@ -288,4 +260,4 @@ def purge(
         from ctxmode.cli.terminal import ask_before_purge
 
         confirm = ask_before_purge(arguments)
-    _call("ctx_purge", as_json, confirm=confirm, **arguments)
+    call("ctx_purge", as_json, confirm=confirm, **arguments)

@@ -1,8 +1,12 @@
-"""Options that several groups of commands take."""
+"""What the groups of commands share: options, and calling a tool without importing it beforehand."""
 
-from typing import Annotated
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from ctxmode.tools.tool import Reply
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")]
 StoreName = Annotated[
@@ -13,3 +17,11 @@ StoreName = Annotated[
         help="The HTTP server's store: postgresql://… or sqlite:///FILE. Default: your own memory.db.",
     ),
 ]
+
+
+def call(name: str, as_json: bool, **arguments: Any) -> "Reply":
+    from ctxmode.cli.terminal import perform
+    from ctxmode.tools.catalog import TOOLSETS, find
+
+    plain = {key: value.value if isinstance(value, StrEnum) else value for key, value in arguments.items()}
+    return perform(find(TOOLSETS["core"], name), plain, as_json)
