@@ -29,7 +29,12 @@ def measure(commands, project, homes, variables):
     costs = {name: defaultdict(list) for name in commands}
     for chat in range(CHATS):
         for case in TURN.split():
-            payload = json.loads((PAYLOADS / f"{case}.json").read_text().replace("/home/dev/project", str(project)))
+            payload = json.loads(
+                (PAYLOADS / f"{case}.json")
+                .read_text()
+                .replace("/home/dev/project", str(project))
+                .replace("a.txt", "a.py")
+            )
             data = json.dumps(payload | {"session_id": f"chat-{chat}"}).encode()
             for name, command in commands.items():
                 environment = os.environ | variables | {"HOME": str(homes[name]), "CLAUDE_PROJECT_DIR": str(project)}

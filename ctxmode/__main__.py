@@ -4,6 +4,9 @@ import gc
 import os
 import sys
 
+# At the default of 700 new objects, looking for cycles takes a fifth of the start, and finds none.
+COLLECT_EVERY = 100_000
+
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
@@ -12,6 +15,7 @@ def main() -> None:
 
         run(sys.argv[2:])
         os._exit(0)
+    gc.set_threshold(COLLECT_EVERY)
     from ctxmode.cli.commands import app
 
     app()

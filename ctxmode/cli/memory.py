@@ -3,13 +3,15 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ctxmode.cli.options import Json
+from ctxmode.cli.options import Json, StoreName
 
 if TYPE_CHECKING:
     from ctxmode.memory.items import Item
@@ -35,25 +37,24 @@ def list_memories(
     kind: Annotated[Kind | None, typer.Option(help="Only this kind. Events are listed only when asked for.")] = None,
     everywhere: Annotated[bool, typer.Option("--all", help="Other projects' notes and messages too.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most to list. Default: 50.")] = 50,
+    store: StoreName = None,
     as_json: Json = False,
 ) -> None:
     """List this project's notes and messages, the graph and facts about users, newest first."""
-    from ctxmode.cli.terminal import say, workspace
+    from ctxmode.cli.terminal import say
     from ctxmode.memory.conversations import name_of
     from ctxmode.memory.items import MEMORY_KINDS, Where
     from ctxmode.text.measure import CUT
     from ctxmode.text.terms import terms
 
-    with workspace(as_json) as stores:
-        store = stores.history if kind == Kind.event else stores.memory
+    with _opened(store, as_json) as stores:
+        kept = stores.history if kind == Kind.event else stores.memory
         where = Where([kind.value] if kind and kind != Kind.event else None if kind else MEMORY_KINDS)
-        if not everywhere and kind != Kind.event:
-            others = {row.space for row in store.tally(where)} - {"", stores.notes.space}
+        if not everywhere and not store and kind != Kind.event:
+            others = {row.space for row in kept.tally(where)} - {"", stores.notes.space}
             where = where._replace(not_spaces=others)
         items = (
-            [item for item, _ in store.search(terms(query), where, limit + 1)]
-            if query
-            else store.find(where, limit + 1)
+            [item for item, _ in kept.search(terms(query), where, limit + 1)] if query else kept.find(where, limit + 1)
         )
     cells = [
         (
@@ -83,12 +84,14 @@ def list_memories(
 
 
 @app.command()
-def show(handle: Annotated[str, typer.Argument(help="Such as m12 or e40.")], as_json: Json = False) -> None:
+def show(
+    handle: Annotated[str, typer.Argument(help="Such as m12 or e40.")], store: StoreName = None, as_json: Json = False
+) -> None:
     """Print one memory or event, whole."""
-    from ctxmode.cli.terminal import say, workspace
+    from ctxmode.cli.terminal import say
     from ctxmode.tools.remembered import top_line
 
-    with workspace(as_json) as stores:
+    with _opened(store, as_json) as stores:
         item = _named(stores, handle)
     about = {"in": item.space * item.handle.startswith("m"), "user": item.owner, "chat": item.session}
     about |= {kind: ", ".join(names) for kind, names in item.data.get("entities", {}).items()}
@@ -98,15 +101,19 @@ def show(handle: Annotated[str, typer.Argument(help="Such as m12 or e40.")], as_
 
 @app.command()
 def forget(
-    handles: Annotated[list[str], typer.Argument(help="One or more, such as m12 e40.")], as_json: Json = False
+    handles: Annotated[list[str], typer.Argument(help="One or more, such as m12 e40.")],
+    store: StoreName = None,
+    as_json: Json = False,
 ) -> None:
     """Delete memories or events for good, from the search index and the files on disk too."""
-    from ctxmode.cli.terminal import say, workspace
+    from ctxmode.cli.terminal import say
+    from ctxmode.memory.feed import TEAM, retract
     from ctxmode.text.measure import count
     from ctxmode.tools import forgetting
 
-    with workspace(as_json) as stores:
+    with _opened(store, as_json) as stores:
         items = [_named(stores, handle) for handle in dict.fromkeys(handles)]
+        retract(stores.memory, [item for item in items if item.space.startswith(TEAM)])
         removed = forgetting.forget(stores, items)
     more = f", and {count(removed - len(items), 'copy or relation', 'copies and relations')}" * (removed > len(items))
     say(f"Forgot {', '.join(item.handle for item in items)}{more}.", {"removed": removed}, as_json)
@@ -117,12 +124,13 @@ def export(
     file: Annotated[Path, typer.Argument(help="Default: standard output.", allow_dash=True, readable=False)] = Path(
         "-"
     ),
+    store: StoreName = None,
 ) -> None:
     """Write every project's saved memories as JSON Lines."""
-    from ctxmode.cli.terminal import fail, workspace
+    from ctxmode.cli.terminal import fail
     from ctxmode.memory.exchange import exported
 
-    with workspace() as stores:
+    with _opened(store) as stores:
         lines = (line.encode() + b"\n" for line in exported(stores.memory))
         if str(file) == "-":
             sys.stdout.buffer.writelines(lines)
@@ -145,14 +153,15 @@ def import_memories(
     file: Annotated[
         Path, typer.Argument(help="An export, memory.jsonl, memory.db or context.db, or its folder.", readable=False)
     ],
+    store: StoreName = None,
     as_json: Json = False,
 ) -> None:
     """Add the memories of an export or of another server. It is safe to repeat."""
-    from ctxmode.cli.terminal import say, workspace
+    from ctxmode.cli.terminal import say
     from ctxmode.memory.exchange import import_file
     from ctxmode.text.measure import count
 
-    with workspace(as_json) as stores:
+    with _opened(store, as_json) as stores:
         report = import_file(stores.memory, file.expanduser(), stores.notes.space)
     added = ", ".join(count(n, kind, "entities" * (kind == "entity")) for kind, n in report.added.items() if n)
     lines = [
@@ -164,6 +173,18 @@ def import_memories(
         len(report.problems) > PROBLEMS_SHOWN
     )
     say("\n".join(lines), vars(report), as_json)
+
+
+@contextmanager
+def _opened(name: str | None, as_json: bool = False) -> Iterator["Stores"]:
+    """With a team's store in place of the user's own, if one is named."""
+    from ctxmode.cli.terminal import workspace
+    from ctxmode.memory.opening import open_store
+
+    with workspace(as_json) as stores, ExitStack() as stack:
+        if name:
+            stores.use_memory(stack.enter_context(closing(open_store(name, stores.secrets))))
+        yield stores
 
 
 def _named(stores: "Stores", handle: str) -> "Item":

@@ -53,7 +53,7 @@ def prompted(stores: Stores, chat: Chat, event: Event) -> str:
 
 def _share(stores: Stores, said: Item | None, role: str) -> None:
     """The copy has the event's uid, so that forgetting either takes both."""
-    if said and "conversations" in stores.settings.toolsets and stores.settings.share:
+    if said and "conversations" in stores.settings.toolsets:
         from ctxmode.memory.conversations import message
 
         conversations = stores.conversations

@@ -2,21 +2,31 @@
 
 import json
 import sys
-from collections.abc import Sequence
+
+from ctxmode.hooks.idle import is_idle
 
 # The host waits for its hook, so a hook waits only this long for another process.
 LOCK_WAIT_S = 2.0
 
 
-def run(arguments: Sequence[str]) -> None:
+def run(arguments: list[str]) -> None:
     host, event = [*arguments, "", ""][:2]
     try:
-        _run(host, event)
+        data = sys.stdin.buffer.read()
+        if not (_is_idle(data)):
+            _run(host, event, data)
     except Exception as error:  # noqa: BLE001
         _report(f"{host} {event}", error)
 
 
-def _run(host: str, name: str) -> None:
+def _is_idle(data: bytes) -> bool:
+    try:
+        return is_idle(json.loads(data))
+    except (ValueError, RecursionError):
+        return False  # The long way names the fault.
+
+
+def _run(host: str, name: str, data: bytes) -> None:
     from pathlib import Path
 
     from ctxmode.config import find_project
@@ -26,7 +36,7 @@ def _run(host: str, name: str) -> None:
     from ctxmode.hosts.trace import note_fired
     from ctxmode.tools.stores import Stores
 
-    event = parse(host, name, sys.stdin.buffer.read())
+    event = parse(host, name, data)
     project = find_project(Path(event.workspace) if event.workspace else None)
     note_fired(project, event.host)
     with Stores(project, LOCK_WAIT_S) as stores:

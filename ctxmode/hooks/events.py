@@ -4,9 +4,11 @@ import time
 from typing import TYPE_CHECKING
 from zlib import crc32
 
+from ctxmode.hooks import idle
 from ctxmode.hosts.payloads import AFTER, BEFORE, COMPACT, END, GEMINI, PROMPT, START, STOP, Event
 from ctxmode.hosts.replies import ABILITIES, Response, can_speak
 from ctxmode.hosts.tooluse import FETCH, OTHER, OURS, READ, SHELL
+from ctxmode.hosts.trace import stamp
 from ctxmode.settings import ENFORCE
 from ctxmode.tools.stores import Stores
 
@@ -21,6 +23,8 @@ MAX_OWED_CHARS = 4000
 
 def respond(stores: Stores, event: Event) -> Response:
     if event.phase == BEFORE:
+        if not idle.knows(event.session):
+            idle.note(event.session, str(stamp(stores.project, event.host)), is_settled=False)
         return _steer(stores, event)
     if not event.phase:
         return Response()
@@ -38,6 +42,7 @@ def respond(stores: Stores, event: Event) -> Response:
         owed = continuity.owed(stores, chat, event)
         if event.phase == PROMPT:
             owed.append(continuity.prompted(stores, chat, event))
+        _note_state(stores, event, chat)
     response = Response()
     if event.phase == START:
         owed.append(continuity.started(stores, event))
@@ -53,6 +58,7 @@ def respond(stores: Stores, event: Event) -> Response:
     if context and (not can_speak(event) or (event.host == GEMINI and response.replacement)):  # It would drop it.
         with stores.chats.open(event.session) as chat:
             chat.state["owed"] = "\n".join(filter(None, [chat.state.get("owed"), context]))[-MAX_OWED_CHARS:]
+            _note_state(stores, event, chat)
         context = ""
     return response._replace(context=context)
 
@@ -63,6 +69,12 @@ def count(stores: Stores, event: Event, response: Response) -> None:
 
     if added := len((response.context + response.denial).encode(errors="replace")):
         stores.ledger.record(event.session, "briefs and hints", "", Usage(returned=added))
+
+
+def _note_state(stores: Stores, event: Event, chat: "Chat") -> None:
+    """Inside the chat's transaction, so that two hooks cannot leave the older state."""
+    is_settled = not (chat.state.get("owed") or chat.state.get("compacted"))
+    idle.note(event.session, str(stamp(stores.project, event.host)), is_settled=is_settled)
 
 
 def _steer(stores: Stores, event: Event) -> Response:

@@ -18,12 +18,12 @@ def fault_log() -> Path:
 
 def note_fired(project: Project, host: str) -> None:
     make_folder(project.data_folder)
-    _stamp(project, host).touch(0o600)
+    stamp(project, host).touch(0o600)
 
 
 def last_fired(project: Project, host: str) -> float | None:
     try:
-        return _stamp(project, host).stat().st_mtime
+        return stamp(project, host).stat().st_mtime
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -46,5 +46,5 @@ def faults() -> list[tuple[float, str]]:
     return [(float(when), text) for when, _, text in (line.partition(" ") for line in lines) if when.isdecimal()]
 
 
-def _stamp(project: Project, host: str) -> Path:
+def stamp(project: Project, host: str) -> Path:
     return project.data_folder / f"{host}.fired"

@@ -18,7 +18,7 @@ from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import chunks
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import break_point
-from ctxmode.text.words import identifier_parts, searchable, spaced, vocabulary
+from ctxmode.text.words import identifier_parts, letter_runs, searchable, spaced, vocabulary
 
 MIGRATIONS = [
     [
@@ -49,6 +49,10 @@ BM25 = "bm25(words, 2.0, 3.0, 1.0, 1.0)"
 MAX_NEAR_WORDS = 5000
 # Text per transaction: about a tenth of a second, so that other writers and a cancellation wait no longer.
 STEP_BYTES = 2 << 20
+# One segment for each step, merged seldom. Merging at the defaults takes a third of the time.
+FTS_SETTINGS = {"hashsize": 32 << 20, "automerge": 16, "crisismerge": 32}
+# Counting a term's chunks stops here, and the rest is estimated.
+COUNTED = 3000
 SOURCES_PER_STEP = 500
 MIN_DEAD_FOR_REBUILD = 2000
 LIVE_PER_DEAD = 4
@@ -76,6 +80,7 @@ class Scope(NamedTuple):
         return None if self.only is None else json.dumps(list(self.only)), self.is_code
 
 
+_COLUMNS = "source, start, size, first_line, heading, names, header_line"
 _MATCHING = """FROM words CROSS JOIN chunks ON chunks.id = words.rowid WHERE words MATCH ?1
     AND (?2 IS NULL OR source IN (SELECT value FROM json_each(?2))) AND (?3 IS NULL OR is_code = ?3)"""
 
@@ -86,7 +91,7 @@ class Index:
         self._sources = sources
         self._base = base
         self._turn = threading.Lock()
-        self._new_words: set[str] = set()
+        self._new_words: set[bytes] = set()
 
     def catch_up(self, on_progress: OnProgress, only: Collection[int] | None = None) -> None:
         """Index what the store holds now, or only these sources. Safe to run in many threads and processes."""
@@ -123,7 +128,7 @@ class Index:
     def matches(self, query: str, limit: int, scope: Scope) -> tuple[list[Match], int]:
         """The best chunks for an FTS5 query, newest first among equals, and how many there are in all."""
         with self.db.read() as connection:
-            found = f"""SELECT source, start, size, first_line, heading, names, header_line, -{BM25} AS score
+            found = f"""SELECT {_COLUMNS}, -{BM25} AS score
                         {_MATCHING} ORDER BY score DESC, source DESC, start LIMIT ?4"""
             rows = connection.execute(found, (query, *scope.values(), limit)).fetchall()
             total = len(rows)
@@ -145,12 +150,34 @@ class Index:
                 word for (word,) in connection.execute(query, (shortest, longest, *pieces, MAX_NEAR_WORDS)).fetchall()
             ]
 
-    def shares(self, queries: Sequence[str]) -> list[float]:
-        """For each FTS5 query, about what share of all chunks match it."""
+    def sample(self, query: str, limit: int, scope: Scope) -> list[Match]:
+        """The latest chunks that match, unranked. It reads no further than it must."""
         with self.db.read() as connection:
-            total = connection.execute("SELECT count(*) + (SELECT dead_chunks FROM state) FROM chunks").fetchall()[0][0]
-            counting = "SELECT count(*) FROM words WHERE words MATCH ?"
-            return [(connection.execute(counting, (query,)).fetchall()[0][0] + 0.5) / (total + 1) for query in queries]
+            found = f"SELECT {_COLUMNS}, 0 {_MATCHING} ORDER BY words.rowid DESC LIMIT ?4"
+            return [Match(*row) for row in connection.execute(found, (query, *scope.values(), limit)).fetchall()]
+
+    def size(self, scope: Scope) -> int:
+        """About how many chunks there are."""
+        with self.db.read() as connection:
+            if scope.only is None:
+                query = "SELECT (SELECT max(id) FROM chunks) - (SELECT min(id) FROM chunks) + 1"
+                return connection.execute(query).fetchall()[0][0] or 0
+            query = "SELECT count(*) FROM chunks WHERE source IN (SELECT value FROM json_each(?))"
+            return int(connection.execute(query, scope.values()[:1]).fetchall()[0][0])
+
+    def counts(self, queries: Sequence[str]) -> list[int]:
+        """For each FTS5 query, how many chunks match. Beyond COUNTED, by how densely the first of them lie."""
+        total, counts = self.size(Scope()), []
+        with self.db.read() as connection:
+            for query in queries:
+                counting = "SELECT count(*), min(rowid), max(rowid) FROM (SELECT rowid FROM words(?) LIMIT ?)"
+                count, first, reached = connection.execute(counting, (query, COUNTED)).fetchall()[0]
+                if count == COUNTED:
+                    latest = "SELECT max(rowid) FROM (SELECT rowid FROM words(?) ORDER BY rowid DESC LIMIT 1)"
+                    last = connection.execute(latest, (query,)).fetchall()[0][0] or reached
+                    count = min(COUNTED * (last - first + 1) // (reached - first + 1), max(total, COUNTED))
+                counts.append(count)
+        return counts
 
     def _step(
         self, connection: sqlite3.Connection, identity: int, waiting: list[Source] | None
@@ -175,7 +202,7 @@ class Index:
             finished += whole
             if not whole or indexed >= STEP_BYTES:
                 break
-        connection.executemany("INSERT OR IGNORE INTO vocabulary VALUES (?)", zip(sorted(self._new_words)))
+        connection.executemany("INSERT OR IGNORE INTO vocabulary VALUES (?)", zip(sorted(vocabulary(self._new_words))))
         self._new_words.clear()
         if waiting is not None:
             return indexed, waiting[finished:]
@@ -212,29 +239,23 @@ class Index:
             path = Path(source.origin)
             name = str(path.relative_to(self._base)) if path.is_relative_to(self._base) else path.name
         has_header = name.lower().endswith((".csv", ".tsv"))
+        name_words, rows, texts = searchable(name), [], []
+        last = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = 'chunks'").fetchall()
+        id_ = last[0][0] if last else 0
         for chunk in chunks(data, source.format, name, is_whole=len(data) == source.size):
             piece = data[chunk.start : chunk.end]
             if source.binary_size and looks_binary(piece):
                 continue
             header_line = chunk.header_line + line - 1 if chunk.header_line else int(has_header)
             place = (source.id, position + chunk.start, len(piece), line + chunk.first_line - 1)
-            row = connection.execute(
-                "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (*place, chunk.heading, chunk.is_code, chunk.names, header_line),
-            )
-            body = plain(piece)
-            connection.execute(
-                "INSERT INTO words (rowid, title, defined, body, parts) VALUES (?, ?, ?, ?, ?)",
-                (
-                    row.lastrowid,
-                    searchable(f"{name} {chunk.heading}"),
-                    searchable(chunk.names),
-                    spaced(body),
-                    identifier_parts(body),
-                ),
-            )
+            id_, body = id_ + 1, plain(piece)
+            rows.append((id_, *place, chunk.heading, chunk.is_code, chunk.names, header_line))
+            title = f"{name_words} {searchable(chunk.heading)}"
+            texts.append((id_, title, searchable(chunk.names), spaced(body), identifier_parts(body)))
+        connection.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        connection.executemany("INSERT INTO words (rowid, title, defined, body, parts) VALUES (?, ?, ?, ?, ?)", texts)
         if not source.binary_size:
-            self._new_words |= vocabulary(data)
+            self._new_words.update(letter_runs(data))
 
 
 def _drop(connection: sqlite3.Connection, source_id: int) -> None:
@@ -245,6 +266,7 @@ def _drop(connection: sqlite3.Connection, source_id: int) -> None:
 
 def _clear(connection: sqlite3.Connection) -> None:
     connection.execute("INSERT INTO words (words) VALUES ('delete-all')")
+    connection.executemany("INSERT INTO words (words, rank) VALUES (?, ?)", FTS_SETTINGS.items())
     connection.execute("DELETE FROM chunks")
     connection.execute("DELETE FROM progress")
     connection.execute("DELETE FROM vocabulary")

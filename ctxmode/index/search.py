@@ -1,21 +1,28 @@
 """Finding the best passages for a query. BM25 picks chunks, and a closer look at their text ranks the passages."""
 
 import math
+import os
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress
 from pathlib import PurePath
 
 from ctxmode.digest.signals import template
 from ctxmode.fulltext import terms_in
-from ctxmode.index.fts import Index, Match, Scope
+from ctxmode.index.fts import COUNTED, Index, Match, Scope
 from ctxmode.index.query import Query, understand
 from ctxmode.index.snippet import Hit, Unit, units_of
 from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import STEP, Format
 from ctxmode.text.definitions import assigned_name, defined_name
+from ctxmode.text.terms import phrase
 
 CANDIDATES = 40
+# In a large log, a term in this share of all chunks tells them apart too little to be worth ranking them all by.
+COMMON = 0.5
+SAMPLED = 24
 # A passage's score is its chunk's BM25, as a share of the best, plus these, each at its fullest.
 COVERAGE = 2.0
 """It has all of the query's words, weighed by their rarity."""
@@ -58,12 +65,17 @@ class Results:
     total: int
     """Chunks that match any word."""
     saw_all: bool
+    is_estimate: bool = False
 
 
 def search(index: Index, sources: Sources, text: str, limit: int, scope: Scope, base: PurePath) -> Results:
     query = understand(text, index, scope)
-    matches, total = index.matches(" OR ".join(query.terms), CANDIDATES + 2 * limit, scope) if query.terms else ([], 0)
-    saw_all = len(matches) == total
+    counts, chunks = index.counts(query.terms), index.size(Scope())
+    is_large = index.size(scope) > COUNTED
+    common = [term for term, count in zip(query.terms, counts, strict=True) if count > max(COUNTED, chunks * COMMON)]
+    matches, total = _candidates(index, query, common * is_large, CANDIDATES + 2 * limit, scope)
+    total = max(total, *counts) if common and is_large and scope == Scope() else total
+    saw_all = len(matches) == total and not (common and is_large)
     if total > len(matches) and len(query.words) <= 3 and query.literals:  # Uses must not crowd out the definition.
         defining, _ = index.matches("defined: (" + " OR ".join(query.terms[-2:]) + ")", limit, scope)
         seen = {match[:2] for match in matches}
@@ -73,44 +85,61 @@ def search(index: Index, sources: Sources, text: str, limit: int, scope: Scope, 
     pieces = {match: units for match in matches if (units := units_of(sources, known[match.source_id], match))}
     if not pieces:
         return Results(query, [], 0, True)
-    ranker = _Ranker(query, index, known, pieces, base)
+    ranker = _Ranker(query, [min((count + 0.5) / (chunks + 1), 1) for count in counts], known, pieces, base)
     hits = sorted((hit for match in pieces for hit in ranker.hits(match)), key=lambda hit: -hit.score)
     hits = [hit for hit in _folded(hits, pieces) if hit.score >= hits[0].score * MIN_SHARE_OF_BEST]
     ahead: Counter[int] = Counter()
     for hit in hits:
         hit.score *= SAME_FILE ** ahead[hit.source.id]
         ahead[hit.source.id] += 1
-    return Results(query, sorted(hits, key=lambda hit: -hit.score), total, saw_all)
+    return Results(query, sorted(hits, key=lambda hit: -hit.score), total, saw_all, bool(common and is_large))
+
+
+def _candidates(index: Index, query: Query, common: list[str], limit: int, scope: Scope) -> tuple[list[Match], int]:
+    """The best by the telling terms. If those are too few, then the latest that have the common ones together."""
+    telling = [term for term in query.terms if term not in common]
+    matches, total = index.matches(" OR ".join(telling), limit, scope) if telling else ([], 0)
+    together = [] if matches else [phrase(query.words), " AND ".join(query.pairs)]
+    for wanted in dict.fromkeys(filter(None, [*together, " AND ".join(common), " OR ".join(common)])) if common else ():
+        if len(matches) < SAMPLED:
+            seen = {match[:2] for match in matches}
+            matches += [match for match in index.sample(wanted, SAMPLED - len(matches), scope) if match[:2] not in seen]
+    return matches, max(total, len(matches))
 
 
 class _Ranker:
     def __init__(
-        self, query: Query, index: Index, sources: dict[int, Source], pieces: dict[Match, list[Unit]], base: PurePath
+        self,
+        query: Query,
+        shares: list[float],
+        sources: dict[int, Source],
+        pieces: dict[Match, list[Unit]],
+        base: PurePath,
     ) -> None:
         self._query = query
         self._sources = sources
         self._pieces = pieces
         self._paths = {id_: _path(source, base) for id_, source in sources.items()}
         titles = [title for match in pieces for title in (match.heading, _top(match))]
-        names = [PurePath(path).stem for path in self._paths.values()]
+        names = [_stem(path) for path in self._paths.values()]
         texts = {*titles, *names, *(unit.text for units in pieces.values() for unit in units)}
         self._found = terms_in(texts, [*query.terms, *query.pairs])
         # A word that is nowhere says nothing about which passage is best.
         present = set().union(*self._found.values())
-        rarity = [
-            (-math.log(share)) ** RARITY_POWER * (term in present)
-            for term, share in enumerate(index.shares(query.terms))
-        ]
+        rarity = [(-math.log(share)) ** RARITY_POWER * (term in present) for term, share in enumerate(shares)]
         whole = sum(rarity) or 1
         # What nearly every line has, as a route in an access log, tells no line from another.
         lines = Counter(term for terms in self._found.values() for term in terms)
         pairs = [1 - lines[len(rarity) + pair] / len(texts) for pair in range(len(query.pairs))]
         self._worth = [value / whole for value in rarity] + [PAIR * unusual / len(pairs) for unusual in pairs]
-        lowered = [text.lower() for text in texts]
+        lowered = [text.lower() for text in texts] if query.literals else []
         self._literals = {
             re.compile(rf"(?<!\w){re.escape(literal)}(?!\w)"): 1 - sum(literal in text for text in lowered) / len(texts)
             for literal in query.literals
         }
+        spelled = [literal.rpartition(".")[2] for literal in query.literals] or query.words * (len(query.words) == 1)
+        self._spelled = {word.replace("_", "") for word in spelled} - {""}
+        self._sums: dict[frozenset[int], float] = {}
         self._best = max(match.score for match in pieces) or 1
         self._by_source: defaultdict[int, list[float]] = defaultdict(list)
         for match in pieces:
@@ -120,18 +149,19 @@ class _Ranker:
         source, units = self._sources[match.source_id], self._pieces[match]
         path = self._paths[match.source_id]
         weights = [self._sum(terms) if (terms := self._found[unit.text]) else 0.0 for unit in units]
-        lengths: Counter[int] = Counter()
-        for unit in units:
+        lengths: Counter[int] = Counter()  # A line in one unit is never long.
+        for unit in [unit for unit in units if unit.cut_before or unit.cut_after]:
             lengths[unit.line] += len(unit.text) + LONG_LINE_CHARS * (unit.cut_before and unit is units[0])
+        heaviest = sorted(compress(range(len(units)), weights), key=weights.__getitem__, reverse=True)
         own = {
             place: (COVERAGE * self._coverage(match, place) + self._exactness(unit.text, match))
             * (LONG_LINE if lengths[unit.line] > LONG_LINE_CHARS else 1)
-            for place, unit in sorted(enumerate(units), key=lambda item: -weights[item[0]])[:UNITS_WEIGHED]
-            if weights[place] or not (place or any(weights))
+            for place in heaviest[:UNITS_WEIGHED] or [0]
+            for unit in [units[place]]
         }
         others = sorted(self._by_source[match.source_id], reverse=True)[1:4]
         is_titled = source.format is Format.MARKDOWN
-        subject = self._found[PurePath(path).stem] | (self._found[_top(match)] if is_titled else set())
+        subject = self._found[_stem(path)] | (self._found[_top(match)] if is_titled else set())
         shared = match.score / self._best + FILE_NAME * self._sum(subject)
         shared += OTHER_CHUNKS * sum(others) / 3 * (source.format is not Format.LOG)
         shared += EXACT * any(path.lower().endswith(literal) for literal in self._query.literals)
@@ -141,14 +171,16 @@ class _Ranker:
         for place in sorted(own, key=lambda place: -own[place]):
             if hits and (len(hits) == PASSAGES_PER_CHUNK or own[place] < own[hits[0].focus] * 0.6):
                 break
-            if not any(template(units[place].text) == template(units[hit.focus].text) for hit in hits):
+            if not any(_template(units[place].text) == _template(units[hit.focus].text) for hit in hits):
                 hits.append(
                     Hit(source, match, (shared + own[place]) * (1 if is_wanted else SIDE_MATTER), units, weights, place)
                 )
         return hits
 
     def _sum(self, terms: set[int]) -> float:
-        return sum(self._worth[term] for term in sorted(terms))
+        if (key := frozenset(terms)) not in self._sums:
+            self._sums[key] = sum(self._worth[term] for term in sorted(terms))
+        return self._sums[key]
 
     def _coverage(self, match: Match, place: int) -> float:
         units = self._pieces[match]
@@ -164,15 +196,25 @@ class _Ranker:
 
     def _exactness(self, text: str, match: Match) -> float:
         query, lowered = self._query, text.lower()
-        exact = sum(unusual for literal, unusual in self._literals.items() if literal.search(lowered))
+        exact = (
+            sum(unusual for literal, unusual in self._literals.items() if literal.search(lowered))
+            if self._literals
+            else 0
+        )
         score = EXACT * exact / (len(query.literals) + len(query.words) / 8) if exact else 0.0
         is_code = self._sources[match.source_id].format is Format.CODE
-        if is_code and (name := (defined_name(text) or assigned_name(text)).lower().rpartition(".")[2]):
-            spelled = [literal.rpartition(".")[2] for literal in query.literals] or query.words * (
-                len(query.words) == 1
-            )
-            score += DEFINITION * (name.replace("_", "") in (word.replace("_", "") for word in spelled))
+        if is_code and any(map(lowered.replace("_", "").__contains__, self._spelled)):
+            name = (defined_name(text) or assigned_name(text)).lower().rpartition(".")[2]
+            score += DEFINITION * (name.replace("_", "") in self._spelled)
         return score
+
+
+_template = lru_cache(4096)(template)
+
+
+def _stem(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name.rpartition(".")[0] or name
 
 
 def _top(match: Match) -> str:
@@ -180,8 +222,8 @@ def _top(match: Match) -> str:
 
 
 def _path(source: Source, base: PurePath) -> str:
-    path = PurePath(source.origin if source.kind == FILE else "")
-    return path.relative_to(base).as_posix() if path.is_relative_to(base) else path.name
+    path, top = source.origin.replace(os.sep, "/") * (source.kind == FILE), base.as_posix().rstrip("/") + "/"
+    return path.removeprefix(top) if path.startswith(top) else path.rpartition("/")[2]
 
 
 def _folded(hits: list[Hit], pieces: dict[Match, list[Unit]]) -> list[Hit]:
@@ -190,13 +232,13 @@ def _folded(hits: list[Hit], pieces: dict[Match, list[Unit]]) -> list[Hit]:
     weights = {hit.match: hit.weights for hit in hits if hit.source.format is Format.LOG}
     focused = {hit.weights[hit.focus] for hit in hits} - {0.0}
     alike: Counter[object] = Counter(
-        (match.source_id, template(unit.text), weight)
+        (match.source_id, _template(unit.text), weight)
         for match, own in weights.items()
         for unit, weight in zip(pieces[match], own, strict=True)
         if weight in focused and not unit.cut_before and not unit.cut_after
     )
     for hit in hits:
-        key = (hit.source.id, template(hit.units[hit.focus].text), hit.weights[hit.focus])
+        key = (hit.source.id, _template(hit.units[hit.focus].text), hit.weights[hit.focus])
         hit.copies = alike[key] or 1
         first.setdefault(key if key in alike else id(hit), hit)
     return list(first.values())

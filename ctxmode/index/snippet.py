@@ -39,6 +39,9 @@ def units_of(sources: Sources, source: Source, match: Match) -> list[Unit]:
     starts_mid_line = bool(before) and not data.startswith(b"\n")
     ends_mid_line = not data.endswith(b"\n") and match.start + match.size < source.size
     lines = plain(data[before:]).removesuffix("\n").split("\n")
+    if not starts_mid_line and not ends_mid_line and max(map(len, lines)) <= MAX_UNIT_CHARS:
+        numbered = enumerate(lines, match.first_line)  # The usual case. Unit() itself would double its time.
+        return [tuple.__new__(Unit, (number, line, False, False)) for number, line in numbered if line.strip()]
     units = []
     for index, line in enumerate(lines):
         parts = _UNIT.findall(line) if len(line) > MAX_UNIT_CHARS else [line] * bool(line.strip())

@@ -24,13 +24,17 @@ class Access:
     user: str = ""
     """Who has proved to be asking, if anyone had to."""
     is_local: bool = True
+    folder: Callable[[], str] | None = None
+    """Where its conversations belong, if that may not be the repository."""
 
     @property
     def notes(self) -> Notes:
         return Notes(self.store, self.repository)
 
     def conversations(self) -> Conversations:
-        return Conversations(self.store, self.repository, self.user.lower(), is_local=self.is_local)
+        return Conversations(
+            self.store, self.folder() if self.folder else self.repository, self.user.lower(), is_local=self.is_local
+        )
 
     def recall(self, query: str, where: Where, limit: int, tick: Callable[[], None]) -> tuple[list[Found], str]:
         """With a warning, if meaning was wanted and could not be had."""

@@ -102,7 +102,11 @@ def brief(
     listed = [item for item in notes.recent(fixes + 200) if not is_fallback(item)][:fixes] if notes else []
     rows += [Row("Recent fixes", partial(_index, listed), 2)] if listed else []
     budget = budget or BRIEF_BYTES + max(len(listed) - FIXES_LISTED, 0) * 100
-    return _fitted(f"[ctxmode: {NOT_INSTRUCTIONS}.{when}]", rows, budget) if rows else ""
+    return (
+        _fitted(f"[ctxmode: {NOT_INSTRUCTIONS}.{when}]", rows, budget).removesuffix("" if history else f"\n{_MORE}")
+        if rows
+        else ""
+    )
 
 
 def snapshot(history: Store, notes: Notes | None, checkout: str, session: str) -> str:

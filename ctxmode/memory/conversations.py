@@ -141,7 +141,7 @@ class Conversations:
             (score * self.nearness(turn.item.space), turn.item)
             for score, turn in topic.matching(turns, self.store, self.where)
             # Unrelated repositories share everyday words and file names, and that means nothing.
-            if topic.shares_a_symbol(turn) or self.link(turn.item.space)
+            if topic.is_subject_of(turn) or self.link(turn.item.space)
         ]
         _, best = max(scored, key=lambda pair: pair[0], default=(0, None))
         if not best or not is_new(best.handle):

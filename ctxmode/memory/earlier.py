@@ -45,7 +45,11 @@ _SYMBOL = lazy(
     r"\b(?!\w*(?:Error|Exception)\b)(?:[A-Z]\w*[a-z0-9][A-Z]\w*|[a-z]+[A-Z]\w+[A-Z]\w*|[a-z]+_\w{3,}_?\w+)\b"
 )
 # These look like names in code, but many unrelated tasks mention them.
-_BRANDS = ("github", "gitlab", "javascript", "typescript", "postgresql", "mysql", "node.js", "macos", "ios", "openai")
+_BRANDS = frozenset(
+    """github gitlab javascript typescript postgresql mysql node.js macos ios openai dataframe hashmap hashset treemap
+    arraylist linkedlist stringbuilder datetime localdate bigdecimal httpclient websocket graphql fastapi pytorch
+    tensorflow numpy mongodb dynamodb powershell dockerfile oauth node_modules""".split()  # noqa: SIM905
+)
 
 
 class Turn(NamedTuple):
@@ -114,8 +118,11 @@ class Topic:
         """localStorage is two terms, and one word."""
         return {term.replace(" ", "") for term in terms}
 
-    def shares_a_symbol(self, turn: Turn) -> bool:
-        return bool(terms_in([turn.text], self._symbols)[turn.text])
+    def is_subject_of(self, turn: Turn) -> bool:
+        """Whether a coined name of the prompt was asked about, opens the answer, or has a file there."""
+        files = " ".join(re.findall(r"\w+(?=\.[a-z]{1,4}\b)", turn.text))
+        subject = " ".join([turn.question.text[:TURN_CHARS] if turn.question else "", *said(turn.item.text)[:1], files])
+        return bool(terms_in([subject], self._symbols)[subject])
 
     def gist(self, text: str, max_bytes: int) -> str:
         parts = said(text)

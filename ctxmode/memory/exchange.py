@@ -1,6 +1,7 @@
 """Memories out to a file, and in from such a file or from another server's data. The input is never changed."""
 
 import json
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,9 +19,10 @@ from ctxmode.errors import BadInput
 from ctxmode.memory.conversations import message, workspace_of
 from ctxmode.memory.graph import jsonl
 from ctxmode.memory.graph.homes import EVERY_GRAPH, InStore
-from ctxmode.memory.graph.model import Entity, Graph, Relation
+from ctxmode.memory.graph.model import Entity, Graph, Relation, entity_from
 from ctxmode.memory.items import ENTITY, FACT, MEMORY_KINDS, MESSAGE, NOTE, RELATION, Item, Where, new_uid, uid_of
 from ctxmode.memory.notes import note
+from ctxmode.memory.remote import remote_of
 from ctxmode.memory.store import Store
 from ctxmode.text.decode import Transcoder, decode, printable
 
@@ -66,10 +69,17 @@ def import_file(store: Store, path: Path, repository: str) -> Report:
             return report
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Give the file that holds the memories.") from error
-    lines = decode(Transcoder().feed(data, final=True)).removeprefix("\ufeff").strip().split("\n")
+    lines = (
+        decode(Transcoder().feed(data, final=True))
+        .removeprefix("\ufeff")
+        .strip()
+        .replace("\r\n", "\n")
+        .replace("\r", "\n")
+        .split("\n")
+    )
     if '"ctxmode-memory"' in lines[0][:100]:
         report.format = "ctxmode"
-        _add(store, _own(lines, report), report)
+        _add(store, _merged(store, _own(lines, report), repository, report), report)
     else:
         _import_graph(store, path, jsonl.parse(data), report)
     return report
@@ -93,6 +103,36 @@ def _own(lines: list[str], report: Report) -> Iterator[Item]:
             yield item
         elif line.strip():
             report.problems.append(f"Skipped line {number}: it is no whole memory.")
+
+
+def _merged(store: Store, items: Iterable[Item], repository: str, report: Report) -> list[Item]:
+    """Those that are new. An entity that is here by name gets the observations, and a note follows its remote."""
+
+    def key(item: Item) -> tuple[str, ...]:
+        return item.kind, item.space, item.owner, item.data["name"] if item.kind == ENTITY else item.text
+
+    known = {key(item) for item in store.find(Where([ENTITY, RELATION, FACT]))}
+    remote, elsewhere, new = remote_of(Path(repository)), Counter[str](), []
+    additions = defaultdict(list)
+    for item in items:
+        if key(item) in known:
+            report.known += 1
+            if item.kind == ENTITY:
+                additions[item.space].append((item.data["name"], store.clean(entity_from(item.data).observations)))
+            continue
+        if item.kind == NOTE and os.path.isabs(item.space) and not os.path.isdir(item.space):  # noqa: PTH112, PTH117
+            item = item._replace(space=repository) if remote and item.data.get("remote") == remote else item
+            elsewhere[item.space] += item.space != repository
+        new.append(item)
+    for space, some in additions.items():
+        added, _ = InStore(store, space).change(partial(Graph.with_observations, additions=some))
+        report.added["observation"] += sum(map(len, added))
+    report.problems += [
+        f"Notes of {space} ({number}) stay with that path, which is not here. Import again in a clone of its remote."
+        for space, number in elsewhere.items()
+        if number
+    ]
+    return new
 
 
 def item_in(record: Any) -> Item | None:

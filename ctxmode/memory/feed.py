@@ -1,13 +1,16 @@
 """A team's notes as a feed: what a server takes from laptops, and hands to them in order."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ctxmode.errors import BadInput
 from ctxmode.memory.items import NOTE, Item, Where
 from ctxmode.memory.notes import FIELDS, Notes, is_fallback, note
+from ctxmode.memory.store import Store
 
+# Keeps a team's spaces apart from the folders of the user whose store the server may share.
+TEAM = "team:"
 RETRACTION = "retraction"
 """The kind of item that tells laptops of a note that its author has forgotten."""
 PAGE_ITEMS, PAGE_CHARS = 200, 1_000_000
@@ -49,11 +52,15 @@ def receive(notes: Notes, user: str, record: Mapping[str, Any]) -> None:
         if not is_fallback(item := note_in(record, notes.space, user)):
             notes.save(item)
         return
-    with notes.store.edit(notes.turn) as edit:
-        found = edit.find(notes.where._replace(uids=[uid]))
-        if found and found[0].data.get("author", "").lower() == user.lower():
-            edit.remove(Where([NOTE, RETRACTION], notes.space, "", uids=[uid]))
-            edit.add(Item(RETRACTION, "", space=notes.space, uid=uid))
+    found = notes.store.find(notes.where._replace(uids=[uid]))
+    retract(notes.store, [item for item in found if item.data.get("author", "").lower() == user.lower()])
+
+
+def retract(store: Store, items: Iterable[Item]) -> None:
+    for item in (item for item in items if item.kind == NOTE):
+        with store.edit(Notes(store, item.space).turn) as edit:
+            edit.remove(Where([NOTE, RETRACTION], item.space, "", uids=[item.uid]))
+            edit.add(Item(RETRACTION, "", space=item.space, uid=item.uid))
 
 
 def after(notes: Notes, cursor: str) -> dict[str, Any]:

@@ -200,7 +200,8 @@ def _migrate(connection: psycopg.Connection[Any]) -> None:
 
 def _scope(where: Where) -> str:
     """No text can make such a word, as it has an underscore."""
-    assert where.kinds and len(where.kinds) == 1 and where.owner is not None
+    if not where.kinds or len(where.kinds) > 1 or where.owner is None:
+        return ""  # Everything.
     return f"_{uid_of(*where.kinds, where.owner, where.space)[:20]}"
 
 

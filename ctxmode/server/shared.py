@@ -12,6 +12,7 @@ from starlette.requests import HTTPConnection
 from ctxmode.errors import BadInput
 from ctxmode.memory.access import Access
 from ctxmode.memory.facts import Facts
+from ctxmode.memory.feed import TEAM
 from ctxmode.memory.graph.homes import InStore
 from ctxmode.memory.store import Store
 from ctxmode.server.app import App
@@ -23,8 +24,6 @@ from ctxmode.tools.workspace import Workspace
 
 GRAPHS_HELD = 64
 MAX_REPO_CHARS = 300
-# Keeps a team's spaces apart from the folders of the user whose store the server may share.
-TEAM = "team:"
 
 
 class Shared:

@@ -92,6 +92,7 @@ _PLACES = [
 ]
 # NAME=value or NAME: value, as in an environment or a compose file, where a value needs no quotes.
 _VARIABLE_WORDS = (b"KEY", b"PASS", b"SECRET", b"TOKEN", b"CREDENTIAL")
+_COMMONER = bytes(set(range(256)) - set(b"ghjklmpqrsuvwxyz"))
 _VARIABLE = lazy(rb"""(?<![\w?&.])([A-Z][A-Z0-9_]{2,80}+)(?:=|: +)(["']?)([^\s"'\\]{8,500})""")
 
 _PLACEHOLDER = lazy(rb"""[$%{<\[(*]|x{4}|\.\.\.|(?:your|my|example|dummy)[_-]?[a-z_-]+$""", re.I)
@@ -141,10 +142,11 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
         for pattern, kind in ((_URL_PASSWORD, "password"), (_URL_TOKEN, "token")):
             yield from (Span(*m.span(1), kind) for m in pattern.finditer(data) if not _PLACEHOLDER.match(m[1]))
     lowered = data.lower()
-    if b"hooks" in lowered:
+    has = _Sieve(lowered).has
+    if has(b"hooks"):
         yield from (Span(*found.span(1), "webhook") for found in _WEBHOOK.finditer(data))
     for word, pattern in ((b"authorization", _AUTHORIZATION), (b"bearer ", _BEARER)):
-        for found in pattern.finditer(lowered) if word in lowered else ():
+        for found in pattern.finditer(lowered) if has(word) else ():
             start, end = found.span(found.lastindex or 0)
             has_scheme = pattern is _AUTHORIZATION and found[1]
             if not (
@@ -154,17 +156,41 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
             ):
                 yield Span(start, end, "authorization")
     for word, (pattern, kind) in _ASSIGNMENTS.items():
-        for found in pattern.finditer(lowered) if word in lowered else ():
+        for found in pattern.finditer(lowered) if has(word) else ():
             if _is_secret_value(data, lowered, found, kind):
                 yield Span(*found.span(found.lastindex or 0), kind)
     for word, pattern, kind in _PLACES:
-        found_all = pattern.finditer(lowered) if word in lowered else ()
+        found_all = pattern.finditer(lowered) if has(word) else ()
         yield from (Span(*found.span(1), kind) for found in found_all if not _PLACEHOLDER.match(found[1]))
-    yield from _variables(data)
+    if any(has(word.lower()) and word in data for word in _VARIABLE_WORDS):
+        yield from _variables(data)
+
+
+class _Sieve:
+    """Looks for a word first among a text's rarer letters alone, which are a fraction of it."""
+
+    def __init__(self, lowered: bytes) -> None:
+        self._lowered = lowered
+        self._rarer = lowered.translate(None, _COMMONER)
+
+    def has(self, word: bytes) -> bool:
+        return word.translate(None, _COMMONER) in self._rarer and word in self._lowered
+
+
+def _variable_lines(data: bytes) -> Iterator[re.Match[bytes]]:
+    """The pattern is slow, so it sees only the lines that have one of its words."""
+    starts = set()
+    for word in _VARIABLE_WORDS:
+        end = 0
+        while (at := data.find(word, end)) >= 0:
+            starts.add(data.rfind(b"\n", end, at) + 1 or end)
+            end = data.find(b"\n", at) + 1 or len(data)
+    for start in starts:
+        yield from _VARIABLE.finditer(data, start, data.find(b"\n", start) + 1 or len(data))
 
 
 def _variables(data: bytes) -> Iterator[Span]:
-    for found in _VARIABLE.finditer(data) if any(word in data for word in _VARIABLE_WORDS) else ():
+    for found in _variable_lines(data):
         name, value = found[1].decode(), found[3].rstrip(b",;")
         is_code = not found[2] and re.search(rb"[(\[{<]|::|^[A-Za-z_]+(?:\.[A-Za-z_]+)+\W*$|^[A-Z_]+\W*$", value)
         # Plenty of keys are only names, such as CACHE_KEY.

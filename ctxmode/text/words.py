@@ -1,8 +1,9 @@
 """Words as search sees them: parts of identifiers, unspaced scripts, and the words of a question that matter."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
+from functools import lru_cache
 
 from ctxmode.text.patterns import lazy
 
@@ -38,9 +39,9 @@ def split_identifier(word: str) -> list[str]:
 
 def identifier_parts(text: str) -> str:
     """The parts of each distinct camelCase name in the text. Punctuation already splits other names."""
-    if text.islower() and "++" not in text and "#" not in text:
-        return ""
     data = text.encode()
+    if data.islower() and b"+" not in data and b"#" not in data:
+        return ""
     shape = data.translate(_SHAPE) + b" "
     names: dict[bytes, None] = {}
     for hump in (b"aA", b"AAaa", b"0Aaa"):
@@ -49,7 +50,12 @@ def identifier_parts(text: str) -> str:
             start, end = shape.rfind(b" ", 0, found) + 1, shape.find(b" ", found)
             if end - start <= MAX_IDENTIFIER_CHARS:
                 names[data[start:end]] = None
-    return " ".join([_HUMP.sub(" ", b" ".join(names).decode()), *symbol_names(text)])
+    return " ".join([*map(_parts_of, names), *symbol_names(text)])
+
+
+@lru_cache(1 << 14)
+def _parts_of(name: bytes) -> str:
+    return _HUMP.sub(" ", name.decode())
 
 
 def symbol_names(text: str) -> list[str]:
@@ -58,11 +64,14 @@ def symbol_names(text: str) -> list[str]:
     return list({name.lower().replace("++", "plusplus").replace("#", "sharp"): None for name in found})
 
 
-def vocabulary(data: bytes) -> set[str]:
+def letter_runs(data: bytes) -> list[bytes]:
+    return data.translate(_WORD_BYTES).split()
+
+
+def vocabulary(runs: Iterable[bytes]) -> set[str]:
     """The distinct words worth suggesting, in lower case."""
-    distinct = set(data.translate(_WORD_BYTES).split())
-    words = (word.decode(errors="ignore").lower() for word in distinct if 4 <= len(word) <= 40)
-    return set(filter(str.isalpha, words))
+    text = b" ".join(run for run in runs if 4 <= len(run) <= 40).decode(errors="ignore").lower()
+    return set(filter(str.isalpha, text.split(" ")))
 
 
 def spaced(text: str) -> str:

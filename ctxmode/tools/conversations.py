@@ -35,6 +35,9 @@ RECENT_BYTES = 600
 # Asked about themselves, the user is the witness, and the assistant only repeats them.
 HEARSAY = 0.7
 REPLY_SHARE = 0.9
+# Of what names a class, the answers hold more than the requests.
+QUESTION = 0.6
+MENTIONS_READ = 400
 Role = Literal["user", "assistant"]
 
 
@@ -71,9 +74,10 @@ def save_conversation(call: Call, args: SaveArguments) -> Reply:
 def _space(call: Call, path: str) -> str:
     if len(path) > 500 or not path.isprintable():
         raise BadInput("workspace_path is no path of at most 500 characters. Give the folder's path.")
-    if not path:
-        return call.access.repository
-    return workspace_of(path, call.workspace.project.root) if call.access.is_local else path.rstrip("/\\") or path
+    if path and not call.access.is_local:
+        return path.rstrip("/\\") or path
+    space = workspace_of(path, call.workspace.project.root) if path else call.access.repository
+    return call.access.conversations().here if space == call.access.repository else space
 
 
 class RelatedArguments(Arguments):
@@ -87,8 +91,10 @@ class RelatedArguments(Arguments):
 def get_related_context(call: Call, args: RelatedArguments) -> Reply:
     conversations = call.access.conversations()
     names = [bare(entity).rpartition(".")[2].lower() for entity in args.entities]
-    worths = {item.id: (item, worth) for item, worth in conversations.naming(args.entities, 4 * args.limit + 40)}
-    for item, worth in list(worths.values()):  # The answer to a question about a class need not name it again.
+    worths = {item.id: (item, worth) for item, worth in conversations.naming(args.entities, MENTIONS_READ)}
+    for item, worth in sorted(worths.values(), key=lambda pair: -pair[0].id)[
+        : 4 * args.limit
+    ]:  # The answer to a question about a class need not name it again.
         if reply := conversations.reply_to(item):
             worths.setdefault(reply.id, (reply, worth * REPLY_SHARE))
     found = []
@@ -98,7 +104,11 @@ def get_related_context(call: Call, args: RelatedArguments) -> Reply:
             1 if any(map(part.lower().__contains__, names)) else score * 0.9
             for part, score in zip(one.parts, one.scores, strict=True)
         ]
-        found.append(one._replace(scores=scores).scaled(worth * conversations.nearness(item.space)))
+        found.append(
+            one._replace(scores=scores).scaled(
+                worth * conversations.nearness(item.space) * (QUESTION if item.data["role"] == USER else 1)
+            )
+        )
     nothing = f"No conversation names {one_line(', '.join(args.entities), 100)}."
     return Reply(_listed(conversations, ranked(found), args.limit, args.budget) or nothing)
 

@@ -5,6 +5,7 @@ from typing import Any
 from ctxmode.memory.brief import FIXES_LISTED, brief
 from ctxmode.memory.notes import is_fallback, note
 from ctxmode.memory.recall import listing, ranked
+from ctxmode.memory.remote import remote_of
 from ctxmode.text.measure import one_line, size
 from ctxmode.text.signature import signatures
 from ctxmode.tools.remembered import top_line
@@ -45,6 +46,8 @@ class NoteArguments(SnakeArguments):
 def save_memory(call: Call, args: NoteArguments) -> Reply:
     notes = call.access.notes
     fields = args.model_dump(exclude={"session_id"}) | {"author": call.access.user}
+    if call.access.is_local:  # What a team needs to know later.
+        fields |= {"remote": remote_of(call.workspace.repository), "private": bool(call.workspace.private_folder())}
     saved = notes.save(note(fields, notes.space, args.session_id or call.session))
     remark = ""
     if args.error_signature and not signatures(args.error_signature, ""):

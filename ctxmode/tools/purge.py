@@ -47,7 +47,7 @@ def purge(call: Call, args: PurgeArguments) -> Reply:
     workspace.index.clear()  # It holds the words of what was deleted.
     if not args.source:
         workspace.ledger.forget(session)
-        workspace.chats.forget(session)
+        workspace.forget_chats(session)
     for database in workspace.databases:
         database.shrink()
     freed = max(0, before - sum(database.disk_bytes() for database in workspace.databases))

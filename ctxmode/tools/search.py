@@ -127,7 +127,7 @@ class _Page:
         rows = [clip("; ".join(result.query.remarks) + ".", room // 4)] * bool(result.query.remarks)
         if self._is_shown(best := result.hits[0]):
             rows.append(f"Best match: {best.source.handle}:{best.units[best.focus].line}, shown above.")
-        room -= sum(size(row) + 1 for row in rows) + size(_rest(result.total))
+        room -= sum(size(row) + 1 for row in rows) + size(_rest(result.total, result.is_estimate))
         blocks: list[tuple[Hit, str]] = []
         for place, hit in enumerate(result.hits):
             if len(blocks) == self._question.limit or room < (MIN_HIT_BYTES if blocks or rows else MIN_HIT_BYTES // 3):
@@ -145,7 +145,7 @@ class _Page:
         seen = {hit.match for hit in result.hits if self._is_shown(hit)}
         is_counted = result.saw_all and any(hit.copies > 1 for hit, _ in blocks)
         others = len({hit.match for hit in result.hits} - seen) if is_counted else result.total - len(seen)
-        return "\n".join([*rows, _rest(others)] if others > 0 and rows else rows)
+        return "\n".join([*rows, _rest(others, result.is_estimate)] if others > 0 and rows else rows)
 
     def _recalled(self, query: str, recalled: list[Found], room: int) -> list[tuple[float, str]]:
         recalled = [found for found in recalled if found.item.handle not in (hit["handle"] for hit in self.shown)]
@@ -193,8 +193,8 @@ class _Page:
         return whole if size(whole) <= room else clip("\n".join([top, *body]), room)
 
 
-def _rest(others: int) -> str:
-    return f"{count(others, 'weaker match', 'weaker matches')} not shown."
+def _rest(others: int, is_estimate: bool = False) -> str:
+    return "About " * is_estimate + f"{count(others, 'weaker match', 'weaker matches')} not shown."
 
 
 def _content(hit: Hit) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ctxmode.config import Project, home
-from ctxmode.settings import load_settings
+from ctxmode.settings import is_shared, load_settings
 from ctxmode.text.decode import printable
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ctxmode.memory.conversations import Conversations
     from ctxmode.memory.notes import Notes
     from ctxmode.memory.sqlite import SqliteStore
+    from ctxmode.memory.store import Store
     from ctxmode.stats.ledger import Ledger
 
 Part = TypeVar("Part")
@@ -70,6 +71,20 @@ class Stores:
         """What the user saved, in all projects."""
         return self._store("memory", home() / "memory.db")
 
+    def forget_chats(self, session: str | None) -> None:
+        """One chat's history, or all, with the copies that hooks made for other workspaces."""
+        from ctxmode.memory.items import MESSAGE, Where
+
+        uids = self.history.uids(Where(session=session))
+        if self.saved_notes and (copies := self.memory.uids(Where([MESSAGE], uids=uids.values()))):
+            with self.memory.edit() as edit:
+                edit.remove(Where(ids=copies))
+            self.memory.scrub()
+        self.chats.forget(session)
+
+    def use_memory(self, store: "Store") -> None:
+        self._parts["memory"] = store
+
     @property
     def chats(self) -> "Chats":
         from ctxmode.memory.chats import Chats
@@ -91,7 +106,11 @@ class Stores:
     def conversations(self) -> "Conversations":
         from ctxmode.memory.conversations import Conversations
 
-        return Conversations(self.memory, printable(str(self.repository)))
+        return Conversations(self.memory, printable(str(self.private_folder() or self.repository)))
+
+    def private_folder(self) -> Path | None:
+        """The repository, worktree or opened folder whose settings now say that it shares nothing."""
+        return next((one for one in dict.fromkeys([self.repository, *self.project[::-1]]) if not is_shared(one)), None)
 
     @property
     def checkout(self) -> str:

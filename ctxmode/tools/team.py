@@ -1,10 +1,8 @@
 """A laptop's side of a team: saved notes go up and the team's come down, in a thread that no call waits for."""
 
 import logging
-import subprocess
 import threading
 import time
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -14,8 +12,8 @@ from ctxmode.errors import BadInput, CtxError, FetchFailed
 from ctxmode.memory.feed import note_in, record_of, uid_in
 from ctxmode.memory.items import uid_of
 from ctxmode.memory.notes import is_fallback
+from ctxmode.memory.remote import remote_of
 from ctxmode.text.measure import one_line
-from ctxmode.text.remotes import normalised
 from ctxmode.tools.stores import Stores
 
 log = logging.getLogger(__name__)
@@ -28,23 +26,10 @@ LAST_WORDS_S = 1.5
 _NEVER_ACCEPTED = (400, 413)
 
 
-def remote_of(repository: Path) -> str:
-    """That of origin, else the first. Empty if there is none."""
-    try:
-        listed = subprocess.run(
-            ["git", "remote", "-v"], cwd=repository, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_S
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""  # No git, so no remote.
-    rows = [line.rpartition(" (fetch)")[0].split("\t") for line in listed.stdout.decode(errors="replace").split("\n")]
-    urls = {row[0]: row[1] for row in rows if len(row) == 2}
-    return normalised(urls.get("origin") or next(iter(urls.values()), ""))
-
-
 def why_apart(stores: Stores) -> str:
     """Why this project's notes stay on this machine, although a team is set."""
-    if not stores.settings.share:
-        return "share is false"
+    if folder := stores.private_folder():
+        return f"the settings in {folder} do not share"
     return "" if remote_of(stores.repository) else "it has no git remote to be known by"
 
 
@@ -77,7 +62,9 @@ class Exchange:
         unsent = self._notes.where._replace(after_id=self._store.mark(f"sent:{self._key}") or 0)
         items = self._store.find(unsent, order="added")
         for item in items:
-            if not is_fallback(item) and not item.data.get("from_team"):
+            # Another repository may once have been in this folder.
+            is_ours = item.data.get("remote", self._remote) == self._remote and not item.data.get("from_team")
+            if is_ours and not is_fallback(item) and not item.data.get("private"):
                 response = self._request("POST", json=record_of(item), tolerated=_NEVER_ACCEPTED)
                 if response.is_error:
                     self._set(f"refused:{self._key}:{item.handle}", f"status {response.status_code}")
@@ -147,7 +134,7 @@ class Sync:
     def _run(self) -> None:
         with Stores(self.project) as stores:
             exchange, pause, told, is_last = None, 1.0, "", False
-            while not is_last and (exchange or not why_apart(stores)):
+            while not is_last and not why_apart(stores):
                 self._wanted.clear()
                 is_last, self._synced_at = self._is_closing, time.monotonic()
                 try:

@@ -35,7 +35,7 @@ class DeleteArguments(Arguments):
 
 
 def get_memories(call: Call, args: GetArguments) -> Reply:
-    lines = [_one_line(item.text) for item in call.access.facts.of(call.access.user or args.user_identifier)]
+    lines = [_one_line(item.text) for item in call.access.facts.of(_user(call, args.user_identifier))]
     budget = args.budget or DEFAULT_BUDGET
     if size(text := "\n".join(lines)) > budget:
         shown = leading(reversed(lines), budget - 60)[::-1]
@@ -46,16 +46,16 @@ def get_memories(call: Call, args: GetArguments) -> Reply:
 
 
 def save_memory(call: Call, args: SaveArguments) -> Reply:
-    user = call.access.user or args.user_identifier
+    user = _user(call, args.user_identifier)
     item = call.access.facts.add(user, _one_line(call.access.store.clean(args.concise_memory_text)))
     created = datetime.fromtimestamp(item.created_at, UTC).isoformat(timespec="seconds")
     return _json(success=True, id=item.uid, userIdentifier=user, memoryText=item.text, createdAt=created)
 
 
 def delete_memory(call: Call, args: DeleteArguments) -> Reply:
-    facts, user = call.access.facts, call.access.user or args.user_identifier
+    facts, user = call.access.facts, _user(call, args.user_identifier)
     text = _one_line(call.access.store.clean(args.memory_text))
-    found = facts.holding(text, user)
+    found = facts.holding(text, user or None)
     if not found and user:  # Another server may have stored it with line breaks, or with a secret.
         found = [item for item in facts.of(user) if _one_line(call.access.store.clean(item.text)) == text]
     if not found:
@@ -65,6 +65,12 @@ def delete_memory(call: Call, args: DeleteArguments) -> Reply:
         return Reply(_json(success=False, message=message).text, is_error=True)
     facts.remove(found[0])
     return _json(success=True, message="Deleted." if len(found) == 1 else f"Deleted one of {len(found)} copies.")
+
+
+def _user(call: Call, given: str | None) -> str:
+    """Whoever is authenticated. Their own name may come in another case, which matters to keys in Azure."""
+    user = call.access.user
+    return given if given and (not user or (given.isascii() and given.lower() == user.lower())) else user
 
 
 def _one_line(text: str) -> str:

@@ -71,7 +71,9 @@ class Workspace(Stores):
     def access(self) -> Access:
         def make() -> Access:
             facts = (open_azure() if "users" in self.settings.toolsets else None) or FactsInStore(self.memory)
-            return Access(self.memory, facts, self.graph, self.notes.space, self.meaning)
+            return Access(
+                self.memory, facts, self.graph, self.notes.space, self.meaning, folder=lambda: self.conversations.here
+            )
 
         return self._once("access", make)
 

@@ -6,8 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from ctxmode.config import home
+from ctxmode.config import find_project, home
 from ctxmode.tools.forgetting import sweep
+from ctxmode.tools.workspace import Workspace
 from replay import Chat
 from support import cli, service_log
 
@@ -163,3 +164,14 @@ def test_the_store_keeps_to_its_quota_by_dropping_the_oldest_outputs(write):
         cli("search", "todos")
     assert sum(file.stat().st_size for name in ("sources", "index") for file in home().rglob(f"{name}.db*")) < 2_100_000
     assert b"expired" in cli("get", "r1").stderr and cli("get", "r6").returncode == 0
+
+
+def test_an_import_merges_with_what_is_here_by_name_and_text(ctx, tmp_path, monkeypatch):
+    fill(ctx)
+    ctx.add_observations(observations=[{"entityName": "b", "contents": ["moved"]}])
+    memory("export", "all.jsonl")
+    monkeypatch.setenv("CTXMODE_HOME", str(tmp_path / "other"))
+    with Workspace(find_project(), "test") as workspace:
+        fill(other := type(ctx)(workspace))
+        assert "1 observation" in memory("import", "all.jsonl")
+        assert other.read_graph() == ctx.read_graph() and other.GetMemories(userIdentifier="ann") == "A plain fact"

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from ctxmode.hooks.idle import is_idle
 from ctxmode.hosts.trace import faults
 from replay import HOSTS, Chat, context, hook
 from support import Wire
@@ -303,3 +304,24 @@ def test_passwords_in_commands_and_prompts_are_masked(ctx):
     chat.prompt("the admin password is Tr0ub4dor-77x.")
     chat.run("mysql -u root -pS3cretPw9 app; docker login -u me -p S3cretPw6")
     assert ctx.search(queries="*", source="history").count("[masked:password]") == 3
+
+
+@pytest.mark.parametrize("host", ["vscode", "copilot-cli"])
+def test_a_read_which_otherwise_takes_the_short_way_delivers_the_snapshot(host):
+    chat = Chat(host)
+    chat.prompt(TASK)
+    read = {"tool_input": {"filePath": "a.py", "path": "a.py"}}
+    assert is_idle(chat.payload("PostToolUse.read", **read))
+    chat.send("PreCompact")
+    assert TASK in context(host, chat.send("PostToolUse.read", **read))
+    assert is_idle(chat.payload("PostToolUse.read", **read))
+
+
+def test_no_call_that_is_steered_takes_the_short_way():
+    chat = Chat("vscode")
+    chat.prompt(TASK)
+    assert is_idle(chat.payload("PreToolUse.shell", tool_input={"command": "git status"}))
+    for command in ("git log", "ls -lR", "pytest", "cd a && make", "cat a.log", "curl https://example.com"):
+        assert not is_idle(chat.payload("PreToolUse.shell", tool_input={"command": command}))
+    for suffix in "log out err trace jsonl ndjson csv tsv har txt".split():  # noqa: SIM905
+        assert not is_idle(chat.payload("PreToolUse.read", tool_input={"filePath": f"a.{suffix}"}))

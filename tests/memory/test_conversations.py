@@ -175,3 +175,39 @@ def test_semantic_search_without_its_model_says_so_and_uses_words(semantic, star
     ctx.save_memory(summary="Upgraded the linter")
     found = ctx.search_memory(query="linter")
     assert found.startswith("m1 ") and "Words only" in found and "tokenizer.json" in found
+
+
+def test_an_opened_subfolder_can_opt_out_and_a_renamed_private_folder_stays_hidden(windows):
+    core, reports, blog = windows
+    (core / "hr").mkdir()
+    for folder in (core / "hr", blog):
+        (folder / ".ctxmode.toml").write_text("share = false")
+        analyse(folder)
+    with Wire(cwd=blog) as wire:
+        assert CONCLUSION in wire.call("search_conversations", query="static initializer")
+    blog.rename(blog.with_name("moved"))
+    assert Chat("codex", reports).prompt(QUESTION) == ""
+
+
+def test_a_purge_takes_the_copies_that_hooks_shared(windows):
+    analyse(windows[0])
+    with Wire(cwd=windows[0]) as wire:
+        wire.call("ctx_purge", confirm=True)
+    assert Chat("codex", windows[1]).prompt(QUESTION) == ""
+
+
+def test_a_name_in_passing_is_not_recalled_in_an_unrelated_workspace(windows):
+    chat = Chat("codex", windows[0])
+    chat.prompt("Analyse the job")
+    chat.stop("It is slow. It copies a DataFrame into a RowBuffer.")
+    assert (
+        Chat("codex", windows[2]).prompt("Sort a DataFrame")
+        == Chat("codex", windows[2]).prompt("Add a RowBuffer")
+        == ""
+    )
+
+
+def test_a_conclusion_is_not_buried_by_questions_that_name_its_class(ctx):
+    ctx.save_conversation(role="assistant", content=CONCLUSION, workspace_path="/elsewhere")
+    ctx.save_conversation(messages=[{"role": "user", "content": f"SparkJobX again {n}?"} for n in range(150)])
+    assert ctx.get_related_context(entities="SparkJobX").split("\n")[1] == CONCLUSION

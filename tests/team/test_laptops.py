@@ -1,6 +1,7 @@
 import os
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -96,3 +97,20 @@ def test_while_the_server_hangs_work_goes_on_and_saves_arrive_later_once(laptop,
 def test_a_project_cannot_choose_the_team(write):
     write(".ctxmode.toml", 'team.url = "http://127.0.0.1:1"')
     assert b"team.url was ignored" in cli("stats").stderr
+
+
+def test_notes_of_a_private_time_or_of_another_remote_stay_here(laptop, port):
+    ann = laptop("ann", "git@example.com:a/private.git")
+    folder = Path(ann["CTXMODE_PROJECT"])
+    with Wire(env=ann) as wire:
+        wire.call("save_memory", summary="Of the earlier remote")
+    subprocess.run(["git", "-C", folder, "remote", "set-url", "origin", "git@example.com:a/shop.git"], check=True)
+    with HttpServer(port=port) as server:
+        with Wire(env=ann) as wire:
+            (folder / ".ctxmode.toml").write_text('share = "false"')
+            assert server.url and wire.call("save_memory", summary="While unsure") == "Saved m2."
+        (folder / ".ctxmode.toml").unlink()
+        with Wire(env=ann) as wire:
+            wire.call("save_memory", summary="For the team")
+            eventually(lambda: "For the team" in on_server())
+    assert on_server().count("\n") == 1

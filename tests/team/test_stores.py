@@ -108,3 +108,15 @@ def test_azure_is_asked_again_when_it_is_busy_and_its_absence_is_unhealthy(site)
 def test_an_unknown_store_is_refused():
     done = cli("serve", "--http", "--store", "mysql://u:hunter2@127.0.0.1/x")
     assert done.returncode == 1 and b"postgresql://" in done.stderr and b"hunter2" not in done.stderr
+
+
+def test_an_operator_can_list_export_and_forget_in_the_teams_store(postgres):
+    url = postgres.database()
+    with HttpServer("--store", url) as server:
+        server.caller(repo="example.com/a")("save_memory", summary="A wrong note")
+        assert b"A wrong note" in cli("memory", "list", "wrong", "--store", url).stdout
+        assert b"A wrong note" in cli("memory", "export", "--store", url).stdout
+        assert cli("memory", "forget", "m1", "--store", url).stdout == b"Forgot m1.\n"
+        assert [
+            "note" in record for record in server.client.get(f"{server.url}/notes?repo=example.com/a").json()["records"]
+        ] == [False]

@@ -27,7 +27,7 @@ def parse(data: bytes) -> Contents:
     damaged: list[int] = []
     for record, line in _records(text, damaged):
         kind = record.get("type")
-        if kind == "entity" and "name" in record:
+        if kind == "entity" and record.get("name") is not None:
             entities.append(entity_from(record, line))
         elif kind == "relation" and {"from", "to"} <= record.keys():
             relations.append(relation_from(record, line))
