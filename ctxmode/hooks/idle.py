@@ -2,7 +2,8 @@
 
 A small file for each chat says where its project's stamp is, and whether the chat is owed something.
 """
-# ruff: noqa: PTH (importing pathlib would take longer than all of this)
+# Importing pathlib would take longer than all of this.
+# ruff: noqa: PTH103, PTH111, PTH113, PTH118, PTH120, PTH123
 
 import os
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import reduce
+from functools import lru_cache, reduce
 from pathlib import Path
 
 from ctxmode.errors import Refused
@@ -23,6 +23,7 @@ GEMINI_SYSTEM = {
     "win32": "C:/ProgramData/gemini-cli",
 }.get(sys.platform, "/etc/gemini-cli")
 
+_VARIABLES = ("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "GEMINI_CLI_SYSTEM_SETTINGS_PATH", "HOME", "USERPROFILE")
 _RULE = re.compile(r"(\w+)(?:\((.*)\))?", re.S)
 _NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.S)
 _LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*)\1""")
@@ -59,14 +60,13 @@ class Rule:
 
 class DenyRules:
     def __init__(self, project: Path, others: Sequence[Path] = ()) -> None:
-        user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-        files = {Path(MANAGED, "managed-settings.json"): project, user / "settings.json": user}
-        files |= dict.fromkeys(sorted(Path(MANAGED).glob("managed-settings.d/*.json")), project)
-        for top in (project, *others):
-            files |= {top / ".claude/settings.json": top, top / ".claude/settings.local.json": top}
+        claude, gemini, cursor = _files((project, *others), MANAGED, *map(os.environ.get, _VARIABLES))
+        drop_ins = os.path.join(MANAGED, "managed-settings.d")  # noqa: PTH118 (this runs for every call)
+        if os.path.isdir(drop_ins):  # noqa: PTH112
+            claude = claude | dict.fromkeys(sorted(Path(drop_ins).glob("*.json")), project)
         self._project = project
-        self._rules = [rule for file, anchor in files.items() for rule in _read(file, anchor)]
-        self._rules += _shell_rules([project, *others])
+        self._rules = [rule for file, anchor in claude.items() for rule in _read(file, anchor)]
+        self._rules += _shell_rules(gemini, cursor)
         self._by_path = [
             (rule, _compiled(pattern))
             for rule in self._rules
@@ -137,15 +137,28 @@ def _read(file: Path, anchor: Path) -> Iterator[Rule]:
         yield Rule(rule[1], rule[2] or "", file, anchor, rule[0])
 
 
-def _shell_rules(tops: Sequence[Path]) -> Iterator[Rule]:
+@lru_cache(16)
+def _files(
+    tops: tuple[Path, ...], managed: str, *variables: str | None
+) -> tuple[dict[Path, Path], list[Path], list[Path]]:
+    """Where rules may be, for each host. Only the paths are remembered: the files are read for every call."""
+    claude_home, gemini_home, gemini_system, *_ = variables
+    user = Path(claude_home or Path.home() / ".claude")
+    claude = {Path(managed, "managed-settings.json"): tops[0], user / "settings.json": user}
+    claude |= {top / ".claude" / name: top for top in tops for name in ("settings.json", "settings.local.json")}
+    gemini = [top / ".gemini/settings.json" for top in (Path(gemini_home or Path.home()), *tops)]
+    gemini.insert(0, Path(gemini_system or f"{GEMINI_SYSTEM}/settings.json"))
+    cursor = [Path.home() / ".cursor/cli-config.json", *(top / ".cursor/cli.json" for top in tops)]
+    return claude, list(dict.fromkeys(gemini)), list(dict.fromkeys(cursor))
+
+
+def _shell_rules(gemini: Sequence[Path], cursor: Sequence[Path]) -> Iterator[Rule]:
     """Gemini CLI and Cursor name how a command starts. Cursor may put a colon before its arguments."""
-    system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{GEMINI_SYSTEM}/settings.json"
-    user = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
-    for file in dict.fromkeys([Path(system), *(top / ".gemini/settings.json" for top in (user, *tops))]):
+    for file in gemini:
         for rule in _entries(file, ["tools.exclude", "excludeTools"], "run_shell_command|ShellTool"):
             if rule[1] in ("run_shell_command", "ShellTool"):
                 yield Rule("Bash", _prefix(rule[2] or ""), file, file.parent, rule[0])
-    for file in dict.fromkeys([Path.home() / ".cursor/cli-config.json", *(top / ".cursor/cli.json" for top in tops)]):
+    for file in cursor:
         for rule in _entries(file, ["permissions.deny"], "deny"):
             if rule[1] == "Shell":
                 yield Rule("Bash", _prefix(re.sub(r"^([^\s:]+):", r"\1 ", rule[2] or "")), file, file.parent, rule[0])

@@ -8,6 +8,7 @@ from ctxmode.text.patterns import lazy
 
 MIN_VALUE_CHARS = 8
 LONGEST_WORD = 13
+SIEVED_BYTES = 4000
 
 
 class Span(NamedTuple):
@@ -142,7 +143,7 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
         for pattern, kind in ((_URL_PASSWORD, "password"), (_URL_TOKEN, "token")):
             yield from (Span(*m.span(1), kind) for m in pattern.finditer(data) if not _PLACEHOLDER.match(m[1]))
     lowered = data.lower()
-    has = _Sieve(lowered).has
+    has = _Sieve(lowered).has if len(data) > SIEVED_BYTES else lowered.__contains__
     if has(b"hooks"):
         yield from (Span(*found.span(1), "webhook") for found in _WEBHOOK.finditer(data))
     for word, pattern in ((b"authorization", _AUTHORIZATION), (b"bearer ", _BEARER)):

@@ -86,7 +86,9 @@ def test_the_tools_and_resources_span_workspaces_and_related_ones_rank_higher(wi
             assert "SparkJobX.java" in wire.call("save_conversation", messages=said, workspace_path=f"{folder}/")
         wire.call("save_conversation", role="user", content="SparkJobXY is another")
         related = wire.call("get_related_context", entities=["SparkJobX"])
-        assert related.startswith("m1 user") and "It caches." in related and "blog" in related and "XY" not in related
+        assert (
+            related.startswith("m2 assistant") and "It caches." in related and "blog" in related and "XY" not in related
+        )
         assert "ETL-core (a dependency)" in wire.call("search_conversations", query="caching").split("\n")[0]
         summary = wire.call("get_workspace_summary")
         assert "uses: ETL-core (etl-core)" in summary and "used by: reports" in summary and "2 messages" in summary
