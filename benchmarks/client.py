@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +78,17 @@ class Server:
             assert not result.get("isError"), result
         wall, (after, megabytes) = time.perf_counter() - began, self._usage()
         return Cost(wall / repeats, (after - before) / repeats, megabytes)
+
+    def cost_within(self, seconds, tool, **arguments):
+        """None if it takes longer, and then the server is killed."""
+        watchdog = threading.Timer(seconds, self.process.kill)
+        watchdog.start()
+        try:
+            return self.cost(tool, **arguments)
+        except (ValueError, BrokenPipeError):
+            return None
+        finally:
+            watchdog.cancel()
 
     def _usage(self):
         """From /proc, so nothing elsewhere. A child that has ended is in its parent's times."""

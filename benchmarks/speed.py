@@ -23,6 +23,7 @@ import hooks
 LOG_QUERIES = ["pool is closed", "slow query orders", "exception from GET /api/todos", "status 500", "user boris"]
 CODE_QUERIES = ["parse a URL", "ThreadPoolExecutor", "read a zip file", "decimal rounding", "socket timeout"]
 ECHO = {"language": "shell", "code": "echo hi"}
+PATIENCE_S = 30
 OURS, PEER = "ctxmode", "peer"
 
 
@@ -124,7 +125,13 @@ def hook(bench):
 
 def searches(server, name, queries):
     """The peer refuses after a few searches in a row, so it is asked each only once."""
-    return [server.cost("ctx_search", queries=[query]) for query in queries * (8 if name == OURS else 1)]
+    costs = []
+    for query in queries * (8 if name == OURS else 1):
+        if not (cost := server.cost_within(PATIENCE_S, "ctx_search", queries=[query])):
+            print(f'| {name} did not answer "{query}" in {PATIENCE_S} s | | | | |')
+            break
+        costs.append(cost)
+    return costs
 
 
 def large_log(bench, size=100, names=None):
@@ -135,8 +142,10 @@ def large_log(bench, size=100, names=None):
             with bench.folder() as home, bench.server(name, project, home) as server:
                 run = {"language": "shell", "code": "cat app.log", "timeout": 900_000}
                 costs[f"A run that prints {size:,} MB of log"][name] = server.cost("ctx_execute", **run)
-                costs["A search at once after it"][name] = server.cost("ctx_search", queries=["pool"])
-                costs["Later searches of it, p95"][name] = p95(searches(server, name, LOG_QUERIES))
+                if name == OURS:  # The peer has indexed it by the time it replies.
+                    costs["A search at once after it"][name] = server.cost("ctx_search", queries=["pool"])
+                if later := searches(server, name, LOG_QUERIES):
+                    costs["Later searches of it, p95"][name] = p95(later)
                 disk[name] = megabytes(home)
     for work, by_name in costs.items():
         row(work, by_name, disk if work.startswith("Later") else None)
