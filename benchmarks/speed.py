@@ -68,7 +68,11 @@ def row(work, costs, disk=None):
     def cell(values, write):
         if not values or not values[OURS]:
             return ""
-        theirs = f" / {write(values[PEER])}, **{values[PEER] / values[OURS]:.2g}×**" if values.get(PEER) else ""
+        theirs = (
+            f" / {write(values[PEER])}, **{float(f'{values[PEER] / values[OURS]:.2g}'):,g}×**"
+            if values.get(PEER)
+            else ""
+        )
         return write(values[OURS]) + theirs
 
     wall, cpu, memory = ({name: cost[part] for name, cost in costs.items()} for part in range(3))

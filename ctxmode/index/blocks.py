@@ -1,14 +1,11 @@
 """Packing a stream of bytes into the compressed blocks that the store keeps."""
 
-import zlib
-
+from ctxmode.index.codec import pack
 from ctxmode.index.sources import Block, Totals
 from ctxmode.text.decode import looks_binary
 
 # Twice zlib's window, so little compression is lost, yet any line is read in well under a millisecond.
 BLOCK_BYTES = 1 << 16
-# Level 1 is three times as fast as the default, and about a fifth larger.
-ZLIB_LEVEL = 1
 # Compressed bytes to gather before they are worth a transaction.
 BATCH_BYTES = 1 << 20
 
@@ -56,4 +53,4 @@ class Packer:
         return blocks, Totals(self.size, lines, self._binary_size + len(self._tail) * looks_binary(self._tail))
 
     def _pack(self, data: bytes) -> Block:
-        return Block(self._start, self._line, zlib.compress(data, ZLIB_LEVEL))
+        return Block(self._start, self._line, pack(data))

@@ -72,7 +72,7 @@ class Masker:
         at = 0
         while at < len(data):
             if not self._key_lines_left:
-                opening = _KEY_START.search(data, at) if b"PRIVATE KEY" in data or b"Private-L" in data else None
+                opening = _KEY_START.search(data, at) if _may_hold_a_key(data) else None
                 if not opening:
                     return
                 at, self._key_lines_left, self._key_has_text = opening.end(), KEY_HEADER_LINES + 1, False
@@ -92,6 +92,11 @@ class Masker:
             self._key_has_text |= bool(spans)
             self._key_lines_left = 0 if closing else 2 if spans and self._key_has_text else self._key_lines_left - 1
             at = closing.end() if closing else line_end
+
+
+def _may_hold_a_key(data: bytes) -> bool:
+    # One byte is found many times faster than a word.
+    return (b"K" in data and b"PRIVATE KEY" in data) or (b"v" in data and b"L" in data and b"Private-L" in data)
 
 
 def _replaced(data: bytes, spans: Iterable[Span], at: int, end: int) -> Iterator[bytes]:

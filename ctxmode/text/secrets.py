@@ -9,6 +9,7 @@ from ctxmode.text.patterns import lazy
 MIN_VALUE_CHARS = 8
 LONGEST_WORD = 13
 SIEVED_BYTES = 4000
+MAX_WORDLESS, MAX_SHAPE_BYTES, MAX_LEARNT_BYTES = 20_000, 200, 30_000
 
 
 class Span(NamedTuple):
@@ -93,8 +94,22 @@ _PLACES = [
 ]
 # NAME=value or NAME: value, as in an environment or a compose file, where a value needs no quotes.
 _VARIABLE_WORDS = (b"KEY", b"PASS", b"SECRET", b"TOKEN", b"CREDENTIAL")
-_COMMONER = bytes(set(range(256)) - set(b"ghjklmpqrsuvwxyz"))
 _VARIABLE = lazy(rb"""(?<![\w?&.])([A-Z][A-Z0-9_]{2,80}+)(?:=|: +)(["']?)([^\s"'\\]{8,500})""")
+
+_HEX = b"0123456789abcdef"
+_WORDS = {
+    word: word.translate(None, _HEX)
+    for word in (
+        b"hooks",
+        b"authorization",
+        b"bearer ",
+        *_NAMES,
+        *(row[0] for row in _PLACES),
+        *map(bytes.lower, _VARIABLE_WORDS),
+    )
+}
+"""Every word that a pattern waits for."""
+_wordless: set[bytes] = set()
 
 _PLACEHOLDER = lazy(rb"""[$%{<\[(*]|x{4}|\.\.\.|(?:your|my|example|dummy)[_-]?[a-z_-]+$""", re.I)
 _CODE = lazy(rb"[A-Za-z_][\w.]*[(\[{]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[A-Za-z_-]+\d{0,2}\W*$")
@@ -143,7 +158,7 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
         for pattern, kind in ((_URL_PASSWORD, "password"), (_URL_TOKEN, "token")):
             yield from (Span(*m.span(1), kind) for m in pattern.finditer(data) if not _PLACEHOLDER.match(m[1]))
     lowered = data.lower()
-    has = _Sieve(lowered).has if len(data) > SIEVED_BYTES else lowered.__contains__
+    has = _words_in(lowered).__contains__
     if has(b"hooks"):
         yield from (Span(*found.span(1), "webhook") for found in _WEBHOOK.finditer(data))
     for word, pattern in ((b"authorization", _AUTHORIZATION), (b"bearer ", _BEARER)):
@@ -167,15 +182,18 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
         yield from _variables(data)
 
 
-class _Sieve:
-    """Looks for a word first among a text's rarer letters alone, which are a fraction of it."""
-
-    def __init__(self, lowered: bytes) -> None:
-        self._lowered = lowered
-        self._rarer = lowered.translate(None, _COMMONER)
-
-    def has(self, word: bytes) -> bool:
-        return word.translate(None, _COMMONER) in self._rarer and word in self._lowered
+def _words_in(lowered: bytes) -> set[bytes]:
+    """Without digits and hex, a log's lines are mostly ones that were seen before, and need no second look."""
+    if len(lowered) < SIEVED_BYTES:
+        return {word for word in _WORDS if word in lowered}
+    shapes = set(lowered.translate(None, _HEX).split(b"\n")) - _wordless
+    new = b"\n".join(shapes)
+    suspected = [word for word, shape in _WORDS.items() if shape in new]
+    if not suspected and len(new) < MAX_LEARNT_BYTES:
+        if len(_wordless) > MAX_WORDLESS:
+            _wordless.clear()
+        _wordless.update(shape for shape in shapes if len(shape) < MAX_SHAPE_BYTES)
+    return {word for word in suspected if word in lowered}
 
 
 def _variable_lines(data: bytes) -> Iterator[re.Match[bytes]]:

@@ -163,3 +163,10 @@ def test_env_files_keys_and_exclusions_are_never_indexed(ctx, write):
         ctx.execute_file(path=name)
     ctx.error("index", path="customers")
     assert [hit["name"] for hit in ctx.reply("search", queries="walrus").data["hits"]] == [".env.example"]
+
+
+def test_a_secret_is_found_in_a_long_log_whose_other_lines_are_known_to_have_none():
+    log = "".join(f"{n} INFO GET /api/todos 200 id={n:x}\n" for n in range(2000))
+    assert masked(log, {}) == log
+    for line in ("password=hunter2x9z", "Authorization: Bearer a1b2c3d4e5f6a7b8c9", "DB_PASS=a1b2c3d4e5f6"):
+        assert "[masked:" in masked(f"{log}{line}\n{log}", {})

@@ -1,0 +1,31 @@
+"""zlib streams, by ISA-L where it is wanted and installed. It packs four times as fast, to the same format."""
+
+import zlib
+from contextlib import suppress
+from typing import Any
+
+# Level 1 is three times as fast as the default, and about a fifth larger.
+LEVEL = 1
+
+_library: Any = zlib
+
+
+def prefer_speed() -> None:
+    """Hooks never call this, as they keep to the standard library."""
+    global _library
+    with suppress(ImportError):  # It is built for common machines only.
+        from isal import isal_zlib
+
+        _library = isal_zlib
+
+
+def pack(data: bytes) -> bytes:
+    return bytes(_library.compress(data, LEVEL))
+
+
+def unpack(packed: bytes) -> bytes:
+    """Raises zlib.error."""
+    try:
+        return bytes(_library.decompress(packed))
+    except _library.error as error:
+        raise zlib.error(*error.args) from error
