@@ -52,7 +52,7 @@ STEP_BYTES = 2 << 20
 # One segment for each step, merged seldom. Merging at the defaults takes a third of the time.
 FTS_SETTINGS = {"hashsize": 32 << 20, "automerge": 16, "crisismerge": 32}
 # Counting a term's chunks stops here, and the rest is estimated.
-COUNTED = 3000
+COUNTED = 1000
 SOURCES_PER_STEP = 500
 MIN_DEAD_FOR_REBUILD = 2000
 LIVE_PER_DEAD = 4

@@ -35,7 +35,8 @@ def understand(text: str, index: Index, scope: Scope) -> Query:
     tokens = (token.strip("\"'`()[]{}<>,;:?!.") for token in text.split())
     query = Query(
         terms(text),
-        [f"NEAR({phrase([a])} {phrase([b])}, 2)" for a, b in pairwise(keys)],
+        [f"NEAR({phrase([a])} {phrase([b])}, 2)" for a, b in pairwise(keys)]
+        + [phrase([a, b]) for a, b in pairwise(keys) if b.isdecimal()],  # A number means most right after its name.
         [token.lower() for token in tokens if LITERAL.search(token)],
         [word.lower() for word in keys],
     )

@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from ctxmode.fulltext import terms_in
+from ctxmode.text.terms import terms
 from support import service_log
 
 
@@ -154,3 +156,35 @@ def test_a_record_comes_with_its_traceback(ctx):
     )
     ctx.cat(service_log(90) + trace + service_log(90))
     assert "KeyError: wombat" in ctx.search(queries="payjob")
+
+
+def test_a_line_of_only_common_words_is_found_in_a_large_log(ctx, monkeypatch):
+    for module in ("fts", "search"):
+        monkeypatch.setattr(f"ctxmode.index.{module}.COUNTED", 10)
+    lines = [f"{n} user ann got status 200 after 500 tries" for n in range(9000)]
+    lines[700], lines[900] = "700 user ann got status 500 after 200 tries", "900 user zed got status 200"
+    ctx.cat("\n".join(lines))
+    found = ctx.search(queries="status 500")
+    assert "700 user ann got status 500" in found and "\nAbout " in found
+    assert "900 user zed" in ctx.search(queries="user zed status")
+
+
+def test_the_quick_look_at_many_lines_misses_no_form_of_a_word():
+    families = [
+        "use uses using used",
+        "file files filing",
+        "query queries",
+        "hope hoping",
+        "possible possibly possibility",
+    ]
+    families += [
+        "die dies dying",
+        "run running runs",
+        "relate relational relating",
+        "C++ C# getUserById",
+        "sky skies tie",
+    ]
+    texts = [word for family in families for word in family.split()]
+    for word in texts:
+        padded = terms_in([*texts, *map(str, range(300))], terms(word))
+        assert {text: padded[text] for text in texts} == terms_in(texts, terms(word)), word
