@@ -5,48 +5,72 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ctxmode.config import make_folder
-from ctxmode.errors import StoreBusy, StoreError, StoreTooNew
+from ctxmode.errors import StoreBusy, StoreDamaged, StoreError, StoreTooNew
 
 Migration = Sequence[str]
 """The statements that take a file from one format version to the next. A released one is never edited."""
 
 LOCK_WAIT_S = 30.0
 WAL_KEPT_BYTES = 4 << 20
+SMALLEST_FILE_BYTES = 512
+HANDLES_PER_MARK = 1000
+# Where numbering goes on if a damaged file is older than its NAME-issued, so that nothing says how far it had come.
+UNKNOWN_HANDLES = 1_000_000
 
 
 class Database:
     """One file, made on first use. Its format version is the number of migrations applied to it."""
 
+    replacements = 0
+    """How often this process has found a file damaged or replaced."""
+
     def __init__(
-        self, path: Path, migrations: Sequence[Migration], lock_wait_s: float | None = None, *, is_durable: bool = False
+        self,
+        path: Path,
+        migrations: Sequence[Migration],
+        lock_wait_s: float | None = None,
+        *,
+        is_durable: bool = False,
+        starts_over: bool = True,
+        succession: Sequence[str] = (),
     ) -> None:
+        """A damaged file is set aside for a new one, or without `starts_over`, refused.
+
+        `succession` prepares a file that takes the place of one that gave out handles. Its statements get `:floor`,
+        a number above all of those, and `:after_damage`, which is false if the old file was only deleted.
+        """
         self._synchronous = "FULL" if is_durable else "NORMAL"
         self.path = path
+        self.starts_over = starts_over
+        self._succession = succession
+        self._issued = f"{path}-issued"
+        self._issued_up_to = 0
         self._lock_wait_s = lock_wait_s or LOCK_WAIT_S
         self._migrations = migrations
-        self._idle: list[sqlite3.Connection] = []
+        self._idle: list[tuple[sqlite3.Connection, int]] = []
         self._lock = threading.Lock()
         self._closed = False
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
         """A connection outside any transaction. Fetch all rows: an open cursor keeps the write-ahead log growing."""
+        inode = 0
         try:
-            with self._lock:
-                connection = self._idle.pop() if self._idle else None
-            connection = connection or self._connect()
+            inode = _inode(self.path) or self._create()
+            while not (connection := self._reuse(inode) or self._connect(inode)):
+                inode = _inode(self.path) or self._create()
             try:
                 yield connection
             finally:
-                self._release(connection)
+                self._release(connection, inode)
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
                 raise
-            raise self._explain(error) from error
+            raise (self._set_aside(error, inode) if _is_damage(error) else self._explain(error)) from error
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
@@ -54,6 +78,22 @@ class Database:
         with self.read() as connection, _transaction(connection):
             self._version(connection)  # A newer ctxmode may have migrated the file since we opened it.
             yield connection
+
+    def note_issued(self, number: int) -> None:
+        """Keep, outside the file, a bound on the handles given out. Call it within the transaction that gives one.
+
+        The bound is the length of NAME-issued, in thousands: a length changes in one step, even on a full disk.
+        """
+        if number <= self._issued_up_to:
+            return
+        marks = -(-number // HANDLES_PER_MARK)
+        try:
+            if _size(self._issued) < marks:
+                with open(os.open(self._issued, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as file:  # noqa: PTH123
+                    file.truncate(max(marks, _size(self._issued)))
+        except OSError as error:
+            raise self._explain(error) from error
+        self._issued_up_to = marks * HANDLES_PER_MARK
 
     def shrink(self) -> None:
         """Give free pages back to the disk, leaving no deleted text in the file or its log."""
@@ -76,34 +116,122 @@ class Database:
                 raise sqlite3.DatabaseError(" ".join(verdict.split()))
 
     def disk_bytes(self) -> int:
-        files = (self.path, self.path.with_name(self.path.name + "-wal"))
-        return sum(file.stat().st_size for file in files if file.exists())
+        return _size(self.path) + _size(f"{self.path}-wal")
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
             while self._idle:
-                self._idle.pop().close()
+                self._idle.pop()[0].close()
 
-    def _release(self, connection: sqlite3.Connection) -> None:
+    def _reuse(self, inode: int) -> sqlite3.Connection | None:
+        """A connection goes on using a file that another process has set aside, unless its inode is compared."""
+        with self._lock:
+            while self._idle:
+                connection, opened = self._idle.pop()
+                if opened == inode:
+                    return connection
+                Database.replacements += 1
+                connection.close()
+        return None
+
+    def _release(self, connection: sqlite3.Connection, inode: int) -> None:
         with self._lock:
             if self._closed:
                 connection.close()
             else:
-                self._idle.append(connection)
+                self._idle.append((connection, inode))
 
-    def _connect(self) -> sqlite3.Connection:
+    def _create(self) -> int:
+        from ctxmode import aside
+
         try:
-            _make_private(self.path)
+            if _size(self._issued) or aside.listed(self.path.parent, name=self.path.name):
+                with aside.turn(aside.beside(self.path, "-lock"), self._lock_wait_s):
+                    self._succeed()
+            else:
+                _make_private(self.path)
         except OSError as error:
             raise StoreError(
                 f"Cannot create {self.path}: {error.strerror}. Set CTXMODE_HOME to a folder that you can write to."
             ) from error
+        return _inode(self.path)
+
+    def _succeed(self) -> None:
+        """Make the file under another name, so that nobody sees it before its counters are raised."""
+        from ctxmode import aside
+
+        if self.path.exists():
+            return
+        aside.move_log(self.path)
+        marks = _size(self._issued)
+        # One more, for what a transaction in the old file may still give out.
+        floor = (marks + 1) * HANDLES_PER_MARK if marks else UNKNOWN_HANDLES
+        values = {"floor": floor, "after_damage": bool(aside.listed(self.path.parent, name=self.path.name))}
+        draft = aside.beside(self.path, "-new")
+        draft.unlink(missing_ok=True)
+        _make_private(draft)
+        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL")
+            self._migrate(connection)
+            for statement in self._succession:
+                connection.execute(statement, values)
+        if self._succession:
+            self.note_issued(floor)
+        draft.replace(self.path)
+
+    def _set_aside(self, error: sqlite3.DatabaseError, inode: int) -> StoreError:
+        from ctxmode import aside
+
+        if not self.starts_over:
+            return StoreError(
+                f"{self.path} is damaged: {error}. Restore it from a backup, or for memory.db, run `ctx doctor --fix`."
+            )
+        try:
+            with aside.turn(aside.beside(self.path, "-lock"), self._lock_wait_s):
+                if inode and _inode(self.path) == inode:  # Otherwise another process was first.
+                    if os.name == "nt":  # It cannot rename an open file. Elsewhere, closing would rewrite this one.
+                        self._reuse(0)
+                    aside.move(self.path)
+                    aside.move_log(self.path)
+        except (OSError, sqlite3.Error) as problem:
+            return StoreError(
+                f"{self.path} is damaged ({error}), and could not be set aside ({problem}). "
+                "Close other ctxmode servers, check the disk, and run `ctx doctor --fix`."
+            )
+        Database.replacements += 1
+        return StoreDamaged(
+            f"{self.path.name} was damaged ({error}), and is set aside in {self.path.parent}. "
+            "Try again. To recover what it held, run `ctx doctor --fix`."
+        )
+
+    def _refuse_successor(self) -> None:
+        from ctxmode import aside
+
+        if aside.listed(self.path.parent, name=self.path.name):
+            raise StoreError(f"{self.path} was damaged, and is set aside with its tokens. Run `ctx doctor --fix`.")
+
+    def _connect(self, inode: int) -> sqlite3.Connection | None:
+        """None if the file was replaced meanwhile."""
+        if not self.starts_over:
+            self._refuse_successor()
+        # SQLite would take an emptied file for a new one, and delete its log. The mark is made after the first page.
+        is_emptied = self._succession and _size(self._issued) and _size(self.path) < SMALLEST_FILE_BYTES
+        if not inode or _inode(self.path) != inode:
+            return None
+        if is_emptied:
+            raise sqlite3.DatabaseError("the file is empty")
+        # With mode=rw, SQLite does not make a file in the place of one that has just been set aside.
+        name = os.fspath(self.path).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        address = f"file:{name.replace('//', '/')}?mode=rw"
         connection = sqlite3.connect(
-            self.path, timeout=self._lock_wait_s, isolation_level=None, check_same_thread=False
+            address, timeout=self._lock_wait_s, isolation_level=None, check_same_thread=False, uri=True
         )
         try:
             version = self._version(connection)  # First, so that a newer store is left untouched.
+            if _inode(self.path) != inode:
+                connection.close()
+                return None
             if version == 0:
                 connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             _use_wal(connection, self._lock_wait_s)
@@ -113,6 +241,8 @@ class Database:
             connection.execute(f"PRAGMA journal_size_limit = {WAL_KEPT_BYTES}").fetchall()
             if version < len(self._migrations):
                 self._migrate(connection)
+            if version == 0 and self._succession:
+                self.note_issued(1)
         except BaseException:
             connection.close()
             raise
@@ -134,15 +264,13 @@ class Database:
                     connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
 
-    def _explain(self, error: sqlite3.DatabaseError) -> StoreError:
+    def _explain(self, error: Exception) -> StoreError:
         if _is_busy(error):
             return StoreBusy(f"{self.path} is locked by another process. Try again, or close other ctxmode servers.")
-        if isinstance(error, sqlite3.OperationalError):
-            return StoreError(
-                f"Cannot use {self.path}: {error}. Check the disk's free space and the file's permissions, "
-                "or set CTXMODE_HOME to another folder."
-            )
-        return StoreError(f"{self.path} is damaged: {error}. Move it away and restart the server, to start a new one.")
+        return StoreError(
+            f"Cannot use {self.path}: {error}. Check the disk's free space and the file's permissions, "
+            "or set CTXMODE_HOME to another folder."
+        )
 
 
 @contextmanager
@@ -152,7 +280,29 @@ def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def _is_busy(error: sqlite3.Error) -> bool:
+def _inode(path: Path) -> int:
+    """0 if there is no such file. Some file systems have no inodes, and give every file 0."""
+    try:
+        return path.stat().st_ino or 1
+    except OSError:
+        return 0
+
+
+def _size(path: Path | str) -> int:
+    try:
+        return os.stat(path).st_size  # noqa: PTH116
+    except OSError:
+        return 0
+
+
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    # Python gives SQLITE_CORRUPT and SQLITE_NOTADB no subclass. A full disk or a failed read is never damage.
+    return type(error) is sqlite3.DatabaseError or str(error).startswith(
+        ("Could not decode", "unsupported file format")
+    )
+
+
+def _is_busy(error: Exception) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 

@@ -9,6 +9,10 @@ class BadInput(CtxError):
     """An argument is missing, malformed or points at nothing."""
 
 
+class SourceGone(BadInput):
+    """A source left the store while it was in use."""
+
+
 class Refused(CtxError):
     """The sandbox or a rule of the user's forbids it."""
 
@@ -43,6 +47,10 @@ class StoreError(CtxError):
 
 class StoreBusy(StoreError):
     """Another process held the write lock for too long."""
+
+
+class StoreDamaged(StoreError):
+    """The file was damaged and has been set aside, so the same call can work if it is made again."""
 
 
 class StoreTooNew(StoreError):

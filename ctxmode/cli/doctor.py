@@ -1,10 +1,20 @@
 """`ctx doctor`."""
 
+from typing import Annotated
+
 import typer
 
-from ctxmode.cli.options import Json, call
+from ctxmode.cli.options import Json
 
 
-def doctor(as_json: Json = False) -> None:
+def doctor(
+    fix: Annotated[
+        bool, typer.Option("--fix", help="First recover what can be read of damaged stores, and rebuild the index.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Exercise the server, each runtime, SQLite, the store and each host's set-up. Exits with 1 on a failure."""
-    raise typer.Exit(not call("ctx_doctor", as_json).data["ok"])
+    from ctxmode.cli.terminal import perform
+    from ctxmode.tools.doctor import DOCTOR, FIX
+
+    raise typer.Exit(not perform(FIX if fix else DOCTOR, {}, as_json).data["ok"])

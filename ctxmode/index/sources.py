@@ -13,10 +13,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from ctxmode.db import Database
-from ctxmode.errors import BadInput
+from ctxmode.errors import BadInput, SourceGone
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
 from ctxmode.text.lines import Passage, passages
@@ -68,6 +68,12 @@ MIGRATIONS = [
         "CREATE INDEX labels_by_source ON labels (source)",
     ]
 ]
+SUCCESSION = [
+    # No number is above its source's id, so one bound serves them all.
+    "INSERT INTO sqlite_sequence VALUES ('sources', :floor)",
+    f"INSERT INTO counters VALUES ('{RUN}', :floor), ('{PAGE}', :floor), ('{FILE}', :floor)",
+    "INSERT INTO counters SELECT 'damaged up to', :floor WHERE :after_damage",
+]
 
 _HANDLE = re.compile(r"([a-z])([0-9]{1,18})")
 _COLUMNS = "id, kind, number, origin, format, session, created_at, size, lines, binary_size, complete, searchable, revision, facts"  # noqa: E501
@@ -94,10 +100,13 @@ class Source:
     revision: int = 0
     facts: dict[str, Any] = field(default_factory=dict)
     """What only its kind has: a run's status, a file's hash, a page's title."""
+    held: "tuple[Block, ...] | None" = None
+    """For a run that could not be stored: its blocks, of which the middle ones may be missing."""
 
     @property
     def handle(self) -> str:
-        return f"{self.kind}{self.number}"
+        """Empty if it is not in the store."""
+        return f"{self.kind}{self.number}" if self.held is None else ""
 
     @property
     def is_binary(self) -> bool:
@@ -118,7 +127,7 @@ class Totals(NamedTuple):
 
 class Sources:
     def __init__(self, folder: Path, secrets: Mapping[bytes, str], lock_wait_s: float | None = None) -> None:
-        self.db = Database(folder / "sources.db", MIGRATIONS, lock_wait_s)
+        self.db = Database(folder / "sources.db", MIGRATIONS, lock_wait_s, succession=SUCCESSION)
         self.secrets = secrets
         """Values that whoever writes here must mask, besides the formats that are always masked."""
 
@@ -128,7 +137,7 @@ class Sources:
     @contextmanager
     def edit(self) -> Iterator["Edit"]:
         with self.db.write() as connection:
-            yield Edit(connection)
+            yield Edit(connection, self.db)
 
     def get(self, handle: str) -> Source:
         parsed = _HANDLE.fullmatch(handle.strip().lower())
@@ -152,6 +161,8 @@ class Sources:
             for name, when in rows.fetchall():
                 if int(name.split()[2]) <= number <= int(name.split()[3]):
                     return f"expired on {time.strftime('%Y-%m-%d', time.localtime(when))} (retention.outputs)"
+        if number <= self.counter("damaged up to"):
+            return "was in a store that was damaged. `ctx doctor --fix` recovers what it can"
         return "was purged"
 
     def by_id(self, ids: Collection[int]) -> dict[int, Source]:
@@ -216,6 +227,11 @@ class Sources:
     def blocks(self, source: Source, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         """The bytes from start to end. A run that is still growing is read only as far as `source` knows."""
         end = source.size if end is None else min(end, source.size)
+        if source.held is not None:
+            for block, after in zip(source.held, [*source.held[1:], None], strict=False):
+                if block.start < end and (not after or after.start > start):
+                    yield zlib.decompress(block.data)[max(start - block.start, 0) : end - block.start]
+            return
         while start < end:
             with self.db.read() as connection:
                 rows = connection.execute(
@@ -225,42 +241,61 @@ class Sources:
                     (source.id, start, end, BLOCKS_PER_READ),
                 ).fetchall()
             if not rows:
-                raise BadInput(f"{source.handle} was purged while it was being read.")
+                raise _gone(source, "read")
             for block_start, packed in rows:
-                data = zlib.decompress(packed)[start - block_start : end - block_start]
+                try:
+                    data = zlib.decompress(packed)[start - block_start : end - block_start]
+                except (zlib.error, TypeError):
+                    data = b""
+                if not data or block_start > start:
+                    self._fail_on(source)
                 start += len(data)
                 yield data
+
+    def _fail_on(self, source: Source) -> NoReturn:
+        with self.db.read() as connection:
+            # If the file has been replaced since the block was read, the new one is not to blame.
+            if connection.execute("SELECT 1 FROM sources WHERE id = ?", (source.id,)).fetchall():
+                raise sqlite3.DatabaseError(f"a block of {source.handle} cannot be unpacked")
+        raise _gone(source, "read")
 
     def read(self, source: Source, start: int = 0, end: int | None = None) -> bytes:
         return b"".join(self.blocks(source, start, end))
 
     def passages(self, source: Source, from_line: int = 1) -> Iterator[Passage]:
         """The text from a line onwards."""
-        with self.db.read() as connection:
-            rows = connection.execute(
-                """SELECT start, first_line FROM blocks WHERE source = ? AND first_line < ?
-                   ORDER BY first_line DESC, start DESC LIMIT 1""",
-                (source.id, from_line),
-            ).fetchall()
-        start, first_line = rows[0] if rows else (0, 1)
-        for passage in passages(self.blocks(source, start), first_line):
+        for passage in self._passages_near(source, from_line) if source.held is None else _passages_of(source.held):
             skip = from_line - passage.first_line
             if skip <= 0:
                 yield passage
             elif len(parts := passage.text.split("\n", skip)) > skip:
                 yield Passage(from_line, parts[skip])
 
+    def _passages_near(self, source: Source, line: int) -> Iterator[Passage]:
+        with self.db.read() as connection:
+            rows = connection.execute(
+                """SELECT start, first_line FROM blocks WHERE source = ? AND first_line < ?
+                   ORDER BY first_line DESC, start DESC LIMIT 1""",
+                (source.id, line),
+            ).fetchall()
+        start, first_line = rows[0] if rows else (0, 1)
+        return passages(self.blocks(source, start), first_line)
+
     def _select(self, condition: str, *values: object) -> list[Source]:
         with self.db.read() as connection:
             rows = connection.execute(f"SELECT {_COLUMNS} FROM sources WHERE {condition}", values).fetchall()
-        return [_source(row) for row in rows]
+            try:
+                return [_source(row) for row in rows]
+            except (ValueError, TypeError) as error:  # SQLite has no checksums, so it does not see damage inside a row.
+                raise sqlite3.DatabaseError("a row is garbled") from error
 
 
 class Edit:
     """Changes that are saved together or not at all."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, database: Database) -> None:
         self._sql = connection
+        self._database = database
 
     def create(self, kind: str, origin: str, form: Format, session: str, facts: dict[str, Any]) -> Source:
         number, now = self._next(kind), time.time()
@@ -272,6 +307,7 @@ class Edit:
             (kind, number, origin, form, session, now, searchable, json.dumps(facts)),
         )
         assert cursor.lastrowid
+        self._database.note_issued(cursor.lastrowid)
         return Source(cursor.lastrowid, kind, number, origin, form, session, now, searchable=searchable, facts=facts)
 
     def append(self, source: Source, blocks: Iterable[Block], totals: Totals, *, complete: bool) -> None:
@@ -281,7 +317,7 @@ class Edit:
             (*totals, complete, self._next("revision"), source.id),
         )
         if not updated.rowcount:
-            raise BadInput(f"{source.handle} was purged while it was being written.")
+            raise _gone(source, "written")
         rows = ((source.id, *block) for block in blocks)
         self._sql.executemany("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)", rows)
 
@@ -297,7 +333,7 @@ class Edit:
         if label:
             self._sql.executemany("INSERT OR REPLACE INTO labels VALUES (?, ?, 1)", [(label, id_) for id_ in ids])
         hidden = self._sql.execute(f"SELECT id FROM sources WHERE id {_AMONG} AND NOT searchable", (json.dumps(ids),))
-        self._set_searchable([id_ for (id_,) in hidden.fetchall()], True)
+        self.set_searchable([id_ for (id_,) in hidden.fetchall()], True)
 
     def keep_only(self, label: str, sources: Iterable[Source]) -> int:
         """Take the label from all other files and pages. One with no label left leaves search. Returns how many."""
@@ -309,7 +345,7 @@ class Edit:
         taking = "UPDATE labels SET current = 0 WHERE label = ? AND source = ?"
         self._sql.executemany(taking, [(label, *row) for row in dropped])
         still = "SELECT 1 FROM labels WHERE source = ? AND current"
-        self._set_searchable([row[0] for row in dropped if not self._sql.execute(still, row).fetchall()], False)
+        self.set_searchable([row[0] for row in dropped if not self._sql.execute(still, row).fetchall()], False)
         return len(dropped)
 
     def supersede(self, new: Source) -> None:
@@ -322,12 +358,12 @@ class Edit:
         self._sql.executemany(copying, [(new.id, old) for (old,) in earlier])
         self.retire([old for (old,) in earlier])
         if earlier:
-            self._set_searchable([new.id], True)
+            self.set_searchable([new.id], True)
 
     def retire(self, ids: Collection[int]) -> None:
         """Take these out of search, whatever their labels."""
         self._sql.executemany("UPDATE labels SET current = 0 WHERE source = ?", [(id_,) for id_ in ids])
-        self._set_searchable(ids, False)
+        self.set_searchable(ids, False)
 
     def expire(self, sources: Collection[Source]) -> None:
         """Delete, and note the day for each run of handles, as a counter named for its first and last."""
@@ -341,7 +377,7 @@ class Edit:
     def delete(self, sources: Iterable[Source]) -> None:
         self._sql.executemany("DELETE FROM sources WHERE id = ?", [(source.id,) for source in sources])
 
-    def _set_searchable(self, ids: Iterable[int], searchable: bool) -> None:
+    def set_searchable(self, ids: Iterable[int], searchable: bool) -> None:
         for id_ in ids:
             self._sql.execute(
                 "UPDATE sources SET searchable = ?, revision = ? WHERE id = ?",
@@ -354,6 +390,28 @@ class Edit:
         )
         value: int = self._sql.execute("SELECT value FROM counters WHERE name = ?", (counter,)).fetchall()[0][0]
         return value
+
+
+def _gone(source: Source, use: str) -> SourceGone:
+    return SourceGone(f"{source.handle} was purged, expired or set aside while it was being {use}.")
+
+
+def _passages_of(held: tuple[Block, ...]) -> Iterator[Passage]:
+    """The lines that a gap cuts in two are left out, since a part would be quoted as the whole."""
+    step = len(zlib.decompress(held[0].data)) if held else 0
+    gap = next((place for place, block in enumerate(held) if block.start != place * step), len(held))
+    for part in filter(None, (held[:gap], held[gap:])):
+        first, last = (part[0].first_line + 1 if part[0].start else 1), part[-1] is not held[-1]
+        yield from passages(_whole_lines(part, bool(part[0].start), last), first)
+
+
+def _whole_lines(blocks: tuple[Block, ...], is_start_cut: bool, is_end_cut: bool) -> Iterator[bytes]:
+    for block in blocks:
+        data = zlib.decompress(block.data)
+        if is_start_cut:
+            _, newline, data = data.partition(b"\n")
+            is_start_cut = not newline
+        yield data[: data.rfind(b"\n") + 1] if is_end_cut and block is blocks[-1] else data
 
 
 def _source(row: tuple[Any, ...]) -> Source:

@@ -22,7 +22,8 @@ def open_store(name: str | None, secrets: Mapping[bytes, str]) -> Store:
     if name and name != "sqlite" and not name.startswith("sqlite:///"):
         raise BadInput("--store is not understood. Give postgresql://…, or sqlite:///FILE, or leave it out.")
     file = Path(name.removeprefix("sqlite:///")).expanduser() if name and name != "sqlite" else home() / "memory.db"
-    return SqliteStore(file.absolute(), secrets, is_durable=True)
+    # It holds the tokens, so a server on it must fail rather than start over.
+    return SqliteStore(file.absolute(), secrets, is_durable=True, starts_over=False)
 
 
 def open_azure(connection_string: str = "") -> Facts | None:

@@ -35,6 +35,12 @@ MIGRATIONS = [
         "CREATE TRIGGER unindex AFTER DELETE ON items BEGIN DELETE FROM words WHERE rowid = old.id; END",
     ]
 ]
+HAS_TOKENS, UNSURE = "has tokens", "unsure"
+SUCCESSION = [
+    "INSERT INTO sqlite_sequence VALUES ('items', :floor)",
+    # The damaged file may have held the HTTP server's tokens, and their loss must not turn authentication off.
+    f"INSERT INTO marks SELECT '{HAS_TOKENS}', json_quote('{UNSURE}'), 0 WHERE :after_damage",
+]
 _MATCHING = "FROM words CROSS JOIN items ON id = words.rowid WHERE words MATCH ?"
 
 
@@ -42,17 +48,25 @@ class SqliteStore(Store):
     BYTES_OF_TEXT = "length(CAST(text AS BLOB))"
 
     def __init__(
-        self, path: Path, secrets: Mapping[bytes, str], lock_wait_s: float | None = None, *, is_durable: bool = False
+        self,
+        path: Path,
+        secrets: Mapping[bytes, str],
+        lock_wait_s: float | None = None,
+        *,
+        is_durable: bool = False,
+        starts_over: bool = True,
     ) -> None:
         super().__init__(secrets)
-        self.db = Database(path, MIGRATIONS, lock_wait_s, is_durable=is_durable)
+        self.db = Database(
+            path, MIGRATIONS, lock_wait_s, is_durable=is_durable, starts_over=starts_over, succession=SUCCESSION
+        )
 
     def search(self, terms: Sequence[str], where: Where, limit: int) -> list[tuple[Item, float]]:
         test, values = self.condition(where)
         query = f"SELECT {COLUMNS}, -bm25(words) AS score {_MATCHING} AND {test} ORDER BY score DESC, id DESC LIMIT ?"
         with self._reading() as sql:
             rows = sql(query, [" OR ".join(terms), *values, limit]) if terms else []
-        return [(item_from(row), row[-1]) for row in rows]
+            return [(item_from(row), row[-1]) for row in rows]
 
     def counts(self, terms: Sequence[str], where: Where) -> tuple[list[int], int]:
         test, values = self.condition(where)
@@ -67,13 +81,14 @@ class SqliteStore(Store):
 
     def check(self) -> None:
         # An open connection can go on writing to a file that is gone or overwritten, so this takes a new one.
-        with closing(SqliteStore(self.db.path, {})) as fresh, fresh.edit() as edit:
+        with closing(SqliteStore(self.db.path, {}, starts_over=self.db.starts_over)) as fresh, fresh.edit() as edit:
             edit.set_mark("checked", True)
 
     def close(self) -> None:
         self.db.close()
 
     def index(self, sql: Sql, item: Item, text: str) -> None:
+        self.db.note_issued(item.id)
         sql("INSERT OR REPLACE INTO words (rowid, body) VALUES (?, ?)", (item.id, text))
 
     def among(self, column: str, values: Sequence[Any]) -> tuple[str, Any]:
@@ -82,7 +97,10 @@ class SqliteStore(Store):
     @contextmanager
     def _reading(self) -> Iterator[Sql]:
         with self.db.read() as connection:
-            yield _runner(connection)
+            try:
+                yield _runner(connection)
+            except json.JSONDecodeError as error:  # SQLite has no checksums, so it does not see damage inside a row.
+                raise sqlite3.DatabaseError("a row is garbled") from error
 
     @contextmanager
     def _writing(self, turn: str) -> Iterator[Sql]:

@@ -5,15 +5,17 @@ from typing import Any
 
 from pydantic import model_validator
 
+from ctxmode.errors import StoreError
 from ctxmode.index.fts import Scope
+from ctxmode.index.held import HELD_BYTES
 from ctxmode.index.sources import Source
 from ctxmode.run.status import Status
-from ctxmode.text.measure import count, leading, share, size
+from ctxmode.text.measure import clip, count, leading, share, size
 from ctxmode.text.terms import terms
 from ctxmode.tools.execute import Timeout, await_run
-from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run
+from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
 from ctxmode.tools.search import Question, answer
-from ctxmode.tools.summary import fix_lines, headline, summarise, verbatim
+from ctxmode.tools.summary import NOT_KEPT, fix_lines, headline, summarise, verbatim
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     MIN_BUDGET,
@@ -64,22 +66,35 @@ def batch_execute(call: Call, args: BatchArguments) -> Reply:
     for command in args.commands:
         call.workspace.guard.check_code("shell", command.command, cwd)
 
-    def run(command: Command) -> Source:
+    def run(command: Command) -> Run:
         call.check()
-        order = Order("shell", command.command, cwd, args.timeout or DEFAULT_TIMEOUT_MS, command.label or "")
+        timeout_ms, held_bytes = args.timeout or DEFAULT_TIMEOUT_MS, HELD_BYTES // len(args.commands)
+        order = Order("shell", command.command, cwd, timeout_ms, command.label or "", held_bytes=held_bytes)
         return await_run(call, Run(call, order))
 
     with ThreadPoolExecutor(args.concurrency) as pool:
-        sources = list(pool.map(run, args.commands))
+        runs = list(pool.map(run, args.commands))
+    for earlier in runs:
+        earlier.confirm()  # The store may have been set aside or swept while the others ran.
+    return reply_to(runs, lambda sources: _reply(call, args, sources))
+
+
+def _reply(call: Call, args: BatchArguments, sources: list[Source]) -> Reply:
     labels = [call.workspace.sources.masked(command.label or command.command) for command in args.commands]
     budget = args.budget or (WIDE_BUDGET if len(sources) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
-    searched = [source for source in sources if args.queries and source.size <= MAX_SEARCHED_BYTES]
+    searched = [source for source in sources if args.queries and source.handle and source.size <= MAX_SEARCHED_BYTES]
     fixes = fix_lines(call.workspace, sources, budget // 2)
     text = _outputs(call, sources, labels, searched, budget - size(fixes) - bool(fixes), " ".join(args.queries))
     text += fixes and f"\n{fixes}"
     if searched and budget - size(text) > MIN_BUDGET // 2:
         question = Question(args.queries, Scope([source.id for source in searched]))
-        text += "\n\n" + answer(call, question, budget - size(text) - 2).text
+        room = budget - size(text) - 2
+        try:
+            text += "\n\n" + answer(call, question, room).text
+        except StoreError as error:
+            notice = clip(f"The outputs could not be searched: {error}", budget // 4)
+            digests = _outputs(call, sources, labels, [], budget - size(notice) - 1, " ".join(args.queries))
+            text = f"{digests}\n{notice}"
     return about(text, *sources)
 
 
@@ -116,10 +131,11 @@ def _statuses(sources: list[Source], budget: int) -> str:
     """For a budget too small for a line each: handles by status, failures first."""
     groups: dict[str, list[str]] = {}
     for source in sorted(sources, key=lambda source: not Status.load(source.facts).failed):
-        groups.setdefault(Status.load(source.facts).ending(), []).append(source.handle)
+        groups.setdefault(Status.load(source.facts).ending(), []).append(source.handle or NOT_KEPT)
     rows = [f"{' '.join(handles)} {ending}" for ending, handles in groups.items()]
-    numbers = [source.number for source in sources]
-    footer = f"No room for the output of {count(len(sources), 'command')}: ctx_get r{min(numbers)} to r{max(numbers)}"
+    numbers = [source.number for source in sources if source.handle]
+    rest = f"ctx_get r{min(numbers)} to r{max(numbers)}" if numbers else "it could not be kept"
+    footer = f"No room for the output of {count(len(sources), 'command')}: {rest}"
     return "\n".join([*leading(rows, budget - size(footer)), footer])
 
 

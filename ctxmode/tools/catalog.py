@@ -58,9 +58,12 @@ def invoke(call: Call, tool: Tool[Any], given: Mapping[str, Any]) -> Reply:
         cause = one_line(f"{type(error).__name__}: {error}", 500)
         reply = Reply(f"{tool.name} hit an internal error: {cause}. Run ctx doctor, and report it.", is_error=True)
     if reply.is_final or reply.structured:
-        return reply
+        news = "" if call.member else call.workspace.damage.take(reply.text, MAX_BUDGET)
+        return replace(reply, aside=f"{reply.aside}\n{news}".strip()) if news else reply
     # Stored text is masked already. This is for errors that quote their input, and for older stores.
     text, budget = call.workspace.sources.masked(reply.text), _budget(given, tool.usual_budget)
+    if not call.member and (news := call.workspace.damage.take(text, budget - size(text) - 1)):
+        text += f"\n{news}"
     return replace(reply, text=text if size(text) <= budget else clip(text, budget))
 
 

@@ -5,15 +5,15 @@ import sqlite3
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from ctxmode import __version__
+from ctxmode import __version__, aside
 from ctxmode.config import home
 from ctxmode.errors import CtxError, MissingRuntime, Refused
 from ctxmode.fulltext import TOKENIZER
@@ -21,6 +21,7 @@ from ctxmode.run.languages import LANGUAGES
 from ctxmode.settings import OFF, STRICT, load_settings
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import byte_count, count, one_line
+from ctxmode.tools.damage import DERIVED, check_stores, set_aside
 from ctxmode.tools.doctor_hosts import check_hosts
 from ctxmode.tools.doctor_server import Ask, converse
 from ctxmode.tools.finding import Finding
@@ -35,16 +36,27 @@ PROBES_AT_ONCE = 4
 
 
 def doctor(call: Call, _: Arguments) -> Reply:
+    return _examine(call, [])
+
+
+def fix(call: Call, _: Arguments) -> Reply:
+    from ctxmode.tools.recovering import recover
+
+    return _examine(call, list(recover(call)))
+
+
+def _examine(call: Call, fixes: Sequence[Finding]) -> Reply:
     checks: list[Callable[[Call], Finding]] = [_server, _sqlite, _store, _settings, _sandbox]
     checks += [_team] * bool(call.workspace.settings.team_url)
     checks += [partial(_runtime, language) for language in LANGUAGES]
-    findings: list[Finding] = []
+    findings = list(fixes)
     with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
         hosts = pool.submit(check_hosts, call.workspace)
         for finding in pool.map(lambda check: check(call), checks):
             findings.append(finding)
-            call.report("checking", len(findings), len(checks) + 1)
+            call.report("checking", len(findings) - len(fixes), len(checks) + 1)
         findings += hosts.result()
+    findings += _set_aside(call)
     failures = sum(finding.result == "FAIL" for finding in findings)
     verdict = f"{count(failures, 'check')} failed" if failures else "no failures"
     lines = [f"ctxmode {__version__} in {call.workspace.project.root}: {verdict}", *_rows(findings)]
@@ -93,13 +105,20 @@ def _sqlite(_: Call) -> Finding:
 
 def _store(call: Call) -> Finding:
     workspace = call.workspace
-    try:
-        for database in workspace.databases:
-            database.check()
-    except CtxError as error:
-        return Finding("store", "FAIL", str(error))
+    if problems := check_stores(workspace):
+        return Finding("store", "FAIL", " ".join(problems))
     disk = byte_count(sum(database.disk_bytes() for database in workspace.databases))
     return Finding("store", "ok", f"{workspace.project.data_folder}, {disk}, sound and writable")
+
+
+def _set_aside(call: Call) -> Iterator[Finding]:
+    for file in set_aside(call.workspace):
+        result: Literal["note", "FAIL"] = "note" if aside.original(file) in DERIVED else "FAIL"
+        said = f"{aside.original(file)} was damaged, and is now {file}. To recover it, run `ctx doctor --fix`."
+        yield Finding("set aside", result, said)
+    if done := set_aside(call.workspace, aside.RECOVERED):
+        names = one_line(", ".join(map(str, done)), 600)
+        yield Finding("set aside", "note", f"already recovered, and yours to delete with any -wal beside it: {names}")
 
 
 def _settings(call: Call) -> Finding:
@@ -195,3 +214,5 @@ DOCTOR = Tool(
     doctor,
     "reads",
 )
+FIX = replace(DOCTOR, function=fix, effect="stores")
+"""For the command line only."""

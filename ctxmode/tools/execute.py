@@ -8,13 +8,13 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ctxmode.errors import BadInput, Cancelled
 from ctxmode.index.files import read_file, store_files
-from ctxmode.index.sources import RUN, Source
+from ctxmode.index.sources import RUN
 from ctxmode.index.walk import exclusion
 from ctxmode.run.languages import LANGUAGES
 from ctxmode.run.status import State, Status
 from ctxmode.text.decode import looks_binary
 from ctxmode.text.measure import byte_count
-from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run
+from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
 from ctxmode.tools.stats import record
 from ctxmode.tools.summary import facts_of, summarise
 from ctxmode.tools.tool import (
@@ -83,19 +83,23 @@ def execute(call: Call, args: ExecuteArguments) -> Reply:
     run = Run(call, Order(args.language, args.code, cwd, timeout_ms, is_background=args.background))
     if args.background:
         return _detach(call, run)
-    source = await_run(call, run)
-    return about(summarise(call, source, args.budget or _default_budget(args.language), args.intent), source)
+    return _reply(call, await_run(call, run), args.budget or _default_budget(args.language), args.intent)
 
 
-def await_run(call: Call, run: Run) -> Source:
+def _reply(call: Call, run: Run, budget: int, intent: str) -> Reply:
+    return reply_to([run], lambda sources: about(summarise(call, sources[0], budget, intent), *sources))
+
+
+def await_run(call: Call, run: Run) -> Run:
     def is_cancelled() -> bool:
-        call.progress = Progress(f"{run.source.handle} running, {byte_count(run.size)} of output")
+        call.progress = Progress(f"{run.source.handle} running, {byte_count(run.size)} of output".lstrip())
         return call.is_over
 
-    source = run.finish(is_cancelled)
+    handle = run.finish(is_cancelled).handle
     if call.is_over:
-        raise Cancelled(f"{source.handle} was cancelled. Its output so far: ctx_get {source.handle}")
-    return source
+        kept = f"{handle} was cancelled. Its output so far: ctx_get {handle}"
+        raise Cancelled(kept if handle else "The run was cancelled, and its output could not be kept.")
+    return run
 
 
 def _default_budget(language: str) -> int:
@@ -151,8 +155,8 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
         is_binary = looks_binary(next(read_file(path), b""))
         order = Order(args.language, args.code, workspace.cwd, args.timeout or DEFAULT_TIMEOUT_MS, file=path)
         file_size = sum(map(len, read_file(path))) if path.suffix == ".gz" else path.stat().st_size
-        source = await_run(call, Run(call, order))
-        reply = about(summarise(call, source, args.budget or _default_budget(args.language), args.intent), source)
+        run = await_run(call, Run(call, order))
+        reply = _reply(call, run, args.budget or _default_budget(args.language), args.intent)
         # The call stands in for reading the file. Output that merely repeats it must not count twice.
         return reply if is_binary else replace(reply, processed=[max(file_size, *reply.processed)])
     reading = f"reading {workspace.display(path)}"

@@ -1,12 +1,14 @@
 """Removing what is stored: at the user's word, or because it is past its age or size limit."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from ctxmode.aside import turn
 from ctxmode.config import home, make_folder
 from ctxmode.errors import CtxError
 from ctxmode.index.fts import Index
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 KINDS = {"notes": [NOTE], "graph": [ENTITY, RELATION], "conversations": [MESSAGE], "users": [FACT]}
 DAY_S = 86_400
 SWEEP_EVERY_S = 3600
+SWEEP_WAIT_S = 5.0
 # Dropping a little more than needed leaves room, so that not every run drops something.
 AFTER_DROPPING = 0.85
 # A chat that has been silent this long will not be resumed.
@@ -71,20 +74,25 @@ def is_sweep_due(stores: Stores, added_bytes: int) -> bool:
 
 def sweep(stores: Stores) -> None:
     """Apply every limit, in all projects: nobody comes back to an abandoned one. A fault in one spares the rest."""
-    limits = stores.settings.retention
     try:
         make_folder(home())
         (home() / "swept").touch(0o600)
-    except OSError as error:
+        # A second sweep would count what the first has dropped but not yet given back, and drop as much again.
+        with turn(home() / "swept-lock", SWEEP_WAIT_S):
+            _sweep(stores)
+    except (OSError, sqlite3.OperationalError) as error:
         log.warning("Old data was not dropped: %s", error)
-        return
+
+
+def _sweep(stores: Stores) -> None:
+    limits = stores.settings.retention
     folders = sorted((home() / "projects").glob("*"))
     steps = [partial(_expire_outputs, folders, limits), partial(_expire_saved, stores, limits)]
     steps += [partial(_expire_records, folder, limits) for folder in folders]
     for step in steps:
         try:
             step()
-        except CtxError as error:
+        except (CtxError, OSError) as error:
             log.warning("Old data was not dropped: %s", error)
 
 
@@ -154,21 +162,33 @@ def _expire_outputs(folders: Sequence[Path], limits: Mapping[str, float]) -> Non
                 continue
             whole = sum(source.size for source in stored) or 1
             candidates += [(one, used[folder] * one.size / whole, folder) for one in stored if not _is_live(one)]
-        newest = max((source.created_at for source, _, _ in candidates), default=0)
+        newest = max((_ended_at(source) for source, _, _ in candidates), default=0)
         doomed: dict[Path, list[Source]] = {}
-        for source, cost, folder in sorted(candidates, key=lambda row: (_is_indexed(row[0]), row[0].created_at)):
+        for source, cost, folder in sorted(candidates, key=lambda row: (_is_indexed(row[0]), _ended_at(row[0]))):
             # The latest stays whatever its size, as its reply may only just have named it.
-            if (excess > 0 and source.created_at < newest) or (source.created_at < cutoff and not _is_indexed(source)):
+            if (excess > 0 and _ended_at(source) < newest) or (source.created_at < cutoff and not _is_indexed(source)):
                 doomed.setdefault(folder, []).append(source)
                 excess -= cost
         for folder, some in doomed.items():
-            with shelves[folder].edit() as edit:
-                edit.expire(some)
-            index = Index(folder, shelves[folder], folder)
-            with closing(index.db):
-                index.drop([source.id for source in some])
-                for database in (shelves[folder].db, index.db):
-                    database.release_space()
+            try:
+                _drop(folder, shelves[folder], some)
+            except CtxError as error:
+                log.warning("Old outputs were not dropped: %s", error)
+
+
+def _drop(folder: Path, sources: Sources, doomed: Sequence[Source]) -> None:
+    with sources.edit() as edit:
+        edit.expire(doomed)
+    sources.db.release_space()
+    index = Index(folder, sources, folder)
+    with closing(index.db):
+        index.drop([source.id for source in doomed])
+        index.db.release_space()
+
+
+def _ended_at(source: Source) -> float:
+    """A long run is older than the short ones that began after it, yet its reply comes last."""
+    return max(source.created_at, float(source.facts.get("seen_at", 0)))
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -1,17 +1,19 @@
 """One run from start to end: its handle, its processes, and its output on the way to the store."""
 
+import logging
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ctxmode.errors import BadInput, StoreError
+from ctxmode.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError
 from ctxmode.index.blocks import Packer
 from ctxmode.index.files import read_file
-from ctxmode.index.sources import RUN, Source
+from ctxmode.index.held import HELD_BYTES, Held
+from ctxmode.index.sources import RUN, Source, Totals
 from ctxmode.run.denials import changes, explain, stamps
 from ctxmode.run.environment import environment
 from ctxmode.run.job import CONTENT_VARIABLE, Job
@@ -22,9 +24,11 @@ from ctxmode.text.chunk import Format
 from ctxmode.text.decode import char_boundary, decode, plain, printable
 from ctxmode.text.signature import first_error
 from ctxmode.tools.summary import ends_of, note_fixes
-from ctxmode.tools.tool import Call
+from ctxmode.tools.tool import Call, Reply
 from ctxmode.tools.workspace import Workspace
 from ctxmode_sandbox import MEMORY, PROCESSES, STDERR, Command, Ending, StartFailed
+
+log = logging.getLogger(__name__)
 
 DEFAULT_TIMEOUT_MS = 120_000
 # How soon others see new output, and how soon a request to stop is noticed.
@@ -32,6 +36,7 @@ SAVE_EVERY_S = 0.25
 HEARTBEAT_S = 3.0
 # How much of the end of the output is searched for something that the sandbox refused.
 EXPLAINED_BYTES = 1 << 15
+_GONE = "It was purged, expired or set aside before this reply."
 _BY_LIMIT = {MEMORY: State.MEMORY_LIMIT, PROCESSES: State.PROCESS_LIMIT}
 
 
@@ -44,10 +49,14 @@ class Order:
     label: str = ""
     file: Path | None = None
     is_background: bool = False
+    held_bytes: int = HELD_BYTES
 
 
 class Run:
-    """Has its handle once made. `finish` must then be called, in any thread."""
+    """Has its handle once made. `finish` must then be called, in any thread.
+
+    If the store fails, it goes on without a handle. A background run ends, as it could be neither read nor stopped.
+    """
 
     def __init__(self, call: Call, order: Order) -> None:
         self._workspace = workspace = call.workspace
@@ -59,6 +68,9 @@ class Run:
         self._state = State.RUNNING
         self._started = self._saved_at = self._polled_at = time.monotonic()
         self._saved_size = 0
+        self._held = Held(order.held_bytes)
+        self._totals = Totals(0, 0, 0)
+        self._failure: CtxError | None = None
         workspace.guard.check_code(order.language, order.code, order.cwd)
         with ExitStack() as stack:
             self._commands = prepare(workspace, order, stack)
@@ -68,10 +80,25 @@ class Run:
                 facts["background"] = True
             if order.file:
                 facts["file"] = printable(str(order.file))
-            with workspace.sources.edit() as edit:
-                self.source = edit.create(RUN, workspace.sources.masked(order.code), Format.LOG, call.session, facts)
-                edit.label(workspace.sources.masked(order.label), [self.source])
+            code = workspace.sources.masked(order.code)
+            self.source = Source(0, RUN, 0, code, Format.LOG, call.session, time.time(), facts=facts, held=())
+            try:
+                self._register()
+            except StoreError as error:
+                self._give_up_storing(error)
             self._scratch = stack.pop_all()
+
+    def _register(self, *, may_retry: bool = True) -> None:
+        sources = self._workspace.sources
+        try:
+            with sources.edit() as edit:
+                source = edit.create(RUN, self.source.origin, Format.LOG, self._session, self.source.facts)
+                edit.label(sources.masked(self._order.label), [source])
+            self.source = source
+        except StoreDamaged:
+            if not may_retry:
+                raise
+            self._register(may_retry=False)
 
     @property
     def size(self) -> int:
@@ -102,23 +129,62 @@ class Run:
                 self.notices += explain(plain(self._ending_text), policy, self._order.cwd, self._commands[0].mechanism)
             self.notices += changes(watched, self._workspace.project.base)
             self._save(ending)
-        return self._remember(self._workspace.sources.get(self.source.handle))
+        self._remember(self.look_up())
+        return self.source
 
-    def _remember(self, source: Source) -> Source:
+    def look_up(self) -> Source:
+        """The finished run as the store has it now, or else as memory does."""
+        if not self._failure:
+            try:
+                self.source = self._workspace.sources.get(self.source.handle)
+            except (StoreError, BadInput) as error:
+                self._give_up_storing(error)
+        return self.from_memory(self._failure) if self._failure else self.source
+
+    def confirm(self) -> None:
+        """Turn to memory if the store has lost the run. Otherwise keep the notices that only this reply has."""
+        known = self.source
+        if self.look_up().handle:
+            self.source = known
+
+    def from_memory(self, cause: CtxError) -> Source:
+        gap = " The digest is of its start and end only." * self._held.has_gap
+        why = printable(str(cause)) if isinstance(cause, StoreError) else _GONE  # The other would name the handle.
+        notices = [f"The output could not be kept.{gap} {why}", *self.notices]
+        facts = {**self.source.facts, **asdict(self._last_status), "notices": notices}
+        size, lines, binary_size = self._totals
+        self._failure = cause
+        self.source = replace(
+            self.source, size=size, lines=lines, binary_size=binary_size, facts=facts, held=self._held.blocks
+        )
+        return self.source
+
+    def _give_up_storing(self, cause: CtxError) -> None:
+        if self._order.is_background:
+            raise cause
+        self._failure = cause
+        if self.source.held is None and type(cause) is StoreError:  # The part that was stored has filled the disk.
+            try:
+                with self._workspace.sources.edit() as edit:
+                    edit.delete([self.source])
+                self._workspace.sources.db.release_space()
+            except StoreError as error:
+                log.warning("The start of an output is left in the store: %s", error)
+
+    def _remember(self, source: Source) -> None:
         """The reply matters more than the history, so a fault there only makes a notice."""
         workspace, status = self._workspace, Status.load(source.facts)
-        error = first_error(ends_of(workspace, source, EXPLAINED_BYTES)) if status.failed else ""
         failed = status.failed if status.failed or status.state == State.EXITED else None
         try:
-            source = note_fixes(workspace, source)
+            error = first_error(ends_of(workspace, source, EXPLAINED_BYTES)) if status.failed else ""
+            output = {"output": source.handle} if source.handle else {}
             with workspace.chats.open(self._session) as chat:
-                chat.ran(
-                    source.origin, status.ending(), failed, error, output=source.handle, checkout=workspace.checkout
-                )
-        except StoreError as problem:
-            notices = [*self.notices, f"memory is not working: {problem}"]
-            return replace(source, facts={**source.facts, "notices": notices})
-        return source
+                chat.ran(source.origin, status.ending(), failed, error, **output, checkout=workspace.checkout)
+            self.source = note_fixes(workspace, source)
+        except (StoreError, SourceGone) as problem:
+            if self.look_up().handle:  # Otherwise the cause is the same, and has its notice.
+                notice = str(problem) if isinstance(problem, StoreDamaged) else f"memory is not working: {problem}"
+                self.source = replace(source, facts={**source.facts, "notices": [*self.notices, notice]})
 
     def _write(self, data: bytes) -> None:
         self._packer.write(data)
@@ -142,16 +208,30 @@ class Run:
             self._merger.release_stale()
             if self.size > self._saved_size or now - self._saved_at > HEARTBEAT_S:
                 self._save()
-            # Through the store, so that any server or command in the project can stop any run.
-            if self._workspace.sources.get(self.source.handle).facts.get("stop"):
+            if self._is_asked_to_stop():
                 self._state = State.STOPPED
         return self._state is State.RUNNING
 
+    def _is_asked_to_stop(self) -> bool:
+        """Through the store, so that any server or command in the project can stop any run."""
+        try:
+            return not self._failure and bool(self._workspace.sources.get(self.source.handle).facts.get("stop"))
+        except (StoreError, BadInput) as error:
+            self._give_up_storing(error)
+            return False
+
     def _save(self, ending: Ending | None = None) -> None:
-        content = self._packer.take()
-        with self._workspace.sources.edit() as edit:
-            edit.append(self.source, *content, complete=self._state is not State.RUNNING)
-            edit.note(self.source, notices=self.notices or None, **asdict(self._status(ending)))
+        blocks, self._totals = self._packer.take()
+        self._last_status = self._status(ending)
+        if not self._order.is_background:
+            self._held.add(blocks)
+        try:
+            if not self._failure:
+                with self._workspace.sources.edit() as edit:
+                    edit.append(self.source, blocks, self._totals, complete=self._state is not State.RUNNING)
+                    edit.note(self.source, notices=self.notices or None, **asdict(self._last_status))
+        except (StoreError, SourceGone) as error:
+            self._give_up_storing(error)
         self._saved_at, self._saved_size = time.monotonic(), self.size
 
     def _status(self, ending: Ending | None = None) -> Status:
@@ -167,21 +247,43 @@ class Run:
         )
 
 
+def reply_to(runs: Sequence[Run], render: Callable[[list[Source]], Reply]) -> Reply:
+    """The commands have had their effects, so the caller must learn how they ended, whatever the store does now."""
+    try:
+        return render([run.source for run in runs])
+    except (StoreError, SourceGone) as error:
+        cause = error
+    try:
+        return render([run.look_up() for run in runs])
+    except (StoreError, SourceGone):
+        return render([run.from_memory(cause) for run in runs])
+
+
 def prepare(workspace: Workspace, order: Order, stack: ExitStack) -> list[Command]:
     """The processes to run in turn. Their scratch folder lasts as long as the stack."""
+    try:
+        return _prepare_in(None, workspace, order, stack)
+    except OSError as error:
+        # These are in memory, so they have room when the disk has none.
+        for parent in filter(None, (os.environ.get("XDG_RUNTIME_DIR"), "/dev/shm")):
+            try:
+                return _prepare_in(parent, workspace, order, stack)
+            except OSError as problem:
+                log.debug("no scratch folder in %s: %s", parent, problem)
+        raise BadInput(f"Cannot prepare the script: {error}. Check the space and permissions of TMPDIR.") from error
+
+
+def _prepare_in(parent: str | None, workspace: Workspace, order: Order, stack: ExitStack) -> list[Command]:
     place = environment(order.cwd, workspace.project.base)
     place.variables.pop(CONTENT_VARIABLE, None)
-    try:
-        folder = tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True)
-        scratch = Path(stack.enter_context(folder)).resolve()
-        if order.file:
-            content = scratch / "content"
-            # Code that never names the content may be streaming a file too large to load.
-            _write_text(order.file if "file_content" in order.code.lower() else None, content)
-            place.variables.update({"FILE_PATH": str(order.file), CONTENT_VARIABLE: str(content)})
-        planned = steps(order.language, Job(order.code, scratch, place, bool(order.file)))
-    except OSError as error:
-        raise BadInput(f"Cannot prepare the script: {error}. Check the space and permissions of TMPDIR.") from error
+    folder = tempfile.TemporaryDirectory(prefix="ctx-", dir=parent, ignore_cleanup_errors=True)
+    scratch = Path(stack.enter_context(folder)).resolve()
+    if order.file:
+        content = scratch / "content"
+        # Code that never names the content may be streaming a file too large to load.
+        _write_text(order.file if "file_content" in order.code.lower() else None, content)
+        place.variables.update({"FILE_PATH": str(order.file), CONTENT_VARIABLE: str(content)})
+    planned = steps(order.language, Job(order.code, scratch, place, bool(order.file)))
     confined = workspace.guard.confine(Command([], str(order.cwd), place.variables), scratch, order.file)
     return [
         replace(confined, argv=list(map(str, step.argv)), stdin_path=str(step.stdin or os.devnull)) for step in planned

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from ctxmode.digest.choose import digest, failures_in
 from ctxmode.digest.model import Request
+from ctxmode.errors import StoreError
 from ctxmode.index.sources import FILE, PAGE, RUN, Source
 from ctxmode.memory.notes import fix_line
 from ctxmode.run.status import Status
@@ -17,6 +18,8 @@ from ctxmode.text.words import matcher
 from ctxmode.tools.history import History
 from ctxmode.tools.stores import Stores
 
+NOT_KEPT = "(not kept)"
+"""Stands where the handle would."""
 MAX_NAME_BYTES = 160
 # Colour codes can be most of an output's bytes, so one this many times the budget may still fit.
 MAX_SHRINK = 8
@@ -56,7 +59,7 @@ def headline(workspace: Stores, source: Source, max_bytes: int, *, sized: bool =
         status = Status.load(source.facts)
         facts = " · ".join([status.headline(), *amounts, *status.remarks(source.lines)])
         name = label and f"[{one_line(label, min(60, max_bytes - size(facts) - 10))}] "
-        return clip(f"{source.handle} {name}{facts}", max_bytes)
+        return clip(f"{source.handle or NOT_KEPT} {name}{facts}", max_bytes)
     remarks = ["untrusted web content"] * (source.kind == PAGE)
     facts = " · ".join(["", *amounts, *remarks])
     name = clip(name_of(workspace, source), max_bytes - size(f"{source.handle} {facts}"))
@@ -99,7 +102,7 @@ def note_fixes(workspace: Stores, run: Source) -> Source:
         return run
     output = ends_of(workspace, run, SAMPLED_BYTES if has_failed else PIPED_BYTES)
     ids = [item.id for item in notes.describing(output)] if has_failed or names_an_error(output) else []
-    if ids:
+    if ids and run.handle:
         with workspace.sources.edit() as edit:
             edit.note(run, fixes=ids)
     return replace(run, facts={**run.facts, "fixes": ids})
@@ -107,7 +110,10 @@ def note_fixes(workspace: Stores, run: Source) -> Source:
 
 def fix_lines(workspace: Stores, runs: Sequence[Source], max_bytes: int) -> str:
     ids = list(dict.fromkeys(id_ for run in runs for id_ in run.facts.get("fixes", ())))
-    found = workspace.memory.find(workspace.notes.where._replace(ids=ids)) if ids else []
+    try:
+        found = workspace.memory.find(workspace.notes.where._replace(ids=ids)) if ids else []
+    except StoreError as error:
+        return clip(f"memory is not working: {error}", max_bytes)
     found = sorted(found, key=lambda item: ids.index(item.id))[: max(max_bytes // MIN_FIX_BYTES, 1)]
     return "\n".join(fix_line(item, min(max_bytes // len(found) - 1, MAX_FIX_BYTES)) for item in found)
 
@@ -178,6 +184,8 @@ def _is_text(line: Passage) -> bool:
 
 
 def _footer(source: Source, lines_shown: int) -> str:
+    if not source.handle:
+        return "The rest is not shown, and could not be kept."
     if source.is_binary:
         return f"Not shown: ctx_get {source.handle} with grep, or in a shell, ctx get {source.handle} --raw"
     hidden = source.lines - lines_shown

@@ -22,6 +22,7 @@ from ctxmode.settings import OFF
 from ctxmode.stats.ledger import host_cap
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
+from ctxmode.tools.damage import DamageNews
 from ctxmode.tools.forgetting import is_sweep_due, sweep
 from ctxmode.tools.guard import Guard
 from ctxmode.tools.stores import Stores
@@ -47,6 +48,7 @@ class Workspace(Stores):
         self.index = Index(project.data_folder, self.sources, project.base)
         self.runner = Runner()
         self.guard = Guard(project, self.settings, self.runner, trusts_paths=terminal_cwd is not None)
+        self.damage = DamageNews(self)
         self.closing = threading.Event()
         self._working = self._added_bytes = 0
         self._is_sweeping = False

@@ -136,8 +136,8 @@ def test_doctor_fails_with_a_fix_for_each_fault(bare_path, write):
     write(find_project().data_folder / "sources.db", "not a database" * 100)
     done = cli("doctor", "--json")
     failed = {row["check"]: row["detail"] for row in json.loads(done.stdout)["checks"] if row["result"] == "FAIL"}
-    assert done.returncode == 1 and set(failed) == {"ruby", "settings", "store"}
-    assert "libruby is gone" in failed["ruby"] and "Move it away" in failed["store"] and "colour" in failed["settings"]
+    assert done.returncode == 1 and set(failed) == {"ruby", "settings", "store", "set aside"}
+    assert "libruby is gone" in failed["ruby"] and "doctor --fix" in failed["store"] and "colour" in failed["settings"]
 
 
 def test_doctor_notices_a_server_that_cannot_start(bare_path, write, monkeypatch):

@@ -1,0 +1,63 @@
+"""Damaged databases, which are renamed and never deleted: NAME.damaged-WHEN, and once read, NAME.recovered-WHEN."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+DAMAGED, RECOVERED = ".damaged-", ".recovered-"
+
+
+def listed(folder: Path, state: str = DAMAGED, name: str = "") -> list[Path]:
+    """Those of one database, or of all in the folder. The oldest of each comes first."""
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (a glob would take a name's brackets for a pattern)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
+    found = (one for one in names if (one.startswith(name + state) if name else f".db{state}" in one))
+    return [folder / one for one in sorted(found) if not one.endswith(("-wal", "-shm"))]
+
+
+def original(file: Path) -> str:
+    return file.name.partition(DAMAGED)[0]
+
+
+def beside(file: Path, suffix: str) -> Path:
+    return file.with_name(file.name + suffix)
+
+
+def move(file: Path) -> None:
+    """The file goes first, so that nobody opens it without its log. `move_log` follows."""
+    now = time.time_ns()
+    when = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now // 10**9))
+    file.rename(beside(file, f"{DAMAGED}{when}-{now % 10**9 // 1000:06}"))
+
+
+def move_log(file: Path) -> None:
+    """A step of its own, so that whoever comes next can finish for a process that was killed."""
+    for latest in listed(file.parent, DAMAGED, file.name)[-1:]:
+        if beside(file, "-wal").exists() and not beside(latest, "-wal").exists():
+            beside(file, "-wal").rename(beside(latest, "-wal"))
+    # A log that is left belongs to a file that the user deleted, and would spoil the new one.
+    for suffix in ("-wal", "-shm"):
+        beside(file, suffix).unlink(missing_ok=True)
+
+
+def mark_recovered(file: Path) -> Path:
+    """It is not read again, so what the user forgets from now on stays forgotten."""
+    target = file.rename(file.with_name(file.name.replace(DAMAGED, RECOVERED)))
+    with suppress(FileNotFoundError):  # It had no log.
+        beside(file, "-wal").rename(beside(target, "-wal"))
+    return target
+
+
+@contextmanager
+def turn(lock: Path, wait_s: float) -> Iterator[None]:
+    """One process at a time. SQLite's lock works on every system, ends with its holder, and needs no free space."""
+    with closing(sqlite3.connect(lock, timeout=wait_s, isolation_level=None)) as holder:
+        lock.chmod(0o600)
+        holder.execute("PRAGMA journal_mode = OFF").fetchall()
+        holder.execute("BEGIN IMMEDIATE")
+        yield

@@ -1,0 +1,65 @@
+"""Which of a project's stores were set aside, and telling the model and the user so."""
+
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ctxmode import aside
+from ctxmode.config import Project, home
+from ctxmode.db import Database
+from ctxmode.errors import CtxError
+from ctxmode.memory.meaning import FILE_NAME as VECTORS
+from ctxmode.memory.meaning import Meaning
+from ctxmode.text.measure import size
+
+if TYPE_CHECKING:
+    from ctxmode.tools.stores import Stores
+
+DERIVED = ("index.db", VECTORS)
+
+
+def set_aside(stores: "Stores", state: str = aside.DAMAGED) -> list[Path]:
+    shared = Project(stores.repository, stores.repository).data_folder
+    files = [file for folder in (home(), stores.project.data_folder) for file in aside.listed(folder, state)]
+    return list(dict.fromkeys([*files, *aside.listed(shared, state, "history.db")]))
+
+
+def check_stores(stores: "Stores") -> list[str]:
+    """What is wrong with each."""
+    problems = []
+    with closing(Meaning("", home()).db) as vectors:
+        for database in [*stores.databases, *[vectors] * vectors.path.exists()]:
+            try:
+                database.check()
+            except CtxError as error:
+                problems.append(str(error))
+    return problems
+
+
+class DamageNews:
+    """A hook, another server or work in the background may be the one to find damage, and they have no reply."""
+
+    def __init__(self, stores: "Stores") -> None:
+        self._stores = stores
+        self._at_start = Database.replacements
+        self._seen: int | None = None
+        self._told: set[Path] = set()
+        self._lock = threading.Lock()
+
+    def take(self, reply: str, max_bytes: int) -> str:
+        """A line about files that the session has not been told of. If it does not fit, it waits for a later reply."""
+        if self._seen == (now := Database.replacements):
+            return ""
+        with self._lock:
+            files = [file for file in set_aside(self._stores) if file not in self._told]
+            names = dict.fromkeys(map(aside.original, files))
+            # A derived file has long been made again by the time that a new session starts.
+            news = [name for name in names if name not in DERIVED or now != self._at_start]
+            news = [name for name in news if f"{name} was damaged" not in reply]
+            line = f"{' and '.join(news)} was damaged, and is set aside. To recover it, run `ctx doctor --fix`."
+            if news and size(line) > max_bytes:
+                return ""
+            self._seen = now
+            self._told.update(files)
+            return line if news else ""
