@@ -175,3 +175,8 @@ def service_log(lines=3000):
         "   at TodoService.GetAll() in TodoService.cs:line 42",
     ]
     return "\n".join(rows) + "\n"
+
+
+def peak_bytes(pid):
+    """The most memory that the process has had. Linux only."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024

@@ -8,7 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ctxmode.config import find_project
+from ctxmode.config import find_project, home
+from ctxmode.memory.feed import RETRACTION
+from ctxmode.memory.items import EVENT_KINDS, MEMORY_KINDS, Where
+from ctxmode.memory.tokens import Tokens
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
@@ -36,7 +39,7 @@ def test_storing_and_digesting_need_only_the_standard_library():
 
 
 def test_a_store_of_format_1_opens_whole(ctx):
-    shutil.copytree(ROOT / "tests/stores/1", find_project().data_folder)
+    shutil.copytree(ROOT / "tests/stores/1", find_project().data_folder, ignore=lambda *_: ["memory.db", "history.db"])
     assert ctx.get(handle="r1", lines="-1").startswith("r1 exit 3")
     assert ctx.get(handle="r1", lines="2999").endswith("\n2999 line 2999 of a run that fills two blocks")
     assert "an older note" in ctx.get(handle="f1")
@@ -44,3 +47,30 @@ def test_a_store_of_format_1_opens_whole(ctx):
     assert "café" in ctx.search(queries="cafe", source="p1")
     assert ctx.reply("stats", scope="project").data["calls"] == 4
     assert ctx.sh("true").startswith("r2 ")
+
+
+def test_memory_and_history_of_format_1_open_whole(ctx):
+    find_project().data_folder.mkdir(parents=True)
+    shutil.copy(ROOT / "tests/stores/1/memory.db", home())
+    shutil.copy(ROOT / "tests/stores/1/history.db", find_project().data_folder)
+    memory, history = ctx.workspace.memory, ctx.workspace.history
+    with memory.edit() as edit:  # Notes and messages belong to a project's folder.
+        edit.sql("UPDATE items SET space = ? WHERE space = '/home/dev/project'", [str(find_project().root)])
+    assert {item.kind for item in memory.find(Where())} == {*MEMORY_KINDS, RETRACTION}
+    assert {item.kind for item in history.find(Where())} == set(EVENT_KINDS)
+    assert "Guard it" in ctx.search_memory(query="cafe")
+    assert "fixed before: m1" in ctx.sh("echo \"AttributeError: 'NoneType' object has no attribute 'total'\"; exit 1")
+    graph = ctx.reply("read_graph").structured
+    assert (graph["entities"][0]["observations"], graph["relations"][0]["relationType"]) == (["likes tea"], "owns")
+    assert "How does OrderService retry?" in ctx.search_conversations(query="retry")
+    assert "Prefers tabs" in ctx.GetMemories(userIdentifier="ann@example.com")
+    assert Tokens(memory).were_ever_made() and Tokens(memory).user_of("ctxm_fixture") == "ann@example.com"
+    texts = ["never use floats", "cart.py", "[ ] Add a test", "KeyError: total", "guarded now"]
+    assert all(text in ctx.get(handle=f"e{number}") for number, text in enumerate(texts, 1))
+    assert "e1 decision" in ctx.search(queries="floats", source="history")
+    assert ctx.save_memory(summary="A new note") == "Saved m9."
+
+
+def test_the_public_surface_changes_only_on_purpose():
+    script = runpy.run_path(str(ROOT / "scripts/surface.py"))
+    assert script["render"]() == script["FILE"].read_text(), "if it is meant, run: .venv/bin/python scripts/surface.py"

@@ -22,12 +22,14 @@ _LONG_LISTING = re.compile(
     r"(?:[^\W\d]+\.? +\d\d?|\d\d?\.? +[^\W\d]+\.?|[\d-]{10}) +[\d:]{4,5} (\S.*)"
 )
 _TREE = re.compile(r"((?:[│| ][ \xa0]{3})*)[├└|`][─-]{2} (.*)")
-_MATCH = re.compile(r"((?:[A-Z]:)?[^\s:]*[^\s:\d][^\s:]*):(?!:)(\d+:)?(.*)")
+_MATCH = re.compile(r"((?:[A-Z]:)?\d*+[^\s:\d][^\s:]*+):(?!:)(\d+:)?(.*)")
 _DIAGNOSTIC = re.compile(r"(?:\d+:)? *(?:(?:fatal )?error|warning|note|[A-Z]+\d{2,4}\b|[CEFW]:)")
 
 
 def is_listing(sample: list[str]) -> bool:
     def is_entry(line: str) -> bool:
+        if len(line) > MAX_LINE_CHARS:  # Base64 has slashes too.
+            return False
         line = line.removesuffix(":")
         return bool((_PATH.fullmatch(line) and line.count(" ") < 3) or _LONG_LISTING.match(line) or _TREE.match(line))
 

@@ -45,7 +45,7 @@ def readings(pattern: str) -> list[tuple["regex.Pattern[str]", str]]:
     if literal.pattern == pattern:
         return [(literal, "")]
     expressions = []
-    if math.prod(int(number) or 1 for number in regex.findall(r"\{(\d+)(?:,\d*)?\}", pattern)) <= MAX_REPEATS:
+    if can_compile(pattern):
         for spelling in dict.fromkeys([pattern, pattern.replace(r"\|", "|")]):  # The second is grep's own "or".
             with suppress(regex.error, RecursionError):  # Such as "f(x".
                 expressions.append((regex.compile(spelling, flags), ""))
@@ -54,6 +54,10 @@ def readings(pattern: str) -> list[tuple["regex.Pattern[str]", str]]:
     if not regex.search(r"[\\^$*+?|{]", pattern) and regex.search(r"[\[(]", pattern):
         return [as_text, *expressions]
     return [*expressions, as_text]
+
+
+def can_compile(pattern: str) -> bool:
+    return math.prod(int(number) or 1 for number in regex.findall(r"\{(\d+)(?:,\d*)?\}", pattern)) <= MAX_REPEATS
 
 
 def grep(source: Iterable[Passage], pattern: "regex.Pattern[str]", keep_chars: int) -> Matches:

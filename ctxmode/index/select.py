@@ -9,11 +9,17 @@ import jsonpath
 import regex
 
 from ctxmode.errors import BadInput
+from ctxmode.index.grep import MAX_PATTERN_CHARS, can_compile
+from ctxmode.index.paths import TimedPaths
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
 
 # Parsed JSON takes several times its size in memory.
 MAX_JSON_BYTES = 64_000_000
+# A small value takes about a hundred bytes once parsed, however few it had as text.
+MAX_VALUES = 5_000_000
+# A sane path takes a fraction of this, even if it visits every value.
+BASE_TIMEOUT_S, TIMEOUT_S_PER_MB = 2.0, 1.0
 # `items[].id`, `.[0]` and `.` are how jq writes them. Quoted text is matched too, so that it is passed over.
 _JQ_HABITS = re.compile(r"""'[^']*'|"[^"]*"|\[\]|(?<!\.)\.(?=\[|$)""")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
@@ -32,17 +38,24 @@ class _Number(float):
 
 def select(text: str, path: str) -> list[str]:
     """Each value as one line of JSON. A single list gives a line for each item, so that it can be paged."""
+    if len(path) > MAX_PATTERN_CHARS or not can_compile(path):
+        raise BadInput(f"select: the path has over {MAX_PATTERN_CHARS:,} characters, or huge repeats. Simplify it.")
+    if len(text) > MAX_VALUES and sum(map(text.count, ",[{")) > MAX_VALUES:
+        raise BadInput(f"select reads up to about {MAX_VALUES:,} values, and this has more. Use grep, or run jq.")
     try:
         document = _parse(text)
-        query = jsonpath.compile(_JQ_HABITS.sub(_standard, path.strip()) or "$")
-        values = [document] if isinstance(document, str) else query.findall(document)
+        paths = TimedPaths(BASE_TIMEOUT_S + TIMEOUT_S_PER_MB * len(text) / 1e6)
+        query = _JQ_HABITS.sub(_standard, path.strip()) or "$"
+        values = [document] if isinstance(document, str) else paths.values(query, document)
         if not values and isinstance(document, dict):
-            values = query.findall([document])  # It may be JSON Lines with one line.
+            values = paths.values(query, [document])  # It may be JSON Lines with one line.
         if len(values) == 1 and isinstance(values[0], list) and values[0]:
             values = values[0]
         if not values:
             raise BadInput(f'select: nothing at "{one_line(path, 80)}". The top level is {_shape(document)}.')
-        return [printable(_written(value)) for value in values]
+        return list(_lines(values, paths))
+    except TimeoutError:
+        raise BadInput("select: the path took too long. Simplify it (avoid nested repeats and `..`).") from None
     except (jsonpath.JSONPathError, re.error, regex.error, OverflowError, ValueError) as error:
         cause = one_line(str(error).partition("\n")[0], 100)
         raise BadInput(
@@ -50,6 +63,17 @@ def select(text: str, path: str) -> list[str]:
         ) from error
     except RecursionError:
         raise BadInput("select: the JSON is nested too deeply. Use grep or lines.") from None
+
+
+def _lines(values: list[Any], paths: TimedPaths) -> Iterator[str]:
+    """Under `..`, a value is written again for each one that holds it."""
+    room = 2 * MAX_JSON_BYTES
+    for value in values:
+        paths.left_s()
+        line = printable(_written(value))
+        if (room := room - len(line)) < 0:
+            raise BadInput("select: the path picks too much. Narrow it.")
+        yield line
 
 
 def _standard(found: re.Match[str]) -> str:

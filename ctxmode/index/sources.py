@@ -79,6 +79,7 @@ _HANDLE = re.compile(r"([a-z])([0-9]{1,18})")
 _COLUMNS = "id, kind, number, origin, format, session, created_at, size, lines, binary_size, complete, searchable, revision, facts"  # noqa: E501
 _AMONG = "IN (SELECT value FROM json_each(?))"
 BLOCKS_PER_READ = 16
+PAGES_PER_VACUUM = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +139,18 @@ class Sources:
     def edit(self) -> Iterator["Edit"]:
         with self.db.write() as connection:
             yield Edit(connection, self.db)
+
+    def discard(self, source: Source) -> None:
+        """Delete it on a nearly full disk, where the log has no room for blanked pages, nor for one long vacuum."""
+        with self.db.read() as connection:
+            blanks = connection.execute("PRAGMA secure_delete").fetchall()[0][0]
+            connection.execute("PRAGMA secure_delete = OFF").fetchall()
+            try:
+                connection.execute("DELETE FROM sources WHERE id = ?", (source.id,))
+                for _ in range(0, connection.execute("PRAGMA freelist_count").fetchall()[0][0], PAGES_PER_VACUUM):
+                    connection.executescript(f"PRAGMA incremental_vacuum({PAGES_PER_VACUUM}); PRAGMA wal_checkpoint")
+            finally:
+                connection.execute(f"PRAGMA secure_delete = {blanks:d}").fetchall()
 
     def get(self, handle: str) -> Source:
         parsed = _HANDLE.fullmatch(handle.strip().lower())

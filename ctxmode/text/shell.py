@@ -27,9 +27,16 @@ class Simple:
         self.writes: list[str] = []
 
 
-def commands(code: str, depth: int = 0) -> Iterator[Simple]:
+def commands(code: str) -> Iterator[Simple]:
     """Every part of lists, pipes and substitutions, and each again without a wrapper such as sudo or `sh -c`."""
-    for command in _split(code, depth):
+    return _commands(code, 0, set())
+
+
+def _commands(code: str, depth: int, seen: set[tuple[str, int]]) -> Iterator[Simple]:
+    if (code, depth) in seen:  # Wrappers within wrappers reach the same script in exponentially many ways.
+        return
+    seen.add((code, depth))
+    for command in _split(code, depth, seen):
         yield command
         words = command.words
         while words and (words[0] in _KEYWORDS or _ASSIGNMENT.match(words[0])):
@@ -45,19 +52,20 @@ def commands(code: str, depth: int = 0) -> Iterator[Simple]:
             yield Simple([name, *rest])
             is_script = name == "eval" or (name in _SHELLS and any(re.fullmatch(r"-\w*c\w*", word) for word in rest))
             if is_script and depth < MAX_DEPTH:
-                yield from commands(" ".join(rest if name == "eval" else [w for w in rest if w[:1] != "-"]), depth + 1)
+                script = " ".join(rest if name == "eval" else [word for word in rest if word[:1] != "-"])
+                yield from _commands(script, depth + 1, seen)
 
 
 def as_written(code: str) -> list[Simple]:
     """Each simple command once, without the variables set before it."""
-    found = [command for command in _split(code, 0) if command.words or command.writes]
+    found = [command for command in _split(code, 0, set()) if command.words or command.writes]
     for command in found:
         while command.words and _ASSIGNMENT.match(command.words[0]):
             del command.words[0]
     return found
 
 
-def _split(code: str, depth: int) -> Iterator[Simple]:
+def _split(code: str, depth: int, seen: set[tuple[str, int]]) -> Iterator[Simple]:
     command, word, target = Simple(), None, None
     heredocs: list[str] = []
     inner: list[str] = []
@@ -96,4 +104,4 @@ def _split(code: str, depth: int) -> Iterator[Simple]:
         (command.words if target is None else target).append(word)
     yield command
     for text in inner if depth < MAX_DEPTH else ():
-        yield from commands(text, depth + 1)
+        yield from _commands(text, depth + 1, seen)

@@ -81,6 +81,7 @@ def tokens(line: str) -> set[str]:
 
 def signatures(given: str, description: str) -> list[Signature]:
     """Any of these is the error. With no signature given, it is read from the memory's own words."""
+    given, description = ("\n".join(_lines(text)) for text in (given, description))
     if given:
         shorter = _parse(_ASIDE.split(given, 1)[0])
         # "KeyError when the cart is empty" must not come to stand for every KeyError.
@@ -116,7 +117,12 @@ def first_error(output: str) -> str:
 
 
 def names_an_error(output: str) -> bool:
-    return any(_TELLING.search(line) and not _PASSED.search(line) for line in output.split("\n"))
+    return any(_TELLING.search(line) and not _PASSED.search(line) for line in _lines(output))
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Only so much of a line is ever compared, and the patterns take quadratic time on a longer one."""
+    return (line[:MAX_LINE_CHARS] for line in text.split("\n"))
 
 
 def _parse(text: str) -> Signature:

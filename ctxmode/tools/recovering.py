@@ -11,7 +11,7 @@ from ctxmode import aside
 from ctxmode.errors import StoreError
 from ctxmode.index.sources import RUN, Edit
 from ctxmode.memory.graph.homes import EVERY_GRAPH
-from ctxmode.memory.items import ENTITY, Item, Where, new_uid
+from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
 from ctxmode.memory.sqlite import HAS_TOKENS, UNSURE, SqliteStore
 from ctxmode.memory.store import Edit as MemoryEdit
 from ctxmode.memory.store import words_of
@@ -62,7 +62,7 @@ def recover(call: Call) -> Iterator[Finding]:
 
 
 def _items(wreck: Wreck, store: SqliteStore, one: str, many: str, *, guards_a_server: bool = False) -> str:
-    recovered, clashes, lost = 0, [], []
+    recovered, lost = 0, []
     with store.db.write() as connection:
         edit = MemoryEdit(store, lambda query, values: connection.execute(query, values).fetchall())
         for record in _records(wreck, connection, "items"):
@@ -70,13 +70,10 @@ def _items(wreck: Wreck, store: SqliteStore, one: str, many: str, *, guards_a_se
             item = Item(**record | {"data": data})
             if not isinstance(data, dict):
                 lost.append(item.handle)
-            elif edit.find(Where(ids=[item.id])):
-                continue
             elif _insert(connection, "items", record):
                 store.index(edit.sql, item, words_of(item))
                 recovered += 1
-            elif item.kind == ENTITY:  # Any other item with the same uid has the same content.
-                clashes.append(str(data.get("name")))
+        _merge_graphs(edit)
         marks = {record["name"]: record for record in _records(wreck, connection, "marks")}
         remark = _tokens(edit, marks, is_whole="marks" not in wreck.broken)
         for record in marks.values():
@@ -84,11 +81,22 @@ def _items(wreck: Wreck, store: SqliteStore, one: str, many: str, *, guards_a_se
                 _insert(connection, "marks", record)
         edit.set_mark(EVERY_GRAPH, new_uid())
     parts = [f"recovered {count(recovered, one, many)}.", _losses(wreck, ["items"], lost)]
-    if clashes:
-        parts.append(
-            f"These entities were made again since, and stay as they are now: {clip(', '.join(clashes), 200)}."
-        )
     return " ".join(filter(None, [*parts, remark * guards_a_server]))
+
+
+def _merge_graphs(edit: MemoryEdit) -> None:
+    """An entity or relation may have been made again since the damage. The old one takes what the new one adds."""
+    first: dict[tuple[str, ...], Item] = {}
+    for item in edit.find(Where([ENTITY, RELATION]), order="added"):
+        key = (item.kind, item.space, str(item.data.get("name")) if item.kind == ENTITY else item.text)
+        if (old := first.setdefault(key, item)) is item:
+            continue
+        edit.remove(Where(ids=[item.id]))
+        known = old.data.get("observations", [])
+        if added := [one for one in item.data.get("observations", ()) if one not in known]:
+            data = {**old.data, "observations": [*known, *added]}
+            first[key] = old._replace(text="\n".join([old.text, *added]), data=data)
+            edit.update(first[key])
 
 
 def _tokens(edit: MemoryEdit, marks: dict[str, Record], *, is_whole: bool) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -36,6 +37,8 @@ SAVE_EVERY_S = 0.25
 HEARTBEAT_S = 3.0
 # How much of the end of the output is searched for something that the sandbox refused.
 EXPLAINED_BYTES = 1 << 15
+# A large output is given up while the disk has this much left, since deleting its start needs room too.
+SPARE_DISK_BYTES = 16_000_000
 _GONE = "It was purged, expired or set aside before this reply."
 _BY_LIMIT = {MEMORY: State.MEMORY_LIMIT, PROCESSES: State.PROCESS_LIMIT}
 
@@ -165,9 +168,7 @@ class Run:
         self._failure = cause
         if self.source.held is None and type(cause) is StoreError:  # The part that was stored has filled the disk.
             try:
-                with self._workspace.sources.edit() as edit:
-                    edit.delete([self.source])
-                self._workspace.sources.db.release_space()
+                self._workspace.sources.discard(self.source)
             except StoreError as error:
                 log.warning("The start of an output is left in the store: %s", error)
 
@@ -221,12 +222,15 @@ class Run:
             return False
 
     def _save(self, ending: Ending | None = None) -> None:
+        is_large = self._packer.has_a_batch
         blocks, self._totals = self._packer.take()
         self._last_status = self._status(ending)
         if not self._order.is_background:
             self._held.add(blocks)
         try:
             if not self._failure:
+                if is_large:
+                    _check_room(self._workspace.project.data_folder)
                 with self._workspace.sources.edit() as edit:
                     edit.append(self.source, blocks, self._totals, complete=self._state is not State.RUNNING)
                     edit.note(self.source, notices=self.notices or None, **asdict(self._last_status))
@@ -245,6 +249,15 @@ class Run:
             os.getpid(),
             time.time(),
         )
+
+
+def _check_room(folder: Path) -> None:
+    try:
+        is_full = shutil.disk_usage(folder).free < SPARE_DISK_BYTES
+    except OSError as error:
+        raise StoreError(f"Cannot use {folder}: {error.strerror}. Check it, or set CTXMODE_HOME.") from error
+    if is_full:
+        raise StoreError(f"The disk of {folder} is nearly full. Free some space, or set CTXMODE_HOME to another one.")
 
 
 def reply_to(runs: Sequence[Run], render: Callable[[list[Source]], Reply]) -> Reply:

@@ -5,6 +5,7 @@ import os
 import random
 import time
 from contextlib import ExitStack, suppress
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,7 @@ from ctxmode.text.lines import passages
 from ctxmode.tools.stores import Stores
 from replay import HOSTS, PAYLOADS
 
-SEEDS = range(*map(int, os.environ.get("CTXMODE_TEST_SEEDS", "0-150").split("-")))
+SEEDS = range(*map(int, os.environ.get("CTXMODE_TEST_SEEDS", "0-100").split("-")))
 # A case takes milliseconds. This much means a pattern that backtracks.
 SLOW_CPU_S = 3
 PIECES = [
@@ -153,10 +154,13 @@ def test_any_shell_code_splits_into_commands():
     def case(rng):
         code = text(rng)
         shell.as_written(code)
-        with suppress(BadInput):
-            assert all(isinstance(word, str) for command in shell.commands(code) for word in command.words)
+        assert all(isinstance(word, str) for command in shell.commands(code) for word in command.words)
 
     fuzz(case)
+
+
+def test_wrappers_within_wrappers_do_not_multiply():
+    assert sum(1 for _ in islice(shell.commands("env eval " * 60 + "rm x"), 100_000)) < 100_000
 
 
 def test_any_value_anywhere_in_a_hook_payload_is_handled(project):

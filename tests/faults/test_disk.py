@@ -1,0 +1,89 @@
+"""A run is answered when its output cannot be stored. The disks are real: a small tmpfs in a mount namespace."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from ctxmode.config import home
+from ctxmode.index.blocks import Packer
+from ctxmode.index.held import Held
+from ctxmode.index.sources import RUN, Source
+from ctxmode.text.chunk import Format
+from ctxmode.text.lines import numbered
+from support import CTX, Wire, cli, peak_bytes, service_log, skip_unless_required
+
+FILL = "{ cat /dev/zero > $CTXMODE_HOME/filler || true; } 2> /dev/null"
+FIRST_RUN = shlex.join([*CTX, "run", "true"]) + " > /dev/null"
+DISKS = {
+    "full": FILL,
+    "full, with a store": f"{FIRST_RUN}; {FILL}",
+    "read-only, with a store": f"{FIRST_RUN}; mount -o remount,ro,bind $CTXMODE_HOME",
+    "full, with TMPDIR on it": f"mkdir $CTXMODE_HOME/../tmp; export TMPDIR=$CTXMODE_HOME/../tmp; mount -t tmpfs -o size=4k none $TMPDIR; {FILL}",
+}
+
+
+@pytest.fixture
+def on_disk():
+    """The command, with CTXMODE_HOME on a disk of 28 MB that the script has prepared."""
+    home().mkdir()
+    mount = "set -e; mount -t tmpfs -o size=28m none $CTXMODE_HOME"
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "sh", "-c", mount], capture_output=True).returncode:
+        skip_unless_required("unshare", "mount namespaces do not work here")
+    return lambda script, *command: ["unshare", "-rm", "sh", "-c", f'{mount}; {script}; exec "$@"', "-", *CTX, *command]
+
+
+def assert_answered(text, status=3):
+    assert f"exit {status}" in text and "NullReferenceException" in text and "could not be kept" in text, text
+    assert not re.search(r"\br\d+\b|ctx_get", text) and len(text.encode()) <= 7500
+
+
+@pytest.mark.parametrize("disk", DISKS)
+def test_a_server_answers_runs_without_a_disk(disk, on_disk, write):
+    write("log", service_log())
+    with Wire(command=on_disk(DISKS[disk], "serve")) as wire:
+        assert_answered(wire.sh("cat log; exit 3"))
+        assert_answered(wire.call("ctx_batch_execute", commands=["echo hi", "cat log; exit 3"], queries=["null"]))
+        assert re.fullmatch(r"\(not kept\) exit 0 .*could not be kept.*\nhi", wire.sh("echo hi"), re.S)
+        assert "CTXMODE_HOME" in wire.sh("touch started", background=True)
+
+
+def test_ctx_run_exits_with_the_status_on_a_full_disk(on_disk, write):
+    write("log", service_log())
+    done = subprocess.run(on_disk(FILL, "run", "cat log; exit 3"), capture_output=True, text=True)
+    assert done.returncode == 3 and "Traceback" not in done.stderr
+    assert_answered(done.stdout)
+
+
+def test_ctx_run_works_when_its_home_cannot_be_made(write, monkeypatch):
+    monkeypatch.setenv("CTXMODE_HOME", "/proc/ctxmode" if sys.platform == "linux" else "/System/ctxmode")
+    write("log", service_log())
+    done = cli("run", "cat log; exit 3")
+    assert done.returncode == 3
+    assert_answered(done.stdout.decode())
+
+
+def test_a_disk_that_fills_during_a_large_run_costs_bounded_memory_and_is_freed(on_disk, write):
+    write("log", service_log())
+    with Wire(command=on_disk("true", "serve")) as wire:
+        assert wire.sh("echo before").startswith("r1 ")
+        text = wire.sh("head -c 30000000 /dev/urandom | base64 -w 999; cat log; exit 3")
+        assert_answered(text)
+        assert "start and end only" in text and peak_bytes(wire.process.pid) < 200e6
+        assert wire.sh("echo after").startswith("r3 ") and "before" in wire.call("ctx_get", handle="r1")
+        assert wire.sh("head -c 3000000 /dev/urandom").startswith("r4 ")
+
+
+def test_lines_held_around_a_gap_are_whole_and_keep_their_numbers(ctx):
+    packer, held = Packer(), Held(200_000)
+    for start in range(1, 400_001, 5000):
+        packer.write("".join(f"{n}\n" for n in range(start, start + 5000)).encode())
+        blocks, totals = packer.take()
+        held.add(blocks)
+    source = Source(0, RUN, 0, "", Format.LOG, "", 0, *totals, held=held.blocks)
+    lines = list(numbered(ctx.workspace.sources.passages(source)))
+    assert held.has_gap and (lines[0].text, lines[-1].text) == ("1", "400000")
+    assert all(line.text == str(line.first_line) for line in lines)
