@@ -1,6 +1,6 @@
 """Write tests/surface.txt: every name that users and their scripts rely on. A test fails when it changes."""
 
-import re
+import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -41,10 +41,9 @@ def commands(path, command):
 
 
 def variables():
-    """Those that the reference lists, and any other of ours that the code reads."""
-    listed = re.findall(r'^    "([A-Z_]+)": ', (ROOT / "scripts/reference.py").read_text("utf-8"), re.M)
+    """Those that the reference lists. One that the code no longer names drops out."""
     code = "".join(file.read_text("utf-8") for file in (ROOT / "ctxmode").rglob("*.py"))
-    return sorted({*listed, *re.findall(r'"(CTXMODE_[A-Z_]+)"', code)})
+    return [name for name in runpy.run_path(str(ROOT / "scripts/reference.py"))["VARIABLES"] if f'"{name}"' in code]
 
 
 def lines():

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from ctxmode.digest.signals import template
+from ctxmode.text.decode import printable
 
 FATAL, ERROR, WARN, INFO, DEBUG = "FATAL", "ERROR", "WARN", "INFO", "DEBUG"
 _SPELLINGS = {
@@ -117,7 +118,7 @@ def _from_json(line: str) -> Event | None:
         return None
     cause = first(_CAUSE_KEYS) or ""
     cause = cause.get("message", "") if isinstance(cause, dict) else str(cause).strip().rpartition("\n")[2]
-    return Event(_json_time(time), _json_level(level), status, _kind(f"{said or ' '.join(record)} {cause}"))
+    return Event(_json_time(time), _json_level(level), status, _kind(printable(f"{said or ' '.join(record)} {cause}")))
 
 
 def _json_level(level: object) -> str:

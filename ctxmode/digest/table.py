@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Row, note
+from ctxmode.text.decode import printable
 from ctxmode.text.measure import count, one_line
 
 BATCH_ROWS = 2000
@@ -128,8 +129,9 @@ _TYPE_NAMES = {
 
 
 def _label(value: Any) -> str:
+    """JSON can spell half a character, which could not be sent."""
     if isinstance(value, str):
-        return value[:MAX_VALUE_CHARS] or '""'
+        return printable(value[:MAX_VALUE_CHARS]) or '""'
     if isinstance(value, list | dict):
         return f"{_TYPE_NAMES[type(value)]} of {len(value)}"
     return "null or absent" if value is None else str(value).lower()
@@ -194,5 +196,5 @@ class Table:
             if inner and depth < MAX_DEPTH and 0 < len(set().union(*inner)) <= MAX_FIELDS // 3:
                 columns |= self._columns(inner, f"{prefix}{name}.", depth + 1)
             else:
-                columns[prefix + name] = values
+                columns[printable(prefix + name)] = values
         return columns

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from ctxmode.text.patterns import lazy
@@ -20,7 +21,10 @@ _FILLER = STOP_WORDS | frozenset(
     """after err error errors exception fail failed failing fails failure fatal line occurred occurs raised raises test
     tests thrown throws while during exit code ms sec seconds id""".split()  # noqa: SIM905
 )
-_PLACE = lazy(r"""File "[^"]*", line \d+|[\w./\\~:@-]*\.\w{1,6}(?::(?:line )?\d+|\(\d+[,)]|,? (?:on )?line \d+)""")
+_PLACE = lazy(
+    r"""File "[^"]*", line \d+|(?<![\w./\\~:@-])[\w./\\~:@-]*\.\w{1,6}"""
+    r"""(?::(?:line )?\d+|\(\d+[,)]|,? (?:on )?line \d+)"""
+)
 _NO_FOLDERS = lazy(
     r"(?<![\w/])(?<!GET )(?<!POST )(?<!PUT )(?<!DELETE )(?<!PATCH )"
     r"(?:[A-Za-z]:|~|\.*)[/\\](?:[^\s'\"/\\]*[/\\])*"
@@ -62,7 +66,8 @@ class Clause(NamedTuple):
 Signature = tuple[Clause, ...]
 
 
-def tokens(line: str) -> set[str]:
+@lru_cache(MAX_TRIED)  # Each signature is tried on the same lines.
+def tokens(line: str) -> frozenset[str]:
     """The words that stay the same from one occurrence to the next."""
     line = line[:MAX_LINE_CHARS]
     found = {*_STATUS.findall(line), *_SITE.findall(line), *_ASSERTED.findall(line.partition("assert ")[2])}
@@ -76,7 +81,7 @@ def tokens(line: str) -> set[str]:
             word = "" if is_id and (len(word) > 4 or not word.isalpha()) else word
         found.add((status or code or word).lower())
     # In quotes, even a letter or a common word is what the error is about.
-    return {word for word in found if len(word) > 1} - _FILLER | set(_QUOTED_WORD.findall(line.lower()))
+    return frozenset({word for word in found if len(word) > 1} - _FILLER).union(_QUOTED_WORD.findall(line.lower()))
 
 
 def signatures(given: str, description: str) -> list[Signature]:
@@ -92,7 +97,7 @@ def signatures(given: str, description: str) -> list[Signature]:
         if error := _ERROR_NAME.search(line):
             rest = _ASIDE.split(line[error.start(1) :], 1)[0]
             found += [_parse(re.split(r"[.;] | by | was | is caused", rest)[0]), _apart(rest)]
-    return [signature for signature in found if sum(len(clause.words) for clause in signature) > 1]
+    return [signature for signature in dict.fromkeys(found) if sum(len(clause.words) for clause in signature) > 1]
 
 
 def is_shown(signature: Signature, text: str, lowered: str) -> bool:
@@ -136,7 +141,7 @@ def _parse(text: str) -> Signature:
 def _apart(text: str) -> Signature:
     """Only its names, each of which may stand on a line of its own."""
     named = ("".join(found) for found in _NAME.findall(_PLACE.sub(" ", text)))
-    return tuple(Clause(words, words) for name in named if (words := frozenset(tokens(_stem(name)))))
+    return tuple(Clause(words, words) for name in named if (words := tokens(_stem(name))))
 
 
 def _stem(name: str) -> str:
@@ -144,7 +149,7 @@ def _stem(name: str) -> str:
 
 
 def _clause(text: str) -> Clause:
-    words = frozenset(tokens(text))
+    words = tokens(text)
     named = tokens(" ".join(f"'{quoted}'" if quoted else name for quoted, name in _NAME.findall(text)))
     return Clause(
         words,

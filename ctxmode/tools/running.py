@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ctxmode.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError
+from ctxmode.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError, StoreTooNew
 from ctxmode.index.blocks import Packer
 from ctxmode.index.files import read_file
 from ctxmode.index.held import HELD_BYTES, Held
@@ -87,6 +87,8 @@ class Run:
             self.source = Source(0, RUN, 0, code, Format.LOG, call.session, time.time(), facts=facts, held=())
             try:
                 self._register()
+            except StoreTooNew:
+                raise  # Every run would go unkept until the user upgrades, so that is the thing to say.
             except StoreError as error:
                 self._give_up_storing(error)
             self._scratch = stack.pop_all()
@@ -169,6 +171,7 @@ class Run:
         if self.source.held is None and type(cause) is StoreError:  # The part that was stored has filled the disk.
             try:
                 self._workspace.sources.discard(self.source)
+                self._workspace.index.drop([self.source.id])
             except StoreError as error:
                 log.warning("The start of an output is left in the store: %s", error)
 

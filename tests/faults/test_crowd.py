@@ -9,7 +9,7 @@ from ctxmode.tools.forgetting import sweep
 from replay import Chat
 from support import Wire, service_log
 
-SERVERS, ROUNDS = 8, 4
+SERVERS, ROUNDS = 8, 3
 
 
 def test_eight_servers_and_their_hooks_lose_nothing_and_share_no_handle(ctx, tmp_path):

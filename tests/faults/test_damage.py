@@ -23,7 +23,13 @@ from services import HttpServer
 from support import cli
 
 PAGE = 4096
-TABLES = {"sources.db": "sources", "index.db": "state", "stats.db": "calls", "history.db": "items", "memory.db": "items"}
+TABLES = {
+    "sources.db": "sources",
+    "index.db": "state",
+    "stats.db": "calls",
+    "history.db": "items",
+    "memory.db": "items",
+}
 
 
 @contextmanager

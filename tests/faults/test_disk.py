@@ -5,10 +5,11 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from ctxmode.config import home
+from ctxmode.config import find_project, home
 from ctxmode.index.blocks import Packer
 from ctxmode.index.held import Held
 from ctxmode.index.sources import RUN, Source
@@ -31,7 +32,10 @@ def on_disk():
     """The command, with CTXMODE_HOME on a disk of 28 MB that the script has prepared."""
     home().mkdir()
     mount = "set -e; mount -t tmpfs -o size=28m none $CTXMODE_HOME"
-    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "sh", "-c", mount], capture_output=True).returncode:
+    if (
+        not shutil.which("unshare")
+        or subprocess.run(["unshare", "-rm", "sh", "-c", mount], capture_output=True).returncode
+    ):
         skip_unless_required("unshare", "mount namespaces do not work here")
     return lambda script, *command: ["unshare", "-rm", "sh", "-c", f'{mount}; {script}; exec "$@"', "-", *CTX, *command]
 
@@ -74,7 +78,7 @@ def test_a_disk_that_fills_during_a_large_run_costs_bounded_memory_and_is_freed(
         assert_answered(text)
         assert "start and end only" in text and peak_bytes(wire.process.pid) < 200e6
         assert wire.sh("echo after").startswith("r3 ") and "before" in wire.call("ctx_get", handle="r1")
-        assert wire.sh("head -c 3000000 /dev/urandom").startswith("r4 ")
+        assert Path(f"/proc/{wire.process.pid}/root{find_project().data_folder}/sources.db").stat().st_size < 1e6
 
 
 def test_lines_held_around_a_gap_are_whole_and_keep_their_numbers(ctx):

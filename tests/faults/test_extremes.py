@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from ctxmode.index import select
 from support import Wire, peak_bytes
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads and caps memory through Linux's own calls")
@@ -24,7 +25,9 @@ def ask(project):
         def ask(tool, **arguments):
             started = time.monotonic()
             text, peak = wire.call(tool, **arguments), peak_bytes(wire.process.pid)
-            print(f"{time.monotonic() - started:5.2f} s {peak / 1e6:4.0f} MB {tool} {str(arguments)[:70]} {text[:70]!r}")
+            print(
+                f"{time.monotonic() - started:5.2f} s {peak / 1e6:4.0f} MB {tool} {str(arguments)[:70]} {text[:70]!r}"
+            )
             assert len(text.encode()) <= 7500 and "internal error" not in text and peak < MAX_PEAK_BYTES, text
             return text
 
@@ -68,11 +71,18 @@ def test_a_pathological_pattern_is_refused_or_taken_as_text(ask, write):
     assert "limit is 2,000" in ask("ctx_get", handle="r1", grep="(" * 50_000)
 
 
-def test_a_path_that_explodes_is_refused(ask, write):
+def test_a_path_that_explodes_is_refused(ctx, write, monkeypatch):
+    monkeypatch.setattr(select, "BASE_TIMEOUT_S", 0.2)
     write("a.json", '[{"a":"' + "a" * 60 + '!"},' + "[" * 60 + "1,2" + "]" * 60 + "]")
-    sh(ask, "cat a.json")
-    for path in ("$[?@" + "..*" * 9 + ".x]", "$[?match(@.a, '(a|aa)+')]", "$[?@.a =~ /(a|aa)+/]", "$" + "..*" * 9, "$[1]" + "[0,0]" * 40):
-        assert "select: " in ask("ctx_get", handle="r1", select=path)
+    ctx.sh("cat a.json")
+    for path in (
+        "$[?@" + "..*" * 9 + ".x]",
+        "$[?match(@.a, '(a|aa)+')]",
+        "$[?@.a =~ /(a|aa)+/]",
+        "$" + "..*" * 9,
+        "$[1]" + "[0,0]" * 40,
+    ):
+        assert "took too long" in ctx.error("get", handle="r1", select=path)
 
 
 def test_a_query_of_10_000_words_is_refused_or_answered(ask):

@@ -100,7 +100,9 @@ def test_any_bytes_decode_and_keep_their_lines():
         assert printable(raw.decode(errors="surrogateescape")) == decode(raw)
         assert 0 <= char_boundary(raw, at := rng.randint(0, len(raw))) <= at
         looks_binary(raw)
-        assert sum(one.text.count("\n") + 1 for one in passages(split(rng, raw))) == len(raw.splitlines() and raw.removesuffix(b"\n").split(b"\n"))
+        assert sum(one.text.count("\n") + 1 for one in passages(split(rng, raw))) == len(
+            raw.splitlines() and raw.removesuffix(b"\n").split(b"\n")
+        )
 
     fuzz(case)
 
@@ -108,7 +110,9 @@ def test_any_bytes_decode_and_keep_their_lines():
 def test_any_bytes_have_a_digest_that_fits():
     def case(rng):
         name = rng.choice(["", "", "a.py", "a.md", "a.csv", "a.json", "a.log"])
-        request = Request(rng.choice([0, 200, 4000]), rng.choice([None, True, False]), rng.choice(["", text(rng)[:40]]), name=name)
+        request = Request(
+            rng.choice([0, 200, 4000]), rng.choice([None, True, False]), rng.choice(["", text(rng)[:40]]), name=name
+        )
         rows = digest(passages(split(rng, data(rng))), request).rows
         assert sum(len(row.encode()) + 1 for row in rows) <= request.budget_bytes
 
@@ -118,7 +122,9 @@ def test_any_bytes_have_a_digest_that_fits():
 def test_chunks_cover_any_bytes_once():
     def case(rng):
         raw, at = data(rng), 0
-        for chunk in chunks(raw, rng.choice(list(Format)), rng.choice(["a.py", "a.c", "a.go", "a.js", ""]), is_whole=rng.random() < 0.8):
+        for chunk in chunks(
+            raw, rng.choice(list(Format)), rng.choice(["a.py", "a.c", "a.go", "a.js", ""]), is_whole=rng.random() < 0.8
+        ):
             assert chunk.start == at < chunk.end
             (chunk.heading + chunk.names).encode()
             at = chunk.end
@@ -133,7 +139,11 @@ def test_any_query_is_answered_or_refused(ctx):
 
     def case(rng):
         query = text(rng)
-        for reply in (ctx.reply("search", queries=[query]), ctx.reply("search_memory", query=query), ctx.reply("get", handle="f1", **{rng.choice(["grep", "lines"]): query})):
+        for reply in (
+            ctx.reply("search", queries=[query]),
+            ctx.reply("search_memory", query=query),
+            ctx.reply("get", handle="f1", **{rng.choice(["grep", "lines"]): query}),
+        ):
             assert "internal error" not in reply.text and "Cannot use" not in reply.text, reply.text
 
     fuzz(case)
