@@ -66,6 +66,8 @@ class Survey:
         self._troubles = 0
         self._combinations: Counter[tuple[str, ...]] = Counter()
         self._previous: Passage | None = None
+        self._repeated: tuple[str, Line] | None = None
+        """If the last passage was all of one shape: its first line, and the line that stands for it."""
         self._owed = 0
         self._heads: dict[int, list[Line]] = {}
 
@@ -95,6 +97,10 @@ class Survey:
             self._kept[line.number, line.offset] = line
 
     def _group(self, passage: Passage) -> None:
+        if self._repeated and not self._owed and (copies := _copies(self._repeated[0], passage.text)):
+            self._repeated[1].copies += copies  # A runaway loop prints one line, far faster than lines can be split.
+            self._previous = passage
+            return
         view = _View(passage, self._prefix)
         self._keep_around(view, 0, 0, self._owed)
         shapes = self._shaper.shapes(view.text)
@@ -118,6 +124,8 @@ class Survey:
                     line = self._place(view, shapes.index(shape), shape, words, key)
                 cached[shape] = line
             line.copies += count
+        is_uniform = len(counts) == 1 and view.text is passage.text
+        self._repeated = (view.text.partition("\n")[0], cached[shapes[0]]) if is_uniform else None
         if self._wanted:
             self._keep_wanted(view)
             self._note_heads(view, view.size)
@@ -217,6 +225,12 @@ class _View:
         if self._parts is not None:
             return self._parts[index] if self._parts else None
         return next(lines_of(Passage(self._first + index, self._texts[index]), self._prefix), None)
+
+
+def _copies(line: str, text: str) -> int:
+    """How many lines the text has, if each is this one. Otherwise 0."""
+    copies = (len(text) + 1) // (len(line) + 1)
+    return copies if f"{line}\n" * copies == f"{text}\n" else 0
 
 
 def _cost(passage: Passage) -> int:

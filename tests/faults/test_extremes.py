@@ -1,5 +1,6 @@
 """Input at and beyond the limits in docs/limits.md, given to a server under a cap. `-s` prints time and memory."""
 
+import re
 import resource
 import sys
 import time
@@ -40,7 +41,9 @@ def sh(ask, code):
 
 def test_yes_is_stopped_at_the_output_limit(write, request):
     write(".ctxmode.toml", "[sandbox]\nmax_output_bytes = 50_000_000")  # The default only takes longer.
-    assert sh(request.getfixturevalue("ask"), "yes").startswith("r1 stopped at the output limit")
+    text = sh(request.getfixturevalue("ask"), "yes")
+    lines = re.match(r"r1 stopped at the output limit .* ([\d,]+) lines", text)[1]
+    assert f"×{lines.replace(',', '')} y" in text, text
 
 
 def test_a_line_of_50_mb_is_digested_and_read(ask, write):
