@@ -46,7 +46,7 @@ def standard_library(folder):
 def modules(folder, number):
     """Small source files in folders of a hundred, with a vocabulary that goes on growing."""
     rng = random.Random(0)
-    common = "parse url read zip file decimal rounding socket timeout thread pool value item user order".split()  # noqa: SIM905
+    common = "parse url read zip file decimal rounding socket timeout thread pool value item user order".split()
 
     def name():
         return f"{rng.choice(common)}_{''.join(rng.choices('abcdeilmnorstu', k=rng.randint(2, 5)))}"

@@ -14,7 +14,7 @@ from ctxmode.text.words import STOP_WORDS
 MAX_ROWS = 3000
 MAX_LINE_CHARS = 300
 _SOURCE_ENDINGS = frozenset(
-    "c cc cpp cs ex go h hpp java js jsx kt lua mjs php pl pm py rb rs scala sh swift ts tsx".split()  # noqa: SIM905
+    "c cc cpp cs ex go h hpp java js jsx kt lua mjs php pl pm py rb rs scala sh swift ts tsx".split()
 )
 _COMMIT = re.compile(r"commit [0-9a-f]{7,}")
 _CODE_LIKE = re.compile(r"[;{}:,)]$|^\s*(?:#|//|/?\*|import |from |return |end$)| = ")

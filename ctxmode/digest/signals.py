@@ -29,7 +29,7 @@ class Role(Enum):
 _TROUBLE_WORDS = """err fail fatal exception panic traceback assert critical severe found such denied refused cannot
     can't could unable fault abort kill timed caused expect received actual got left right invalid missing undefined
     unresolved crash deadlock exit memory dumped uncaught unhandled mismatch conflict not recipe
-    illegal unrecogni""".split()  # noqa: SIM905
+    illegal unrecogni""".split()
 _SUMMARY_WORDS = ("test", "pass", "fail", "error", "warning", "offen", "success", "check")
 _ADVICE = (
     "entering directory", "leaving directory", "complete log of this run", "additional logging output",

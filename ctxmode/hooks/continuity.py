@@ -65,7 +65,7 @@ def with_answer(event: Event) -> Event:
     """Most hosts leave the final answer out of the event."""
     from ctxmode.hosts.transcripts import final_answer
 
-    deadline = time.monotonic() + FLUSH_WAIT_S * os.path.isfile(event.transcript)  # noqa: PTH113 (never raises)
+    deadline = time.monotonic() + FLUSH_WAIT_S * os.path.isfile(event.transcript)
     while not (answer := final_answer(event.transcript)) and time.monotonic() < deadline:
         time.sleep(0.03)
     return event._replace(text=answer)

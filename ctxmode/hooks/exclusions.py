@@ -16,9 +16,9 @@ def is_excluded(path: Path, base: Path) -> bool:
     if SECRET_FILE.fullmatch(path.name):
         return True
     for folder in (folder for folder in path.parents if folder.is_relative_to(base)):
-        if os.path.isfile(file := folder / OWN_IGNORE_FILE):  # noqa: PTH113 (never raises)
+        if os.path.isfile(file := folder / OWN_IGNORE_FILE):
             lines = plain(Transcoder().feed(file.read_bytes(), final=True)).split("\n")
-            name = path.relative_to(folder).as_posix() + "/" * os.path.isdir(path)  # noqa: PTH112
+            name = path.relative_to(folder).as_posix() + "/" * os.path.isdir(path)
             if (found := verdict(lines, name)) is not None:
                 return found
     return False

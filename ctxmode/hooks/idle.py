@@ -3,7 +3,7 @@
 A small file for each chat says where its project's stamp is, and whether the chat is owed something.
 """
 # Importing pathlib would take longer than all of this.
-# ruff: noqa: PTH103, PTH111, PTH113, PTH118, PTH120, PTH123
+# ruff: noqa: PTH103, PTH111, PTH118, PTH120, PTH123
 
 import os
 

@@ -14,8 +14,8 @@ from ctxmode.tools.stores import Stores
 LARGE_BYTES = 10_000
 FIX_BYTES = 500
 MAX_WORDS_CHECKED = 60
-_SHOWS_FILES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc".split())  # noqa: SIM905
-_SHOWS_DIFFS = frozenset("diff colordiff delta difft".split())  # noqa: SIM905
+_SHOWS_FILES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc".split())
+_SHOWS_DIFFS = frozenset("diff colordiff delta difft".split())
 
 
 def after(stores: Stores, event: Event) -> Response:
@@ -108,7 +108,7 @@ def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: b
     paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < 1000]
     if by_shell:  # A redirection also writes logs and devices.
         paths = [path for path in paths if path.is_relative_to(base) and path.suffix not in (".log", ".out", "")]
-        paths = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (never raises)
+        paths = [path for path in paths if os.path.isfile(path)]
     if paths := [path for path in paths if not is_excluded(path, base)]:
         with stores.chats.open(event.session) as chat:
             for path in paths:

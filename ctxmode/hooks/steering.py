@@ -138,7 +138,7 @@ def _for_file(stores: Stores, event: Event, name: str) -> Advice | None:
     from ctxmode.hooks.exclusions import is_excluded, located
 
     path, base = located(name, event.cwd or stores.project.root), stores.project.base
-    size = os.path.getsize(path) if os.path.isfile(path) else 0  # noqa: PTH113, PTH202 (never raises)
+    size = os.path.getsize(path) if os.path.isfile(path) else 0  # noqa: PTH202 (never raises)
     is_hidden = any(
         path.match(pattern) or path.is_relative_to(base / pattern) for pattern in stores.settings.sandbox_hide
     )

@@ -62,7 +62,7 @@ class DenyRules:
     def __init__(self, project: Path, others: Sequence[Path] = ()) -> None:
         claude, gemini, cursor = _files((project, *others), MANAGED, *map(os.environ.get, _VARIABLES))
         drop_ins = os.path.join(MANAGED, "managed-settings.d")  # noqa: PTH118 (this runs for every call)
-        if os.path.isdir(drop_ins):  # noqa: PTH112
+        if os.path.isdir(drop_ins):
             claude = claude | dict.fromkeys(sorted(Path(drop_ins).glob("*.json")), project)
         self._project = project
         self._rules = [rule for file, anchor in claude.items() for rule in _read(file, anchor)]
@@ -171,7 +171,7 @@ def _prefix(start: str) -> str:
 
 def _entries(file: Path, lists: Sequence[str], sign: str) -> list[re.Match[str]]:
     """A file that cannot be read stops everything only if it may hold a rule, which `sign` would show."""
-    if not os.path.isfile(file):  # noqa: PTH113 (never raises)
+    if not os.path.isfile(file):
         return []
     text = None
     try:

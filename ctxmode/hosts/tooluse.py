@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-SHELL, READ, EDIT, FETCH, PLAN, ASK, OURS, MCP, OTHER = "shell read edit fetch plan ask ours mcp other".split()  # noqa: SIM905
+SHELL, READ, EDIT, FETCH, PLAN, ASK, OURS, MCP, OTHER = "shell read edit fetch plan ask ours mcp other".split()
 VSCODE_TOOLS = ("run_in_terminal", "fetch_webpage", "replace_string_in_file", "multi_replace_string_in_file")
 _KINDS = {
     SHELL: "bash powershell shell run_in_terminal run_shell_command exec_command",
@@ -134,7 +134,7 @@ def _spill(tool: ToolUse) -> str:
     named = found[1].replace("\\", "/") if found else ""
     is_hosts = "-copilot-tool-output-" in named.rpartition("/")[2] or named.split("/")[-2:-1] == ["tool-results"]
     path = text_at(tool.response, "persistedOutputPath") or (named if is_hosts and "/../" not in named else "")
-    return path if os.path.isfile(path) and not os.path.islink(path) else ""  # noqa: PTH113, PTH114 (never raise)
+    return path if os.path.isfile(path) and not os.path.islink(path) else ""  # noqa: PTH114 (never raise)
 
 
 def _with_status(host: str, tool: ToolUse) -> ToolUse:

@@ -41,7 +41,7 @@ def exit_code(path: str, call: str) -> int | None:
 
 def compressed_since(path: str, position: int) -> tuple[bool, int] | None:
     """Whether Gemini has compacted past this position, and where the file now ends. None if there is no file."""
-    if not os.path.isfile(path):  # noqa: PTH113 (never raises)
+    if not os.path.isfile(path):
         return None
     with open(path, "rb") as file:  # noqa: PTH123
         file.seek(position)
@@ -52,7 +52,7 @@ def compressed_since(path: str, position: int) -> tuple[bool, int] | None:
 def _latest(path: str, holding: bytes = b"") -> Iterator[dict[str, Any]]:
     """The records, last first. There may be no file yet, and its last line may be half written."""
     lines: list[bytes] = []
-    if os.path.isfile(path):  # noqa: PTH113 (never raises)
+    if os.path.isfile(path):
         with open(path, "rb") as file:  # noqa: PTH123
             file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
             lines = file.read().split(b"\n")

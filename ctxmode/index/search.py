@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, takewhile
 from pathlib import PurePath
 
 from ctxmode.digest.signals import template
@@ -15,7 +15,7 @@ from ctxmode.index.fts import COUNTED, Index, Match, Scope
 from ctxmode.index.query import Query, understand
 from ctxmode.index.snippet import Hit, Unit, units_of
 from ctxmode.index.sources import FILE, Source, Sources
-from ctxmode.text.chunk import STEP, Format
+from ctxmode.text.chunk import STEP, Format, continues_record
 from ctxmode.text.definitions import assigned_name, defined_name
 from ctxmode.text.terms import phrase
 
@@ -36,6 +36,7 @@ OTHER_CHUNKS = 0.8
 # A word counts for less in the next line or sentence, and in the heading.
 BESIDE, IN_TITLE = 0.6, 0.6
 BESIDE_CHARS = 160
+TRACE_LINES = 5
 PAIR = 0.25
 # Below 1, a common word still counts for something beside a rare one.
 RARITY_POWER = 0.6
@@ -153,6 +154,8 @@ class _Ranker:
         for unit in [unit for unit in units if unit.cut_before or unit.cut_after]:
             lengths[unit.line] += len(unit.text) + LONG_LINE_CHARS * (unit.cut_before and unit is units[0])
         heaviest = sorted(compress(range(len(units)), weights), key=weights.__getitem__, reverse=True)
+        if source.format is Format.LOG:  # Hundreds of lines may weigh the same as the one that heads a trace.
+            heaviest[2:2] = [place - 1 for place in heaviest[:2] if place and continues_record(units[place].text)]
         own = {
             place: (COVERAGE * self._coverage(match, place) + self._exactness(unit.text, match))
             * (LONG_LINE if lengths[unit.line] > LONG_LINE_CHARS else 1)
@@ -185,6 +188,9 @@ class _Ranker:
     def _coverage(self, match: Match, place: int) -> float:
         units = self._pieces[match]
         own = self._found[units[place].text]
+        if self._sources[match.source_id].format is Format.LOG and not continues_record(units[place].text):
+            trace = takewhile(continues_record, (unit.text for unit in units[place + 1 : place + TRACE_LINES]))
+            own = own.union(*map(self._found.__getitem__, trace))  # A trace is its own record's, not the next one's.
         beside: set[int] = set()
         for step in (1, -1):
             other, passed = place + step, 0

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ctxmode.db import Database
 from ctxmode.errors import BadInput, SourceGone
+from ctxmode.index.codec import unpack
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
 from ctxmode.text.lines import Passage, passages
@@ -243,7 +244,7 @@ class Sources:
         if source.held is not None:
             for block, after in zip(source.held, [*source.held[1:], None], strict=False):
                 if block.start < end and (not after or after.start > start):
-                    yield zlib.decompress(block.data)[max(start - block.start, 0) : end - block.start]
+                    yield unpack(block.data)[max(start - block.start, 0) : end - block.start]
             return
         while start < end:
             with self.db.read() as connection:
@@ -257,7 +258,7 @@ class Sources:
                 raise _gone(source, "read")
             for block_start, packed in rows:
                 try:
-                    data = zlib.decompress(packed)[start - block_start : end - block_start]
+                    data = unpack(packed)[start - block_start : end - block_start]
                 except (zlib.error, TypeError):
                     data = b""
                 if not data or block_start > start:
@@ -411,7 +412,7 @@ def _gone(source: Source, use: str) -> SourceGone:
 
 def _passages_of(held: tuple[Block, ...]) -> Iterator[Passage]:
     """The lines that a gap cuts in two are left out, since a part would be quoted as the whole."""
-    step = len(zlib.decompress(held[0].data)) if held else 0
+    step = len(unpack(held[0].data)) if held else 0
     gap = next((place for place, block in enumerate(held) if block.start != place * step), len(held))
     for part in filter(None, (held[:gap], held[gap:])):
         first, last = (part[0].first_line + 1 if part[0].start else 1), part[-1] is not held[-1]
@@ -420,7 +421,7 @@ def _passages_of(held: tuple[Block, ...]) -> Iterator[Passage]:
 
 def _whole_lines(blocks: tuple[Block, ...], is_start_cut: bool, is_end_cut: bool) -> Iterator[bytes]:
     for block in blocks:
-        data = zlib.decompress(block.data)
+        data = unpack(block.data)
         if is_start_cut:
             _, newline, data = data.partition(b"\n")
             is_start_cut = not newline

@@ -64,7 +64,7 @@ def walk(top: Path, repository: Path | None, project: Path, filters: Filters, ti
             path = folder / entry.name
             if entry.name in VERSION_CONTROL:
                 continue
-            is_folder = os.path.isdir(path) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112 (never raises)
+            is_folder = os.path.isdir(path) if entry.is_symlink() else entry.is_dir()
             reason = chooser.objection(entry, is_folder, depth, rules) or _exclusion(path, is_folder, own_rules)
             if not reason and filters.follow_symlinks and (target := Path(os.path.realpath(path))) != path:
                 reason = filters.forbidden(target) or exclusion(target, project)

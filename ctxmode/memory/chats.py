@@ -8,6 +8,7 @@ from typing import Any
 
 from ctxmode.memory.items import ANSWER, EDIT, PROMPT, RUN, TODO, Item, Where, uid_of
 from ctxmode.memory.store import Edit, Store
+from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
 from ctxmode.text.patterns import lazy
 
@@ -56,7 +57,13 @@ class Chat:
 
     def ran(self, command: str, status: str, failed: bool | None, error: str, **more: str) -> Item | None:
         """`failed` is None where the host does not say."""
-        data = {"command": one_line(command, 300), "status": status, "failed": failed, "error": error, **more}
+        data = {
+            "command": one_line(printable(command), 300),
+            "status": status,
+            "failed": failed,
+            "error": error,
+            **more,
+        }
         text = "\n".join(filter(None, [command, status, error]))
         # A run's space is its command less the options, so that earlier runs of the same one are found at once.
         item = self.edit.add(

@@ -40,7 +40,7 @@ def message(role: str, content: str, space: str, owner: str = "", session: str =
 def workspace_of(path: str, top: Path) -> str:
     """One name for a repository, whichever of its folders or worktrees is given."""
     folder = top / os.path.expanduser(path.removeprefix("file://").replace("\0", ""))  # noqa: PTH111
-    if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
+    if not os.path.isdir(folder):
         return printable(path.rstrip("/\\") or path)
     base = repository_around(folder.resolve()) or folder.resolve()
     return printable(str(Project(base, base).repository))
@@ -67,13 +67,13 @@ class Conversations:
             return self._all
         private = self.store.marks("private:")  # For a folder that is no longer there to ask.
         others = [space for space in self.store.spaces(self._all) if space != self.here]
-        hidden = [s for s in others if (not is_shared(Path(s)) if os.path.isdir(s) else s in private)]  # noqa: PTH112
+        hidden = [s for s in others if (not is_shared(Path(s)) if os.path.isdir(s) else s in private)]
         return self._all._replace(not_spaces=hidden)
 
     def save(self, messages: Sequence[Item]) -> list[Item]:
         saved = []
         with self.store.edit() as edit:
-            for space in {item.space for item in messages if self._is_local and os.path.isdir(item.space)}:  # noqa: PTH112
+            for space in {item.space for item in messages if self._is_local and os.path.isdir(item.space)}:
                 edit.set_mark(f"private:{space}", None if is_shared(Path(space)) else True)
             for item in messages:
                 latest = edit.find(self._all._replace(space=item.space), TWINS_SEARCHED) if self._is_local else []

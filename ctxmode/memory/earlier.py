@@ -35,7 +35,7 @@ _COMMON = frozenset(
     know last let like line list look make many me method more need needs new next no not now ok okay old one only other
     out please problem project read remove repo repository return returns right run running same see set show some start
     still sure take tell test tests thanks think time try two up update use used using want way work working works
-    write wrong yes yesterday""".split()  # noqa: SIM905
+    write wrong yes yesterday""".split()
 )
 _NAME = lazy(r"\b(?:\w*[a-z0-9][A-Z]\w*|[A-Za-z]\w*_\w+|[\w-]{2,}\.[a-z]{1,4}\b|[A-Z]{2,}-?\d{2,}|\w+/\w+/[\w/]+)")
 _EVERYDAY_FILE = lazy(r"\b(?:readme|package|tsconfig|pyproject|pom|cargo|changelog|index|main|app)\.[a-z]{1,4}\b", re.I)
@@ -48,7 +48,7 @@ _SYMBOL = lazy(
 _BRANDS = frozenset(
     """github gitlab javascript typescript postgresql mysql node.js macos ios openai dataframe hashmap hashset treemap
     arraylist linkedlist stringbuilder datetime localdate bigdecimal httpclient websocket graphql fastapi pytorch
-    tensorflow numpy mongodb dynamodb powershell dockerfile oauth node_modules""".split()  # noqa: SIM905
+    tensorflow numpy mongodb dynamodb powershell dockerfile oauth node_modules""".split()
 )
 
 

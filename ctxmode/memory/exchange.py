@@ -120,7 +120,7 @@ def _merged(store: Store, items: Iterable[Item], repository: str, report: Report
             if item.kind == ENTITY:
                 additions[item.space].append((item.data["name"], store.clean(entity_from(item.data).observations)))
             continue
-        if item.kind == NOTE and os.path.isabs(item.space) and not os.path.isdir(item.space):  # noqa: PTH112, PTH117
+        if item.kind == NOTE and os.path.isabs(item.space) and not os.path.isdir(item.space):  # noqa: PTH117
             item = item._replace(space=repository) if remote and item.data.get("remote") == remote else item
             elsewhere[item.space] += item.space != repository
         new.append(item)

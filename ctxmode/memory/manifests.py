@@ -12,7 +12,7 @@ from ctxmode.text.decode import Transcoder, plain
 MAX_DEPTH = 3
 MAX_FOLDERS = 400
 MAX_BYTES = 1_000_000
-_NOT_ITS_OWN = frozenset("node_modules vendor target build dist bin obj venv third_party testdata fixtures".split())  # noqa: SIM905
+_NOT_ITS_OWN = frozenset("node_modules vendor target build dist bin obj venv third_party testdata fixtures".split())
 
 
 class Package(NamedTuple):

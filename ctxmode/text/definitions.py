@@ -20,7 +20,7 @@ _BY_ASSIGNMENT = re.compile(
 _BY_SIGNATURE = re.compile(r"(\s*)((?:[\w:<>,.?\[\]]+[ *&]+){0,6})(~?[A-Za-z_][\w:]*) ?\(([^;]*)$")
 _NOT_NAMES = frozenset(
     """if else elif for foreach while switch catch return new throw await yield with assert not and or in is using lock
-    print raise case when match sizeof delete typeof function func import from except lambda do go defer try""".split()  # noqa: SIM905
+    print raise case when match sizeof delete typeof function func import from except lambda do go defer try""".split()
 )
 _ASSIGNMENT = re.compile(r"\s*(?:[\w<>\[\]]+ +){0,5}(\w+) *(?:: [^=]{1,60})?=(?![=>~])|#define +(\w+)")
 MAX_LINE_CHARS = 300

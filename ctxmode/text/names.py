@@ -23,7 +23,7 @@ _METHOD = lazy(
 )
 _NOT_NAMES = frozenset(
     """if for while switch catch return func function fn and or not in with assert print super this Node.js Vue.js
-    GitHub GitLab JavaScript TypeScript PostgreSQL MySQL""".split()  # noqa: SIM905
+    GitHub GitLab JavaScript TypeScript PostgreSQL MySQL""".split()
 )
 
 

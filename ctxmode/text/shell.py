@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ctxmode.text.patterns import lazy
 
 MAX_DEPTH = 8
-_KEYWORDS = frozenset("! { } if then elif else fi while until do done".split())  # noqa: SIM905
-_WRAPPERS = frozenset("builtin command doas env exec ionice nice nohup setsid stdbuf sudo time timeout xargs".split())  # noqa: SIM905
+_KEYWORDS = frozenset("! { } if then elif else fi while until do done".split())
+_WRAPPERS = frozenset("builtin command doas env exec ionice nice nohup setsid stdbuf sudo time timeout xargs".split())
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ksh"))
 _ASSIGNMENT = lazy(r"[A-Za-z_]\w*\+?=")
 _PIECE = lazy(

@@ -19,7 +19,7 @@ WORDS_PER_SLIP = 10
 
 _FILLER = STOP_WORDS | frozenset(
     """after err error errors exception fail failed failing fails failure fatal line occurred occurs raised raises test
-    tests thrown throws while during exit code ms sec seconds id""".split()  # noqa: SIM905
+    tests thrown throws while during exit code ms sec seconds id""".split()
 )
 _PLACE = lazy(
     r"""File "[^"]*", line \d+|(?<![\w./\\~:@-])[\w./\\~:@-]*\.\w{1,6}"""

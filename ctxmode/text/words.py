@@ -10,7 +10,7 @@ from ctxmode.text.patterns import lazy
 STOP_WORDS = frozenset(
     """a about an and any are as at be been but by can could did do does for from had has have how i if in into is it
     its me my of on or our s should so t than that the their them then there these they this those to was we were what
-    when where which who whom why will with would you your""".split()  # noqa: SIM905
+    when where which who whom why will with would you your""".split()
 )
 
 _WORD = lazy(r"[^\W_]+")

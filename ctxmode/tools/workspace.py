@@ -11,6 +11,7 @@ from pathlib import Path
 from ctxmode.config import Project, home
 from ctxmode.db import Database
 from ctxmode.errors import BadInput, Cancelled, CtxError
+from ctxmode.index.codec import prefer_speed
 from ctxmode.index.fts import Index
 from ctxmode.index.sources import Source
 from ctxmode.memory.access import Access
@@ -41,6 +42,7 @@ class Workspace(Stores):
     def __init__(self, project: Project, session: str, *, client: str = "", terminal_cwd: Path | None = None) -> None:
         """`terminal_cwd` is given when the user types the calls, and may then name any path."""
         super().__init__(project)
+        prefer_speed()
         self.session = session
         """For calls whose chat is not known."""
         self.cwd = terminal_cwd or project.root

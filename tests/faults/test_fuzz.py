@@ -33,7 +33,7 @@ PIECES = [
     *"""\x1b[31m \x1b] \x1b[ ^[[ $( << <<EOF EOF <<- sh -c eval sudo find -exec x=1 2>&1 error: Error KeyError FAILED
     Traceback warning: assert at in from when File line x.py:3: a/b.c E1234 --- +++ @@ ``` ## === |---| def class NEAR OR
     AND NOT getUser a_b 1e999 NaN -0 null true 99999999999999999999 2026-03-01T10:00:00Z 2026-13-45 25:61:61 INFO passed
-    \\ud800 "level": "time": "msg": {"a": [{ }] http://a.b""".split(),  # noqa: SIM905
+    \\ud800 "level": "time": "msg": {"a": [{ }] http://a.b""".split(),
     *["diff --git a/x b/x\n", "@@ -1,2 +1,2 @@\n", "commit abcdef12\n", '  File "a.py", line 3, in f\n', "1,2,3\n"],
 ]
 ODD_JSON = [None, True, 0, -1, 1e308, 10**400, float("nan"), float("inf"), "", [], {}, [[]], "\ud800", "9" * 5000]

@@ -323,5 +323,5 @@ def test_no_call_that_is_steered_takes_the_short_way():
     assert is_idle(chat.payload("PreToolUse.shell", tool_input={"command": "git status"}))
     for command in ("git log", "ls -lR", "pytest", "cd a && make", "cat a.log", "curl https://example.com"):
         assert not is_idle(chat.payload("PreToolUse.shell", tool_input={"command": command}))
-    for suffix in "log out err trace jsonl ndjson csv tsv har txt".split():  # noqa: SIM905
+    for suffix in "log out err trace jsonl ndjson csv tsv har txt".split():
         assert not is_idle(chat.payload("PreToolUse.read", tool_input={"filePath": f"a.{suffix}"}))

@@ -188,3 +188,14 @@ def test_the_quick_look_at_many_lines_misses_no_form_of_a_word():
     for word in texts:
         padded = terms_in([*texts, *map(str, range(300))], terms(word))
         assert {text: padded[text] for text in texts} == terms_in(texts, terms(word)), word
+
+
+def test_an_exception_belongs_to_the_request_above_it_and_not_to_the_one_below(ctx):
+    def failure(route):
+        return f"ERROR GET {route} 500\njava.lang.IllegalStateException: closed\n" + "INFO GET /api/todos 200\n" * 300
+
+    ctx.cat(failure("/health") * 3 + failure("/api/todos") + failure("/health") * 3)
+    assert (
+        "ERROR GET /api/todos 500"
+        in ctx.reply("search", queries="exception from GET /api/todos").data["hits"][0]["text"]
+    )
