@@ -57,4 +57,5 @@ def write_source(handle: str) -> None:
         source = opened.sources.get(handle)
         sys.stdout.buffer.writelines(opened.sources.blocks(source))
         sys.stdout.buffer.flush()
-        opened.ledger.record(opened.session, GET.name, source.handle, Usage(calls=1, returned=source.size))
+        usage = Usage(calls=1, returned=source.size, baseline=source.size)  # As `cat` would: no gain and no loss.
+        opened.ledger.record(opened.session, GET.name, source.handle, usage)

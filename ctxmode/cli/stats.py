@@ -1,11 +1,12 @@
 """`ctx stats`."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ctxmode.cli.options import Json, call
+from ctxmode.cli.options import Json
 
 
 class StatsScope(StrEnum):
@@ -15,8 +16,19 @@ class StatsScope(StrEnum):
 
 
 def stats(
+    file: Annotated[
+        Path | None, typer.Argument(help="Where --html writes. Default: stats.html in the project's data folder.")
+    ] = None,
     scope: Annotated[StatsScope, typer.Option(help="session is all use of the command line.")] = StatsScope.project,
+    html: Annotated[bool, typer.Option("--html", help="Write a page with charts, and print its path.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Print bytes processed against bytes returned."""
-    call("ctx_stats", as_json, scope=scope)
+    """Print bytes processed and returned, the net saving, and which digests needed a follow-up."""
+    if file and not html:
+        raise typer.BadParameter("a file goes with --html. For a scope, use --scope.")
+    from ctxmode.cli.reporting import show, write_page
+
+    if html:
+        write_page(scope.value, file, as_json)
+    else:
+        show(scope.value, as_json)

@@ -7,13 +7,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxmode.errors import StoreError
 from ctxmode.hosts.payloads import GEMINI, Event
 from ctxmode.hosts.replies import Response
 from ctxmode.hosts.tooluse import FETCH, SHELL, ToolUse, text_in
 from ctxmode.index.files import read_file, store_stream
-from ctxmode.index.sources import FILE, RUN
+from ctxmode.index.sources import FILE, RUN, Source
 from ctxmode.run.status import State, Status
-from ctxmode.stats.ledger import Usage, host_cap
+from ctxmode.stats.ledger import Usage
 from ctxmode.text.chunk import Format
 from ctxmode.text.measure import size
 from ctxmode.tools.stores import Stores
@@ -54,10 +55,30 @@ def replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, 
         source = sources.get(source.handle)
     intent = tool.input.get("prompt") or tool.input.get("query") if tool.kind == FETCH else ""
     text = summarise(_Quietly(stores), source, BUDGET_BYTES, intent if isinstance(intent, str) else "")
-    shown = min(size(sources.masked(tool.output)), stores.settings.host_cap or host_cap(event.host))
-    usage = Usage(1, source.size - source.binary_size, shown, source.binary_size, size(text))
-    stores.ledger.record(event.session, f"host {tool.kind}", source.handle, usage)
+    _count(stores, event, tool, source, text)
     return Response(replacement=text, replacement_file=_for_gemini(event, source.handle, text)), source.handle
+
+
+def _count(stores: Stores, event: Event, tool: ToolUse, source: Source, text: str) -> None:
+    from ctxmode.stats import subjects
+    from ctxmode.stats.baseline import baseline_of
+
+    host = baseline_of(event.host, stores.settings.host_cap)
+    within_cap = min(size(stores.sources.masked(tool.output)), host.cap)
+    # Of a result that it spilled, Claude Code gives a hook far more than it gives the model.
+    shown = min(within_cap, host.beyond_cap) if tool.spill else within_cap
+    usage = Usage(1, source.size - source.binary_size, within_cap, source.binary_size, size(text), shown)
+    if tool.kind == SHELL:
+        subject = subjects.of_run("shell", source.origin)
+    else:
+        subject = subjects.PAGE_SUBJECT if tool.kind == FETCH else subjects.of_tool(stores.sources.masked(tool.name))
+    digested = {source.handle: subject} if source.handle in subjects.cut_in(text) else {}
+    try:
+        stores.ledger.record(event.session, f"host {tool.kind}", source.handle, usage, digested)
+    except StoreError as error:
+        from ctxmode.hosts.trace import note_fault
+
+        note_fault(f"A digest was not counted: {error}")  # The digest matters more than its statistics.
 
 
 def _content(tool: ToolUse) -> Iterable[bytes]:

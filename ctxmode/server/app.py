@@ -1,6 +1,7 @@
 """The tools as MCP handlers. Each call runs in a thread, so that none blocks another."""
 
 import itertools
+import json
 import logging
 import os
 import secrets
@@ -25,9 +26,12 @@ from ctxmode.errors import CtxError, StoreError
 from ctxmode.server import prompts
 from ctxmode.server.resources import GRAPH_URI, Resources
 from ctxmode.settings import load_settings
+from ctxmode.stats.ledger import Overhead
 from ctxmode.text.decode import printable
+from ctxmode.text.measure import size
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
-from ctxmode.tools.stats import record
+from ctxmode.tools.counting import charge, instruction_block_bytes, record
+from ctxmode.tools.stores import Stores
 from ctxmode.tools.tool import Call, Reply, Tool
 from ctxmode.tools.workspace import Workspace
 
@@ -54,9 +58,13 @@ INSTRUCTIONS = {
     "users": "Call GetMemories once per conversation, and SaveMemory for lasting facts about the user.",
 }
 CHAT_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
+# It lists the tools to test the server, and no model reads them.
+DOCTOR_CLIENT = "ctx doctor"
 
 PROGRESS_EVERY_S = 1.0
 ROOTS_WAIT_S = 3.0
+# A host kills a server that is slow to end.
+IDLE_LOCK_WAIT_S = 0.5
 # A limit of our own: the default one is shared with the SDK's reads and writes, which long runs would starve.
 MAX_CALLS_AT_ONCE = 256
 
@@ -73,6 +81,10 @@ class App:
         self._workspace: Workspace | None = None
         self._chat = next(filter(None, map(os.environ.get, CHAT_VARIABLES)), None)
         """The chat of the latest call, which stands in when a call's own is not known."""
+        self._client = ""
+        self._listed: list[types.Tool] = []
+        self._charged: set[str] = set()
+        """The chats whose overhead is in the ledger."""
         self._opening = anyio.Lock()
         self._threads = anyio.CapacityLimiter(MAX_CALLS_AT_ONCE)
         self.server: Server[Any] = Server(
@@ -86,6 +98,8 @@ class App:
         )
 
     def close(self) -> None:
+        if self._listed and not self._charged:
+            self._charge_idle_chat()
         if self._workspace:
             self._workspace.close()
         if self._sync:
@@ -131,10 +145,12 @@ class App:
         return types.EmptyResult()
 
     async def _begin(self, context: ServerRequestContext[Any]) -> Call:
-        return Call(self._workspace or await self._open(context.session))
+        return Call(self._workspace or await self._open(context.session), client=self._client)
 
-    async def _list_tools(self, *_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_describe(tool) for tool in self._tools])
+    async def _list_tools(self, context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
+        self._client = _client_of(context.session)
+        self._listed = self._listed or [_describe(tool) for tool in self._tools]
+        return types.ListToolsResult(tools=self._listed)
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -162,9 +178,9 @@ class App:
         """At the first call, since only then can the host be asked for its workspace."""
         async with self._opening:
             if not self._workspace:
-                client = session.client_params.client_info.name if session.client_params else ""
-                name = f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(3)}"
-                self._workspace = Workspace(find_project(await _host_folder(session)), name, client=client)
+                self._client = _client_of(session)
+                project = find_project(await _host_folder(session))
+                self._workspace = Workspace(project, _new_session(), client=self._client)
                 self._workspace.settings = self._workspace.settings._replace(toolsets=self._toolsets)
                 self.join_team(self._workspace.project)
             return self._workspace
@@ -178,15 +194,46 @@ class App:
                 log.warning("The chat of this call is not known: %s", error)
                 claimed = None
             call.chat = self._chat = claimed or call.chat or self._chat
+            if call.session not in self._charged:
+                self._charge(workspace, call.session)
             reply = invoke(call, tool, arguments)
             if not call.is_over:  # A cancelled call is not answered, so nothing crosses the wire.
-                record(call, tool.name, reply, reply.text)
+                record(call, tool.name, reply, reply.text + reply.aside, arguments=arguments)
                 if tool.effect != "reads":
                     workspace.index_soon()
                 workspace.tidy(sum(reply.processed) + reply.binary + reply.passed_in, in_background=True)
         if self._sync:
             self._sync.soon(has_news=tool.name == "save_memory")
         return reply
+
+    def _charge(self, stores: Stores, session: str) -> None:
+        self._charged.add(session)
+        if self._client == DOCTOR_CLIENT:
+            return
+        # Only what a model is given: the annotations are for the host.
+        tools = [
+            {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
+            for tool in self._listed or map(_describe, self._tools)
+        ]
+        listing = json.dumps(tools, separators=(",", ":"), ensure_ascii=False)
+        block = instruction_block_bytes(stores.project.root, self._client)
+        charge(stores, session, Overhead(size(listing), size(self.server.instructions or ""), block))
+
+    def _charge_idle_chat(self) -> None:
+        """A chat that never called a tool paid for the list too. Counted at the end, so that the start stays quick."""
+        try:
+            with Stores(find_project(), IDLE_LOCK_WAIT_S) as stores:
+                self._charge(stores, self._chat or _new_session())
+        except (CtxError, OSError) as error:
+            log.warning("The tool list of this chat was not counted: %s", error)
+
+
+def _new_session() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(3)}"
+
+
+def _client_of(session: ServerSession) -> str:
+    return session.client_params.client_info.name if session.client_params else ""
 
 
 def _named_chat(params: types.CallToolRequestParams) -> str | None:

@@ -7,6 +7,7 @@ from pydantic import model_validator
 from ctxmode.errors import BadInput
 from ctxmode.index.sources import RUN, Source
 from ctxmode.run.status import State, Status
+from ctxmode.stats.report import PAGE_NAME
 from ctxmode.text.measure import byte_count, clip, count, one_line
 from ctxmode.tools.tool import Arguments, Call, Reply, Text, Tool, argument
 
@@ -45,6 +46,8 @@ def purge(call: Call, args: PurgeArguments) -> Reply:
     with workspace.sources.edit() as edit:
         edit.delete(doomed)
     workspace.index.clear()  # It holds the words of what was deleted.
+    workspace.ledger.forget_digests(source.handle for source in doomed)
+    (workspace.project.data_folder / PAGE_NAME).unlink(missing_ok=True)  # It names commands and sessions.
     if not args.source:
         workspace.ledger.forget(session)
         workspace.forget_chats(session)
@@ -62,7 +65,7 @@ def _choose(call: Call, name: str | None, session: str | None) -> list[Source]:
         if not chosen and session not in (
             None,
             call.session,
-            *workspace.ledger.by("session"),
+            *workspace.ledger.sessions(),
             *workspace.history.marks("chat:"),
         ):
             raise BadInput(f"No session {one_line(session or '', 60)}. ctx_stats with scope project lists them.")

@@ -93,6 +93,8 @@ class Reply:
     """The text is JSON that is masked already, and that a cut would break. So is any with `structured`."""
     aside: str = ""
     """A second text, which would spoil the first."""
+    sources: Sequence[Source] = ()
+    """What the text shows or digests, in place of a command or a read of the host's own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +116,8 @@ class Call:
 
     member: Access | None = None
     """Set for a call that came over HTTP."""
+    client: str = ""
+    """The host's name in MCP's clientInfo."""
 
     @property
     def access(self) -> Access:
@@ -211,4 +215,5 @@ def about(text: str, *sources: Source) -> Reply:
         handle=sources[0].handle if sources else "",
         processed=[0 if source.is_binary else source.size - source.binary_size for source in sources],
         binary=sum(source.size if source.is_binary else source.binary_size for source in sources),
+        sources=sources,
     )

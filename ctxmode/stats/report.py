@@ -1,0 +1,127 @@
+"""The ledger's rows, added up into the net saving and its parts."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ctxmode.stats.ledger import Digests, Entry, Ledger, Overhead, Usage, total
+
+# A rule of thumb for English and code. No tokenizer is run.
+BYTES_PER_TOKEN = 4
+COMMAND_LINE = "cli"
+HOOKS = "briefs and hints"
+READS = ("ctx_get", "ctx_search")
+OVERHEAD = "tool list and instructions"
+LATEST_CALLS = 1000
+PAGE_NAME = "stats.html"
+
+
+@dataclass(slots=True)
+class Row:
+    """One tool, day, session or project."""
+
+    usage: Usage = field(default_factory=Usage)
+    saved: int = 0
+    """The baseline, less replies and overhead. Unlike the net saving, it includes the command line."""
+
+
+@dataclass
+class Report:
+    title: str
+    groups: dict[str, dict[str, Row]]
+    """Rows by tool and by day, and by session or project where there are several."""
+    whole: Usage = field(default_factory=Usage)
+    baseline: int = 0
+    costs: dict[str, int] = field(
+        default_factory=lambda: dict.fromkeys(("replies", "follow_up_reads", "briefs_and_hints", *Overhead._fields), 0)
+    )
+    chats: int = 0
+    command_line: Usage = field(default_factory=Usage)
+    old_calls: int = 0
+    subjects: dict[str, Digests] = field(default_factory=dict)
+    latest: list[tuple[str, str, Usage]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def net(self) -> int:
+        return self.baseline - sum(self.costs.values())
+
+    @property
+    def digests(self) -> Digests:
+        return _sum(self.subjects.values())
+
+    @property
+    def weakest(self) -> list[tuple[str, Digests]]:
+        """Subjects, those whose digests most often needed a follow-up first."""
+        return sorted(self.subjects.items(), key=lambda row: (-row[1].followed, -row[1].digests, row[0]))
+
+    def add(self, ledger: Ledger, session: str | None = None, project: str = "") -> None:
+        # All is read first, so that a damaged ledger adds nothing.
+        entries, overheads, digests = ledger.entries(session), ledger.overheads(session), ledger.digests(session)
+        for entry in entries:
+            self._add_calls(entry, project)
+        for chat, day, overhead in overheads:
+            self.chats += 1
+            for name, amount in overhead._asdict().items():
+                self.costs[name] += amount
+            self._add_to_rows(
+                {"tool": OVERHEAD, "day": day, "session": chat, "project": project}, Usage(), -sum(overhead)
+            )
+        for subject, counts in digests.items():
+            self.subjects[subject] = _sum([self.subjects.get(subject, Digests()), counts])
+
+    def data(self) -> dict[str, Any]:
+        """As `--json` gives it."""
+        groups = {
+            f"by_{name}": {key: {**row.usage._asdict(), "saved": row.saved} for key, row in rows.items()}
+            for name, rows in self.groups.items()
+        }
+        groups["by_tool"].pop(OVERHEAD, None)  # Scripts take these keys for tools. It is under `net`.
+        return {
+            **self.whole._asdict(),
+            **groups,
+            "net": {
+                "baseline": self.baseline,
+                **self.costs,
+                "saved": self.net,
+                "estimated_tokens": tokens(self.net),
+                "bytes_per_token": BYTES_PER_TOKEN,
+                "chats": self.chats,
+            },
+            "digests": {**self.digests._asdict(), "by_command": {name: row._asdict() for name, row in self.weakest}},
+            "latest_calls": [{"tool": tool, "handle": handle, **use._asdict()} for tool, handle, use in self.latest],
+        }
+
+    def _add_calls(self, entry: Entry, project: str) -> None:
+        usage = entry.usage
+        self.whole = total([self.whole, usage])
+        keys = {"tool": entry.tool, "day": entry.day, "session": entry.session, "project": project}
+        self._add_to_rows(keys, usage, 0 if entry.is_old else usage.baseline - usage.returned)
+        if entry.is_old:
+            self.old_calls += usage.calls
+        elif entry.session == COMMAND_LINE:
+            self.command_line = total([self.command_line, usage])
+        else:
+            self.baseline += usage.baseline
+            cost = (
+                "briefs_and_hints" if entry.tool == HOOKS else "follow_up_reads" if entry.tool in READS else "replies"
+            )
+            self.costs[cost] += usage.returned
+
+    def _add_to_rows(self, keys: Mapping[str, str], usage: Usage, saved: int) -> None:
+        for name, rows in self.groups.items():
+            row = rows[keys[name]]
+            row.usage, row.saved = total([row.usage, usage]), row.saved + saved
+
+
+def empty(title: str, *groups: str) -> Report:
+    return Report(title, {name: defaultdict(Row) for name in ("tool", "day", *groups)})
+
+
+def tokens(amount: int) -> int:
+    return int(amount / BYTES_PER_TOKEN)
+
+
+def _sum(counts: Iterable[Digests]) -> Digests:
+    return Digests(*map(sum, zip(*counts, strict=True)))

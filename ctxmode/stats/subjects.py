@@ -1,0 +1,68 @@
+"""A short name for what was digested, such as `npm test`, under which like digests are counted together."""
+
+import re
+from pathlib import PurePath
+
+from ctxmode.text.measure import one_line
+from ctxmode.text.shell import as_written
+
+PAGE_SUBJECT = "web page"
+MAX_BYTES = 40
+# The main program is named early, and parsing a long script would slow the call.
+PARSED_CHARS = 400
+
+_FOOTER = re.compile(r": ctx_get ([rpf]\d+) with ")
+_SETS_UP = re.compile(r"cd|pushd|export|unset|set|source|\.|echo|printf|mkdir|rm|sleep|true|for|while|done|fi|\[\[?|}")
+_WRAPS = re.compile(r"sudo|env|time|timeout|nice|nohup|exec|npx|bunx|uvx|if|then|do|!|\{|-.*|\d+\w?|\w+=.*")
+_RUNS_ANOTHER = re.compile(r"(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm) exec|python[\d.]* -m")
+_HAS_SUBCOMMANDS = re.compile(
+    r"npm|pnpm|yarn|bun|deno|git|gh|cargo|go|dotnet|docker|podman|kubectl|make|mvnw?|gradlew?|pip3?|uv|mix|terraform"
+)
+_SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]*")
+_TAKES_A_VALUE = ("-C", "-c", "-f", "-n", "--prefix", "--filter", "--project", "--with")
+
+
+def cut_in(reply: str) -> list[str]:
+    """The handles of the digests in a reply. Each ends by saying how to get the rest, which a whole output does not."""
+    return _FOOTER.findall(reply)
+
+
+def of_tool(name: str) -> str:
+    return one_line(name, MAX_BYTES)
+
+
+def of_run(language: str, code: str) -> str:
+    """`code` must be masked. No argument is kept but a subcommand."""
+    if language != "shell":
+        return f"{language} code"
+    parts = [words for part in as_written(code[:PARSED_CHARS]) if (words := _unwrapped(part.words))]
+    if not parts:
+        return "shell code"
+    program, *arguments = next((words for words in parts if not _SETS_UP.fullmatch(words[0])), parts[0])
+    name = [program]
+    if _HAS_SUBCOMMANDS.fullmatch(program):
+        plain = [word for word in _without_values(arguments) if not word.startswith("-")]
+        is_script = plain[:1] == ["run"] and program in ("npm", "pnpm", "yarn", "bun")
+        name += filter(_SUBCOMMAND.fullmatch, plain[: 1 + is_script])
+    return one_line(" ".join(name), MAX_BYTES)
+
+
+def of_file(path: str) -> str:
+    suffix = PurePath(path).suffix.lower()
+    return f"{suffix} file" if re.fullmatch(r"\.[a-z0-9]{1,8}", suffix) else "file or text"
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    while words:
+        words = [words[0].rpartition("/")[2] or words[0], *words[1:]] if "=" not in words[0] else words
+        if _RUNS_ANOTHER.fullmatch(" ".join(words[:2])) or words[0] in _TAKES_A_VALUE:
+            words = words[2:]
+        elif _WRAPS.fullmatch(words[0]):
+            words = words[1:]
+        else:
+            break
+    return words
+
+
+def _without_values(words: list[str]) -> list[str]:
+    return [word for before, word in zip(["", *words], words, strict=False) if before not in _TAKES_A_VALUE]

@@ -1,0 +1,90 @@
+"""A report in words and rows: the same for the model, the terminal and the page."""
+
+from ctxmode.stats.ledger import Digests, total
+from ctxmode.stats.report import BYTES_PER_TOKEN, Report, Row, tokens
+from ctxmode.text.measure import byte_count, count
+
+_COSTS = {
+    "replies": "Replies",
+    "follow_up_reads": "Follow-up reads (ctx_get, ctx_search)",
+    "briefs_and_hints": "Briefs and hints",
+    "tool_list": "Tool list, {chats}",
+    "instructions": "Server instructions",
+    "instruction_block": "Instruction block of ctx init",
+}
+
+
+def headline(report: Report) -> str:
+    whole = report.whole
+    return f"{count(whole.calls, 'call')}, processed {whole.processed:,} B, returned {whole.returned:,} B"
+
+
+def terms(report: Report) -> list[tuple[str, int]]:
+    """They add up to the net saving."""
+    chats = count(report.chats, "chat")
+    costs = [(_COSTS[name].format(chats=chats), -amount) for name, amount in report.costs.items()]
+    return [("The host would have shown", report.baseline), *costs]
+
+
+def estimate(report: Report) -> str:
+    outcome = "lost" if report.net < 0 else "saved"
+    return f"About {abs(tokens(report.net)):,} tokens {outcome} (an estimate, at {BYTES_PER_TOKEN} bytes a token)"
+
+
+def remarks(report: Report) -> list[str]:
+    """What the net saving leaves out, and the looser figures that it is often mistaken for."""
+    whole, typed = report.whole, report.command_line
+    lines = []
+    if typed.calls:
+        lines.append(
+            f"Not in the net, as no model may have read it: the command line, {count(typed.calls, 'call')}, "
+            + _saving(typed.baseline, typed.returned)
+        )
+    if report.old_calls:
+        lines.append(f"Not in the net: {count(report.old_calls, 'call')} that an earlier version recorded")
+    if whole.binary:
+        lines.append(f"Binary output, not counted as saved: {byte_count(whole.binary)}")
+    if whole.processed:
+        lines += [
+            f"Gross, against all that was processed: {_saving(whole.processed, whole.returned)}",
+            f"Gross, against the {whole.within_cap:,} B within the host's cap: "
+            + _saving(whole.within_cap, whole.returned),
+        ]
+    return lines + report.problems
+
+
+def follow_ups(counts: Digests) -> str:
+    if not counts.digests:
+        return "No digests yet"
+    share = counts.followed / counts.digests
+    return f"{counts.followed:,} of {count(counts.digests, 'digest')} needed a follow-up ({share:.0%})"
+
+
+def rows(report: Report, group: str, limit: int) -> list[tuple[str, Row]]:
+    """Days and sessions newest first, and the rest by their effect. Those past the limit share one row."""
+    found = list(report.groups[group].items())
+    if group == "day":
+        found.sort(key=lambda item: item[0], reverse=True)
+    elif group != "session":
+        found.sort(key=lambda item: -abs(item[1].saved))
+    if len(rest := [row for _, row in found[limit:]]) < 2:
+        return found
+    return [*found[:limit], (f"{len(rest)} others", Row(total([r.usage for r in rest]), sum(r.saved for r in rest)))]
+
+
+def subjects(report: Report, limit: int) -> list[tuple[str, Digests]]:
+    found = report.weakest
+    if len(rest := [counts for _, counts in found[limit:]]) < 2:
+        return found
+    return [*found[:limit], (f"{len(rest)} others", Digests(*map(sum, zip(*rest, strict=True))))]
+
+
+def signed(amount: int) -> str:
+    return f"{amount:+,}" if amount else "0"
+
+
+def _saving(baseline: int, returned: int) -> str:
+    if returned > baseline:
+        return f"cost {returned - baseline:,} B more"
+    # Rounded down, so that 99.96% does not read as everything.
+    return f"saved {baseline - returned:,} B ({(baseline - returned) * 1000 // max(baseline, 1) / 10}%)"
