@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ctxmode.cli.terminal import fail, perform, say, workspace
-from ctxmode.config import make_folder
+from ctxmode.config import home, make_folder
 from ctxmode.stats import page, plain
 from ctxmode.stats.report import PAGE_NAME
 from ctxmode.text.decode import printable
@@ -20,7 +20,7 @@ def show(scope: str, as_json: bool) -> None:
 def write_page(scope: str, file: Path | None, as_json: bool) -> None:
     with workspace(as_json) as opened:
         report = gather(Call(opened), scope)
-        path = (file or opened.project.data_folder / PAGE_NAME).absolute()
+        path = (file or home() / PAGE_NAME).absolute()
         try:
             if not file:
                 make_folder(path.parent)

@@ -17,7 +17,7 @@ class StatsScope(StrEnum):
 
 def stats(
     file: Annotated[
-        Path | None, typer.Argument(help="Where --html writes. Default: stats.html in the project's data folder.")
+        Path | None, typer.Argument(help="Where --html writes. Default: stats.html in CTXMODE_HOME.")
     ] = None,
     scope: Annotated[StatsScope, typer.Option(help="session is all use of the command line.")] = StatsScope.project,
     html: Annotated[bool, typer.Option("--html", help="Write a page with charts, and print its path.")] = False,

@@ -4,7 +4,6 @@ import re
 from pathlib import PurePath
 
 from ctxmode.text.measure import one_line
-from ctxmode.text.shell import as_written
 
 PAGE_SUBJECT = "web page"
 MAX_BYTES = 40
@@ -12,6 +11,9 @@ MAX_BYTES = 40
 PARSED_CHARS = 400
 
 _FOOTER = re.compile(r": ctx_get ([rpf]\d+) with ")
+# A rough split is enough for a name, and `text.shell` would take longer than the rest of the recording.
+_SKIPPED = re.compile(r"""'[^']*'?|"[^"]*"?|\$\([^)]*\)?|#.*|\\\n""")
+_BETWEEN_COMMANDS = re.compile(r"[;&|()\n]+")
 _SETS_UP = re.compile(r"cd|pushd|export|unset|set|source|\.|echo|printf|mkdir|rm|sleep|true|for|while|done|fi|\[\[?|}")
 _WRAPS = re.compile(r"sudo|env|time|timeout|nice|nohup|exec|npx|bunx|uvx|if|then|do|!|\{|-.*|\d+\w?|\w+=.*")
 _RUNS_ANOTHER = re.compile(r"(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm) exec|python[\d.]* -m")
@@ -35,10 +37,14 @@ def of_run(language: str, code: str) -> str:
     """`code` must be masked. No argument is kept but a subcommand."""
     if language != "shell":
         return f"{language} code"
-    parts = [words for part in as_written(code[:PARSED_CHARS]) if (words := _unwrapped(part.words))]
-    if not parts:
-        return "shell code"
-    program, *arguments = next((words for words in parts if not _SETS_UP.fullmatch(words[0])), parts[0])
+    chosen: list[str] = []
+    for part in _BETWEEN_COMMANDS.split(_SKIPPED.sub("", code[:PARSED_CHARS])):
+        words = _unwrapped(part.split())
+        if words and not _SETS_UP.fullmatch(words[0]):
+            chosen = words
+            break
+        chosen = chosen or words
+    program, *arguments = chosen or ["shell code"]
     name = [program]
     if _HAS_SUBCOMMANDS.fullmatch(program):
         plain = [word for word in _without_values(arguments) if not word.startswith("-")]

@@ -37,7 +37,7 @@ def remarks(report: Report) -> list[str]:
     lines = []
     if typed.calls:
         lines.append(
-            f"Not in the net, as no model may have read it: the command line, {count(typed.calls, 'call')}, "
+            f"Not in the net, as it may not have reached a model: the command line, {count(typed.calls, 'call')}, "
             + _saving(typed.baseline, typed.returned)
         )
     if report.old_calls:

@@ -4,8 +4,10 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from ctxmode.config import home
 from ctxmode.errors import BadInput
 from ctxmode.index.sources import RUN, Source
+from ctxmode.memory import items
 from ctxmode.run.status import State, Status
 from ctxmode.stats.report import PAGE_NAME
 from ctxmode.text.measure import byte_count, clip, count, one_line
@@ -47,14 +49,27 @@ def purge(call: Call, args: PurgeArguments) -> Reply:
         edit.delete(doomed)
     workspace.index.clear()  # It holds the words of what was deleted.
     workspace.ledger.forget_digests(source.handle for source in doomed)
-    (workspace.project.data_folder / PAGE_NAME).unlink(missing_ok=True)  # It names commands and sessions.
-    if not args.source:
+    (home() / PAGE_NAME).unlink(missing_ok=True)  # It names commands and sessions.
+    if args.source:
+        _forget_run_events(call, doomed)
+    else:
         workspace.ledger.forget(session)
         workspace.forget_chats(session)
     for database in workspace.databases:
         database.shrink()
     freed = max(0, before - sum(database.disk_bytes() for database in workspace.databases))
     return Reply(f"Purged {what}. Freed {byte_count(freed)} of disk.{kept}", {"removed": len(doomed), "freed": freed})
+
+
+def _forget_run_events(call: Call, sources: list[Source]) -> None:
+    """The history quotes a run's command and first error. All worktrees share it, and each has its own r1."""
+    workspace = call.workspace
+    if runs := {(source.handle, workspace.checkout) for source in sources if source.kind == RUN}:
+        with workspace.history.edit() as edit:
+            events = edit.find(items.Where([items.RUN]))
+            ids = [event.id for event in events if (event.data.get("output"), event.data.get("checkout")) in runs]
+            edit.remove(items.Where(ids=ids))
+        workspace.history.scrub()
 
 
 def _choose(call: Call, name: str | None, session: str | None) -> list[Source]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import find_project, home
+from ctxmode.config import home
 from replay import Chat, context
 from support import Wire, cli, eventually, service_log
 
@@ -140,7 +140,7 @@ def test_follow_ups_are_counted_for_digests_by_command(wire):
 @pytest.mark.parametrize("target", [("--source", "r1"), ("--scope", "session"), ()])
 def test_a_purge_leaves_no_command_behind(target):
     def on_disk():
-        return b"".join(file.read_bytes() for file in find_project().data_folder.iterdir())
+        return b"".join(file.read_bytes() for file in home().rglob("*") if file.is_file())
 
     cli("run", "zanzibar; seq 1 9000")
     assert b"zanzibar" in Path(cli("stats", "--html").stdout.decode().strip()).read_bytes()

@@ -62,6 +62,7 @@ def test_expiry_takes_commands_and_chats_with_their_calls(ctx):
         ("git -C ../other log --stat", "git log"),
         ("for n in 1 2; do curl https://example.com/$n; done", "curl"),
         ("make -j4 CC=clang", "make"),
+        ("export V=$(date); echo 'one; two' && (cargo test)", "cargo test"),
         ("echo hi", "echo"),
         ("# nothing", "shell code"),
     ],
