@@ -18,8 +18,8 @@ from ctxmode.config import find_project
 from ctxmode.errors import CtxError
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import invoke
+from ctxmode.tools.counting import record
 from ctxmode.tools.purge import PURGE
-from ctxmode.tools.stats import record
 from ctxmode.tools.tool import Call, Reply, Tool
 from ctxmode.tools.workspace import Workspace
 
@@ -63,7 +63,7 @@ def perform(tool: Tool[Any], arguments: Mapping[str, Any], as_json: bool) -> Rep
                 print(problem, file=sys.stderr)
         call = Call(opened)
         reply = _attend(call, tool, arguments)
-        record(call, tool.name, reply, _show(reply, as_json))
+        record(call, tool.name, reply, _show(reply, as_json), arguments=arguments)
         opened.tidy(sum(reply.processed))
     if reply.is_error:
         raise typer.Exit(INTERRUPTED_EXIT_CODE if call.cancelled.is_set() else 1)

@@ -14,8 +14,8 @@ from ctxmode.run.languages import LANGUAGES
 from ctxmode.run.status import State, Status
 from ctxmode.text.decode import looks_binary
 from ctxmode.text.measure import byte_count
+from ctxmode.tools.counting import record
 from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
-from ctxmode.tools.stats import record
 from ctxmode.tools.summary import facts_of, summarise
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,

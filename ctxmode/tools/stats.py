@@ -9,10 +9,7 @@ from ctxmode.stats import plain
 from ctxmode.stats.ledger import FILE_NAME, Ledger
 from ctxmode.stats.report import LATEST_CALLS, Report, empty
 from ctxmode.text.decode import printable
-from ctxmode.tools.counting import record
 from ctxmode.tools.tool import Arguments, Call, Reply, Tool, argument
-
-__all__ = ["STATS", "StatsArguments", "gather", "record"]
 
 
 class StatsArguments(Arguments):
