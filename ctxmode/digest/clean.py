@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 from ctxmode.digest.model import Line
 from ctxmode.text.lines import Passage
+from ctxmode.text.patterns import lazy
 
 MAX_LINE_CHARS = 3000
 PART_CHARS = 1000
 
-_STAMP = re.compile(r"^\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?(?: |$)", re.M)
-_GITHUB_STAMP = re.compile(
-    r"^(?:[^\t\n]{1,200}\t[^\t\n]{1,200}\t\ufeff?)?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z(?: |$)", re.M
-)
-_LEVEL_NEXT = re.compile(r"\W*(?:TRACE|DEBUG|INFO|WARN|ERROR|INF|DBG|WRN|ERR)", re.I)
+_STAMP = lazy(r"^\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?(?: |$)", re.M)
+_GITHUB_STAMP = lazy(r"^(?:[^\t\n]{1,200}\t[^\t\n]{1,200}\t\ufeff?)?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z(?: |$)", re.M)
+_LEVEL_NEXT = lazy(r"\W*(?:TRACE|DEBUG|INFO|WARN|ERROR|INF|DBG|WRN|ERR)", re.I)
 
 
 def ci_prefix(sample: str) -> re.Pattern[str] | None:

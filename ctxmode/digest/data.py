@@ -11,6 +11,7 @@ from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Draft, Row, note
 from ctxmode.digest.table import STANDOUTS_SHOWN, Table
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import count
+from ctxmode.text.patterns import lazy
 
 # A value larger than this is entered rather than loaded.
 SMALL_CHARS = 400
@@ -21,9 +22,9 @@ MAX_TABLES = 12
 MAX_NOTES = 200
 DELIMITERS = ",\t;|"
 
-_SPACE = re.compile(r"[\s,:]*")
-_LINE_BREAK = re.compile(r"\n\s*")
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+(?:[eE][-+]?\d{1,3})?)?")
+_SPACE = lazy(r"[\s,:]*")
+_LINE_BREAK = lazy(r"\n\s*")
+_NUMBER = lazy(r"-?(?:0|[1-9]\d{0,17})(\.\d+(?:[eE][-+]?\d{1,3})?)?")
 _DECODER = json.JSONDecoder(strict=False)
 
 

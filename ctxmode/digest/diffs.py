@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ctxmode.digest.model import Draft, Row, note
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import clip, count
+from ctxmode.text.patterns import lazy
 
 MAX_FILES = 2000
 MAX_EDITS = 2000
@@ -16,9 +17,9 @@ MAX_TOKENS = 2000
 MAX_LINE_CHARS = 400
 NAMES_SHOWN = 3
 
-_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
-_TOKEN = re.compile(r"\w+|[^\w\s]")
-_GENERATED = re.compile(r"\.lock$|-lock\.\w+$|\.min\.\w+$|\.snap$|\.sum$|\.map$")
+_HUNK = lazy(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
+_TOKEN = lazy(r"\w+|[^\w\s]")
+_GENERATED = lazy(r"\.lock$|-lock\.\w+$|\.min\.\w+$|\.snap$|\.sum$|\.map$")
 _FILE_FACTS = ("new file", "deleted file", "rename from", "Binary files")
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ctxmode.digest.signals import template
 from ctxmode.text.decode import printable
+from ctxmode.text.patterns import lazy
 
 FATAL, ERROR, WARN, INFO, DEBUG = "FATAL", "ERROR", "WARN", "INFO", "DEBUG"
 _SPELLINGS = {
@@ -26,22 +27,22 @@ _MESSAGE_KEYS = ("msg", "message", "Message", "MESSAGE", "event", "@mt", "@m", "
 _CAUSE_KEYS = ("err", "error", "exception", "exc_info", "Exception", "@x")
 _STATUS_KEYS = ("status", "statusCode", "status_code", "http_status")
 
-_TIME = re.compile(
+_TIME = lazy(
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d|\d\d/\w{3}/\d{4}[: ]\d\d:\d\d:\d\d|[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d"
     r"|(?<=^[IWEF])\d{4} \d\d:\d\d:\d\d|\b\d\d:\d\d:\d\d\b"
 )
-_LEVEL = re.compile(
+_LEVEL = lazy(
     r"\b(?:level|lvl|severity)=\"?(\w+)|^([IWEF])\d{4} \d|[\[<.:]([a-zA-Z]{3,11}) *[\]>]"
     r"|\b([A-Z]{3,11})\b|(?:^|\s)([a-z]{4,7}):?(?=\s)"
 )
-_PRIORITY = re.compile(r"<(\d{1,3})>")
-_STATUS = re.compile(
+_PRIORITY = lazy(r"<(\d{1,3})>")
+_STATUS = lazy(
     r"\b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) \S+(?: HTTP/[\d.]+)?\"? (?:-> |- )?([1-5]\d\d)\b"
     r"|\bstatus(?:_?[cC]ode)?[=:] ?([1-5]\d\d)\b"
 )
-_REQUEST = re.compile(r"\"[A-Z]+ [^\s?]*")
-_LOGFMT_MESSAGE = re.compile(r'\b(?:msg|message|err|error)=("(?:[^"\\]|\\.)*"|\S+)')
-_VALUE = re.compile(r"(?<==)(?:\"[^\"]*\"|\S+)|\S+@\S+|\[[\w.-]*\d[\w.-]*\]|\b(?=[a-zA-Z_-]*\d)[\w-]{6,}")
+_REQUEST = lazy(r"\"[A-Z]+ [^\s?]*")
+_LOGFMT_MESSAGE = lazy(r'\b(?:msg|message|err|error)=("(?:[^"\\]|\\.)*"|\S+)')
+_VALUE = lazy(r"(?<==)(?:\"[^\"]*\"|\S+)|\S+@\S+|\[[\w.-]*\d[\w.-]*\]|\b(?=[a-zA-Z_-]*\d)[\w-]{6,}")
 # Time and level come first in every format.
 HEADER_CHARS = 100
 

@@ -9,6 +9,7 @@ from ctxmode.digest.sheet import FRAMES, Sheet
 from ctxmode.digest.signals import Role, template, untagged
 from ctxmode.digest.steps import echoed_scripts, failing_steps, job_names
 from ctxmode.text.measure import one_line
+from ctxmode.text.patterns import lazy
 
 STRENGTH = {Role.ERROR: 1.0, Role.TITLE: 1.0, Role.SUSPECT: 0.55, Role.VERDICT: 0.4, Role.WARNING: 0.09}
 # An error loses half of what distance can take from it after this many lines that are not routine.
@@ -42,7 +43,7 @@ USUAL = 0.1
 SUMMARIES_KEPT = 2
 MAX_LABEL_BYTES = 90
 
-_NAMES_A_TEST = re.compile(r"\W*FAIL(?:ED)?\b|\s*[✗✘✕]|.*(?:\.\.\. ?| )FAILED\W*$")
+_NAMES_A_TEST = lazy(r"\W*FAIL(?:ED)?\b|\s*[✗✘✕]|.*(?:\.\.\. ?| )FAILED\W*$")
 
 
 def read(sheet: Sheet, request: Request) -> Draft:

@@ -1,9 +1,8 @@
 """Filling a budget with the rows that are worth most, and writing them out in the order of the source."""
 
-import re
-
 from ctxmode.digest.model import NEVER_LOST, RELEVANT, Row
 from ctxmode.text.measure import CUT, clip, excerpt, size
+from ctxmode.text.patterns import lazy
 from ctxmode.text.ranges import position
 
 MIN_ROW_BYTES = 48
@@ -11,7 +10,7 @@ MIN_ROW_BYTES = 48
 MAX_REPEATED_CHARS = 24
 # A row twice as long needs this much more worth to come first: enough to break ties, too little to beat relevance.
 LENGTH_PENALTY = 0.25
-_LONG_STRING = re.compile(r'("(?:[^"\\]|\\.){160})(?:[^"\\]|\\.){20,}"|"(?:[^"\\]|\\.)*"')
+_LONG_STRING = lazy(r'("(?:[^"\\]|\\.){160})(?:[^"\\]|\\.){20,}"|"(?:[^"\\]|\\.)*"')
 
 
 def fit(rows: list[Row], budget_bytes: int, *, fill: bool) -> tuple[list[str], int]:

@@ -8,6 +8,7 @@ from ctxmode.digest.model import Draft, Row, note
 from ctxmode.digest.signals import template
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import count
+from ctxmode.text.patterns import lazy
 
 MAX_KEYS = 20_000
 MAX_DEPTH = 8
@@ -16,14 +17,14 @@ NAMES_SHOWN = 3
 MAX_MATCHES = 1000
 MAX_LINE_CHARS = 400
 
-_PATH = re.compile(r"(?:[A-Z]:)?[^\s:|=]*[/\\][^:|=\t]*|[\w.@+-]+\.\w{1,8}")
-_LONG_LISTING = re.compile(
+_PATH = lazy(r"(?:[A-Z]:)?[^\s:|=]*[/\\][^:|=\t]*|[\w.@+-]+\.\w{1,8}")
+_LONG_LISTING = lazy(
     r"[-dl][-rwxsStT]{9}\S* +\d+ .*? "
     r"(?:[^\W\d]+\.? +\d\d?|\d\d?\.? +[^\W\d]+\.?|[\d-]{10}) +[\d:]{4,5} (\S.*)"
 )
-_TREE = re.compile(r"((?:[│| ][ \xa0]{3})*)[├└|`][─-]{2} (.*)")
-_MATCH = re.compile(r"((?:[A-Z]:)?\d*+[^\s:\d][^\s:]*+):(?!:)(\d+:)?(.*)")
-_DIAGNOSTIC = re.compile(r"(?:\d+:)? *(?:(?:fatal )?error|warning|note|[A-Z]+\d{2,4}\b|[CEFW]:)")
+_TREE = lazy(r"((?:[│| ][ \xa0]{3})*)[├└|`][─-]{2} (.*)")
+_MATCH = lazy(r"((?:[A-Z]:)?\d*+[^\s:\d][^\s:]*+):(?!:)(\d+:)?(.*)")
+_DIAGNOSTIC = lazy(r"(?:\d+:)? *(?:(?:fatal )?error|warning|note|[A-Z]+\d{2,4}\b|[CEFW]:)")
 
 
 def is_listing(sample: list[str]) -> bool:

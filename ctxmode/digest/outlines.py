@@ -9,6 +9,7 @@ from ctxmode.text.definitions import defined_name
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.markdown import headings
 from ctxmode.text.measure import count
+from ctxmode.text.patterns import lazy
 from ctxmode.text.words import STOP_WORDS
 
 MAX_ROWS = 3000
@@ -16,8 +17,8 @@ MAX_LINE_CHARS = 300
 _SOURCE_ENDINGS = frozenset(
     "c cc cpp cs ex go h hpp java js jsx kt lua mjs php pl pm py rb rs scala sh swift ts tsx".split()
 )
-_COMMIT = re.compile(r"commit [0-9a-f]{7,}")
-_CODE_LIKE = re.compile(r"[;{}:,)]$|^\s*(?:#|//|/?\*|import |from |return |end$)| = ")
+_COMMIT = lazy(r"commit [0-9a-f]{7,}")
+_CODE_LIKE = lazy(r"[;{}:,)]$|^\s*(?:#|//|/?\*|import |from |return |end$)| = ")
 
 
 def is_source(sample: list[str]) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ctxmode.digest.sheet import FRAMES, MAX_GAP, PLACE_BELOW, Sheet
 from ctxmode.digest.signals import Role, message, template, title_of
 from ctxmode.text.measure import clip
+from ctxmode.text.patterns import lazy
 
 NAMES_SHOWN = 3
 MAX_ECHOES = 3
@@ -20,13 +21,13 @@ MAX_NUMBER_VARIANTS = 4
 # A message at a few places is quoted at each: that costs little more than naming them.
 MIN_PLACES_TO_FOLD = 5
 
-_STATUS_WORDS = re.compile(r"(?i)\b(?:errors?|fail(?:ed|ure)?|not ok)\b|[\W\d_]+")
-_SECTION_END = re.compile(r"={3,} .* ={3,}$|failures:$|test result:|The command |##\[error")
-_FLUSH_TITLE = re.compile(r"FAIL: |ERROR: |Failure:|Error:|\d+\) \S+(?:::|#|\()")
-_DETAIL = re.compile(r"\s+(?!help|note)[a-z]+: +\S")
-_OUTCOME = re.compile(r"[ .]*\b(?:ERROR|FAIL(?:ED)?)$")
-_CAPTURED = re.compile(r"-{3,} Captured ")
-_RAISED = re.compile(r"\w(?:Error|Exception): \S")
+_STATUS_WORDS = lazy(r"(?i)\b(?:errors?|fail(?:ed|ure)?|not ok)\b|[\W\d_]+")
+_SECTION_END = lazy(r"={3,} .* ={3,}$|failures:$|test result:|The command |##\[error")
+_FLUSH_TITLE = lazy(r"FAIL: |ERROR: |Failure:|Error:|\d+\) \S+(?:::|#|\()")
+_DETAIL = lazy(r"\s+(?!help|note)[a-z]+: +\S")
+_OUTCOME = lazy(r"[ .]*\b(?:ERROR|FAIL(?:ED)?)$")
+_CAPTURED = lazy(r"-{3,} Captured ")
+_RAISED = lazy(r"\w(?:Error|Exception): \S")
 _FOLDED = (Role.ERROR, Role.SUSPECT, Role.WARNING, Role.VERDICT, Role.TITLE)
 
 

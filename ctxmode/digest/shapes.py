@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from string import punctuation
 
+from ctxmode.text.patterns import lazy
+
 # Numbers and hex ids vanish, and punctuation becomes space. What is left of the words still tells lines apart.
 _VANISHING = b"0123456789abcdef"
 _SPACED = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
@@ -12,9 +14,9 @@ _STATUSES = (
     re.compile(rb' /\S*+(?: HTTP/[\d.]+"?)? (?:-> |- )?([45])\d\d\b'),
     re.compile(rb'status(?:_?[cC]ode)?"?[=:] ?"?([45])\d\d\b'),
 )
-_LEVEL_KEY = re.compile(rb'"(?:level|severity|PRIORITY)": ?"?(?=\d)|^<(?=\d+>)', re.M)
+_LEVEL_KEY = lazy(rb'"(?:level|severity|PRIORITY)": ?"?(?=\d)|^<(?=\d+>)', re.M)
 _DIGITS_AS_LETTERS = bytes.maketrans(b"0123456789", b"GHIJKLMNOP")
-_FIELD = re.compile(rb'(\w{1,20}"?[=:] ?"?)([\w-]{6,})')
+_FIELD = lazy(rb'(\w{1,20}"?[=:] ?"?)([\w-]{6,})')
 _LEVELS = "I W E F trace debug info notice warn warning error err fatal critical crit severe emerg alert"
 _TROUBLE = """errors fail failed failure exception panic panicked traceback denied refused cannot unable abort aborted
     killed timeout invalid missing crashed"""

@@ -1,12 +1,12 @@
 """The surveyed lines with what is known of each, and the worth that the readers give them."""
 
-import re
 from collections import Counter
 from functools import cache
 from itertools import groupby
 
 from ctxmode.digest.model import CONTEXT_BYTES, MESSAGE_BYTES, RELEVANT, Line, Row
 from ctxmode.digest.signals import Role, indent, judge, template, untagged
+from ctxmode.text.patterns import lazy
 
 FRAMES = (Role.FRAME, Role.LIBRARY_FRAME)
 MESSAGES = (Role.ERROR, Role.SUSPECT, Role.TITLE)
@@ -28,11 +28,11 @@ LIBRARY_DECAY = 0.98
 # The share of that worth which a line keeps for itself.
 _OWN_SHARE = {Role.LIBRARY_FRAME: 0.25, Role.CHATTER: 0.1, Role.PASS: 0.1, Role.WARNING: 0.6, Role.REMARK: 0.3}
 
-_DIFF_LINE = re.compile(r"\s*\d*([-+](?![-+]{3})|@@)")
-_SNIPPET = re.compile(r"\s*\d* ?[|│]|\s*(?:= )?(?:help|note):")
-PLACE_BELOW = re.compile(r"\s*(?:-->|┌─|╭─\[) ?(\S+:\d+)")
-_TRACED = re.compile(r"\++ ?(?:[a-z/.'\[]|\w+=)")
-_OPENING = re.compile(r"\W*[^\W\d]*")
+_DIFF_LINE = lazy(r"\s*\d*([-+](?![-+]{3})|@@)")
+_SNIPPET = lazy(r"\s*\d* ?[|│]|\s*(?:= )?(?:help|note):")
+PLACE_BELOW = lazy(r"\s*(?:-->|┌─|╭─\[) ?(\S+:\d+)")
+_TRACED = lazy(r"\++ ?(?:[a-z/.'\[]|\w+=)")
+_OPENING = lazy(r"\W*[^\W\d]*")
 
 
 class Sheet:

@@ -3,6 +3,8 @@
 import re
 from enum import Enum, auto
 
+from ctxmode.text.patterns import lazy
+
 
 class Role(Enum):
     PLAIN = auto()
@@ -36,32 +38,32 @@ _ADVICE = (
     "see full trace", "for more information", "rerun with", "re-run with", "travis_time:", "travis_fold:",
 )  # fmt: skip
 
-_HARMLESS = re.compile(
+_HARMLESS = lazy(
     r"""\b(?:0|no|zero|without)\ (?:errors?|fail\w*|warnings?|problems?|issues)\b
     | \b(?:err(?:ors?)?|fail\w*|warnings?|exception)["']?\s*[:=]\s*(?:0\b|null|none|nil|false|""|\[\]|\{\})
     | \bexpected\ fail\w* | \b(?:on|continue|ignore)[ -]errors?\b""",
     re.I | re.X,
 )
-_PASS_FIRST = re.compile(r"\W{0,8}(?:ok|PASS(?:ED)?|SKIP(?:PED)?|XFAIL|RUN|OK)\b|\s*[✓✔√○]")
-_PASS_LAST = re.compile(
+_PASS_FIRST = lazy(r"\W{0,8}(?:ok|PASS(?:ED)?|SKIP(?:PED)?|XFAIL|RUN|OK)\b|\s*[✓✔√○]")
+_PASS_LAST = lazy(
     r"""(?:\b(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|OK)|\.\.\.?\ ?(?:ok|done|yes|no|[Pp]assed|[Ss]kipped|ignored))
       \]?\s*(?:[(\[][^()\[\]]*[)\]]\s*)*$""",
     re.X,
 )
-_CHATTER = re.compile(
+_CHATTER = lazy(
     r"""[\W_]*(?:[a-z]{1,2}\s*)?$ | \s*[.sSxF]{8,}\s*(?:\[\s*\d+%\]|[\d /()%]*)$ | [^%]{0,60}\b\d{1,3}%\s*[|\[(]
     | section_(?:start|end): | \#\#\[(?:endgroup|debug)\] | [ \d]+\|[\s~^|-]*$
     | npm\ (?:ERR!|error)\s*(?:$|errno|code\ ELIFE|Exit\ status|Failed\ at|\S*_logs)""",
     re.X,
 )
-_TITLE = re.compile(
+_TITLE = lazy(
     r"""_{2,}\ (.+?)\ _{2,}$ | \s*●\ (?!Console)(.+) | \s*---\ FAIL:\ (\S+) | -{4}\ (.+)\ stdout\ -{4}$
     | (?:FAIL|ERROR):\ (\w+\ \([\w.]+\).*) | \s{0,4}\d{1,3}\)\ (\S.*) | \s*Failed\ (\S+)\ \[[<\d]
     | \s*(\S+)\s.*<<<\ (?:FAILURE|ERROR)!$ | \s*not\ ok\ \d+\ (?:-\ )?(.+) | \s*(Failure|Error):$
     | \s*-\ (.+)\ \*\*\*\ FAILED\ \*\*\*""",
     re.X,
 )
-_SUMMARY = re.compile(
+_SUMMARY = lazy(
     r"""\b\d+\ (?:tests?\ |specs?\ |checks?\ )?(?:passed|failed|passing|failing)\b
     | \b\d+\ (?:examples?|tests?|runs|specs?|assertions|problems?|files\ inspected)\b
         .*\b(?:\d+|no)\ (?:fail|error|offen)
@@ -70,13 +72,13 @@ _SUMMARY = re.compile(
     | ^\#\ (?:pass|fail)\ +\d | \b(?:Passed|Failed)!\ +- | ^All\ (?:tests|checks)\ (?:passed|successful)""",
     re.X,
 )
-_FRAME = re.compile(
+_FRAME = lazy(
     r"""\s*(?:at\ \S.*[\d)]$ | File\ ".*",\ line\ \d | (?:from\ |\#\ )?\S+:\d+:\ ?in\ [`'<\w] | \#\d+\ +\S
         | \d+:\s+(?:0x|[\w<]+::) | \S+\.go:\d+(?:\ \+0x\w+)?$ | [\w./-]+\.[\w.(*)\[\]]+\((?:0x|\{0x|\.\.\.).*\)$
         | \.\.\.\ \d+\ (?:more|common) | created\ by\  | <frozen\ )""",
     re.X,
 )
-_LIBRARY = re.compile(
+_LIBRARY = lazy(
     r"""site-packages | dist-packages | node_modules | /lib/python\d | <frozen | \bnode: | \(internal/ | /gems/
     | /vendor/ | /usr/(?:local/)?(?:lib|go|include) | \.cargo/ | /rustc/ | libstd | \b(?:std|core):: | /pkg/mod/
     | \bat\ (?:java|javax|jdk|sun|scala|kotlin|System|Microsoft
@@ -85,15 +87,15 @@ _LIBRARY = re.compile(
     | <anonymous>\)$""",
     re.X,
 )
-_VERDICT = re.compile(
+_VERDICT = lazy(
     r"""(?i:\bexit(?:ed)?(?:\ with)?(?:\ exit)?(?:\ code|\ status)?:?\ \(?[1-9]\d*\b) | \*\*\*\ \[.*\]\ Error
     | (?i:^\W*(?:error:\ )?(?:build|tests?|compilation|command|job)\ failed\b.{0,30}$ | aborting\ due\ to
         | could\ not\ compile | not\ remade | recipe\ for\ target)
     | ^\W*(?:FAIL(?:ED|URES?)?|ERRORS|Failures:)\W*$ | ^FAIL\s+\S+(?:\s+\(?[\d.]+\ ?s\)?)?$""",
     re.X,
 )
-_MARKED = re.compile(r"\s*(?:[✗✘✕×✖]|E {2,}\S)|.{0,8}❌|\S+:\d+:\d+: (?:[A-Z]+\d{2,4}\b|[CEFW]: )")
-_ERROR = re.compile(
+_MARKED = lazy(r"\s*(?:[✗✘✕×✖]|E {2,}\S)|.{0,8}❌|\S+:\d+:\d+: (?:[A-Z]+\d{2,4}\b|[CEFW]: )")
+_ERROR = lazy(
     r"""(?<![\w/.=:-])(?i:error|fatal|panic|exception|failure|failed|fail)(?:\[\w+\]|\ [A-Z]+\d+)?\ ?[:\]!]
     | ==ERROR: | (?<![\w/.=-])(?:(?:ERROR|FATAL|FAIL(?:ED|URE)?|SEVERE|CRITICAL|PANIC)(?![\w/-]|\.\w) | ERR!)
     | [\w:](?:Error|Exception|Failure)(?::\ |:?$|\ ?\[\w+\]:|\)?\ (?:in|at)\b) | Caused\ by
@@ -103,7 +105,7 @@ _ERROR = re.compile(
         |out\ of\ memory|undefined\ (?:reference|symbol)|assert\w*\ ?(?:failed|failure)|uncaught|unhandled)""",
     re.X,
 )
-_SUSPECT = re.compile(
+_SUSPECT = lazy(
     r"""(?<![\w/.=:-])(?i:errors?|errored|fail(?:ed|ures?|ing|s)?|fatal|panic|exception|abort(?:ed|ing)|killed
         |crash(?:ed)?|cannot|can't|could\ ?n[o']t|unable\ to|not\ (?:found|installed|available)|timed\ out|refused
         |denied|invalid|illegal|unrecogni[sz]ed|missing|unexpected|undefined|unresolved|mismatch|conflict\w*|deadlock
@@ -111,16 +113,16 @@ _SUSPECT = re.compile(
     | \w(?:Error|Exception)\b(?![./(])""",
     re.X,
 )
-_LOCATED = re.compile(r"\s*[\w./\\-]+\.\w{1,5}(?::\d+){1,2}: (?!note|in )")
-_WARNING = re.compile(r"(?<![\w/.=-])(?i:warn(?:ing)?|deprecat\w+|notice|note)\b(?![/.-]\w)|\wWarning\b")
-_TAG = re.compile(r"\[(?i:(info|error|warn(?:ing)?|debug))\] ?|[a-z][\w.-]*[-_.]\d+ +\| ?|#\d+ \d+\.\d+ ")
-_NUMBER = re.compile(r"\d(?:x[0-9a-fA-F]+|[0-9a-f-]{5,}\b|[\d.,]*\d)?")
-_BEFORE_HASH = re.compile(r"\b[a-f]{1,6}0\b")
-_VOLATILE = re.compile(
+_LOCATED = lazy(r"\s*[\w./\\-]+\.\w{1,5}(?::\d+){1,2}: (?!note|in )")
+_WARNING = lazy(r"(?<![\w/.=-])(?i:warn(?:ing)?|deprecat\w+|notice|note)\b(?![/.-]\w)|\wWarning\b")
+_TAG = lazy(r"\[(?i:(info|error|warn(?:ing)?|debug))\] ?|[a-z][\w.-]*[-_.]\d+ +\| ?|#\d+ \d+\.\d+ ")
+_NUMBER = lazy(r"\d(?:x[0-9a-fA-F]+|[0-9a-f-]{5,}\b|[\d.,]*\d)?")
+_BEFORE_HASH = lazy(r"\b[a-f]{1,6}0\b")
+_VOLATILE = lazy(
     r"\b0x[0-9a-fA-F]{6,}|\b(?=[a-f-]*\d)(?=[\d-]*[a-f])[0-9a-f-]{8,}\b|\d{4}-\d\d-\d\d[T ]?|\d\d:\d\d:\d\d[.,\d]*"
     r"|\b\d[\d.]* ?(?:[mµn]?s|sec\w*)\b|\[ *\d+%\]|/tmp/[\w-]+"
 )
-_PLACE = re.compile(r"(?<!\S)(?:[^\s'\"`]*\.\w{1,6}(?:::\S+|(?::\d+)+|\(\d+(?:,\d+)?\))|\d+:\d+(?=\s)):?")
+_PLACE = lazy(r"(?<!\S)(?:[^\s'\"`]*\.\w{1,6}(?:::\S+|(?::\d+)+|\(\d+(?:,\d+)?\))|\d+:\d+(?=\s)):?")
 # What opens a record that may run for pages, and how many of its first lines say which one it is.
 RECORD_HEADS = ((re.compile(r"^commit [0-9a-f]{7}", re.M), 4), (re.compile(r"^diff --git ", re.M), 1))
 # Only the start of a longer line is judged, which bounds the cost of the patterns.

@@ -3,9 +3,10 @@
 import re
 
 from ctxmode.digest.sheet import Sheet
+from ctxmode.text.patterns import lazy
 
 # How the runners of Travis, GitHub, Azure, GitLab, CircleCI, Jenkins and Buildkite close a step that failed.
-_FAILED = re.compile(
+_FAILED = lazy(
     r"""The\ command\ ".*(?:"\ (?:failed\ and\ )?exited\ with\ [1-9])
     | .*"\ (?:failed\ and\ )?exited\ with\ [1-9]\d*(?:\.|\ during\ .*)$
     | \#\#\[error\](?:Process\ completed|.*exited\ with\ code|.*failed\ with\ exit\ code
@@ -15,7 +16,7 @@ _FAILED = re.compile(
     | No\ output\ has\ been\ received | The\ job\ exceeded""",
     re.X,
 )
-_STARTED = re.compile(r"""\$ \S|##\[group\]Run |##\[section\]Starting|The command ".*" exited with \d""")
+_STARTED = lazy(r"""\$ \S|##\[group\]Run |##\[section\]Starting|The command ".*" exited with \d""")
 MAX_SCRIPT_LINES = 400
 _CLEAN_UP = ("Post job cleanup.", "Cleaning up orphan processes")
 

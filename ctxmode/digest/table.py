@@ -1,7 +1,6 @@
 """Rows of data, whatever their format: each field's range or common values, and the rows that stand out."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Row, note
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import count, one_line
+from ctxmode.text.patterns import lazy
 
 BATCH_ROWS = 2000
 MAX_FIELDS = 60
@@ -21,10 +21,10 @@ RARE_SHARE = 0.02
 OUTLIER_DEVIATIONS = 4.5
 STANDOUTS_SHOWN = 12
 
-_TROUBLE = re.compile(
+_TROUBLE = lazy(
     r"\b(?:error|fail(?:ed|ure)?|fatal|critical|panic|exception|denied|refused|timeout|timed out|unhealthy|crash\w*)\b"
 )
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_ISO_DATE = lazy(r"\d{4}-\d\d-\d\d")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 

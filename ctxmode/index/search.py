@@ -17,6 +17,7 @@ from ctxmode.index.snippet import Hit, Unit, units_of
 from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import STEP, Format, continues_record
 from ctxmode.text.definitions import assigned_name, defined_name
+from ctxmode.text.patterns import lazy
 from ctxmode.text.terms import phrase
 
 CANDIDATES = 40
@@ -52,7 +53,7 @@ MIN_SHARE_OF_BEST = 0.3
 PASSAGES_PER_CHUNK = 3
 UNITS_WEIGHED = 12
 
-_SIDE_MATTER = re.compile(
+_SIDE_MATTER = lazy(
     r"(?:^|[/_.-])(?:(test|spec|example|sample|fixture|mock|bench|demo)(?:s|data|marks)?|(vendor|generated|dist|min|lock"
     r"|bundle|pb2?|snap))(?=[/_.-])|[a-z](Test)s?\."
 )

@@ -11,6 +11,7 @@ from ctxmode.text.chunk import STEP, Format, continues_record, is_table_row
 from ctxmode.text.decode import plain
 from ctxmode.text.definitions import defined_name
 from ctxmode.text.measure import CUT, clip, size
+from ctxmode.text.patterns import lazy
 
 # A line longer than this is quoted by the sentence.
 MAX_UNIT_CHARS = 400
@@ -19,7 +20,7 @@ LOOK_AHEAD_UNITS = 5
 LOG_CONTEXT_LINES = 2
 MAX_HEADER_BYTES = 200
 
-_UNIT = re.compile(
+_UNIT = lazy(
     rf".{{1,{MAX_UNIT_CHARS}}}?[.!?;。] +|.{{1,{MAX_UNIT_CHARS}}}(?:$|\}},|[ ,。])|.{{1,{MAX_UNIT_CHARS}}}", re.S
 )
 

@@ -6,19 +6,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from ctxmode.errors import BadInput
 from ctxmode.text.decode import Transcoder, plain
-from ctxmode.text.ignore import OWN_IGNORE_FILE as OWN_IGNORE_FILE
-from ctxmode.text.ignore import SECRET_FILE
+from ctxmode.text.ignore import OWN_IGNORE_FILE, SECRET_FILE
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj"})
 INSTALLED = frozenset({"node_modules", "__pycache__"})
 MAX_BRACES = 3
 
-Rules = tuple[tuple[str, GitIgnoreSpec], ...]
+Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 """Ignore files, outermost first, each with the folder that its patterns start from."""
 
 
@@ -154,22 +155,28 @@ def _load(folder: Path, file: Path) -> Rules:
             f"Cannot read {file}: {error.strerror}. Fix its permissions, or turn respectGitignore off."
         ) from error
     lines = [line for line in text.split("\n") if _is_pattern(line)]
-    return ((_prefix(folder), GitIgnoreSpec.from_lines(lines)),) if lines else ()
+    return ((_prefix(folder), _compiled(lines)),) if lines else ()
+
+
+def _compiled(lines: list[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # A tenth of what the server would import at its start.
+
+    return GitIgnoreSpec.from_lines(lines)
 
 
 def _is_pattern(line: str) -> bool:
     try:
-        GitIgnoreSpec.from_lines([line])
+        _compiled([line])
     except (ValueError, re.error):
         return False  # Git treats a malformed pattern as one that matches nothing.
     return bool(line)
 
 
-def _patterns(argument: str, patterns: Iterable[str]) -> GitIgnoreSpec:
+def _patterns(argument: str, patterns: Iterable[str]) -> "GitIgnoreSpec":
     lines = [line.removeprefix("./") for pattern in patterns for line in _expand_braces(pattern)]
     if bad := next((line for line in lines if line and not _is_pattern(line)), None):
         raise BadInput(f'{argument}: "{bad}" is not a valid pattern. Write it as in .gitignore, such as src/**/*.py.')
-    return GitIgnoreSpec.from_lines(lines)
+    return _compiled(lines)
 
 
 def _expand_braces(pattern: str) -> list[str]:

@@ -75,7 +75,10 @@ class Chat:
                 session=self.session,
             )
         )
-        if item and (failed is False or (status == UNKNOWN and not error)):
+        if item and (failed or error):
+            self.edit.set_mark(f"failing:{item.space}", True)
+        elif item and (failed is False or status == UNKNOWN) and self.edit.mark(f"failing:{item.space}"):
+            self.edit.set_mark(f"failing:{item.space}", None)
             self._resolve(item)
         return item
 

@@ -7,21 +7,20 @@ from pathlib import Path
 
 from ctxmode.config import home
 from ctxmode.text.measure import clip
+from ctxmode.text.patterns import lazy
 from ctxmode_sandbox import Policy, is_under
 
-_REFUSED = re.compile(
+_REFUSED = lazy(
     r"read-only file system|permission denied|operation not permitted|resource busy|\bE(?:ROFS|ACCES|PERM)\b"
     r"|no such file|can't cd|cannot (?:create|open)",
     re.I,
 )
-_BY_A_MOUNT = re.compile(r"read-only file system|resource busy|\bEROFS\b", re.I)
-_BY_A_RULE = re.compile(r"permission denied|operation not permitted|\bE(?:ACCES|PERM)\b", re.I)
-_WITHOUT_A_PATH = re.compile(r"read-only file system|unable to open database file|readonly database", re.I)
-_OFFLINE = re.compile(
-    r"network is unreachable|name resolution|resolve host|connection refused|ENETUNREACH|EAI_AGAIN", re.I
-)
+_BY_A_MOUNT = lazy(r"read-only file system|resource busy|\bEROFS\b", re.I)
+_BY_A_RULE = lazy(r"permission denied|operation not permitted|\bE(?:ACCES|PERM)\b", re.I)
+_WITHOUT_A_PATH = lazy(r"read-only file system|unable to open database file|readonly database", re.I)
+_OFFLINE = lazy(r"network is unreachable|name resolution|resolve host|connection refused|ENETUNREACH|EAI_AGAIN", re.I)
 # In quotes, between colons, or a word with a slash or a dot.
-_PATHS = re.compile(
+_PATHS = lazy(
     r"""['"‘`]([^'"’`\n]{1,400})['"’`]|(?:^|(?<=: )|(?<=create )|(?<=open ))([~./][^:\n]{0,400}?)(?=: )"""
     r"""|([^\s'"‘`:]*[/.][^\s'"’`:,)]+)|(?<=: )([\w-]+)(?=: )"""
 )

@@ -29,9 +29,11 @@ def environment(cwd: Path, top: Path) -> Environment:
     folders = [cwd, *(folder for folder in cwd.parents if folder.is_relative_to(top))]
     if top not in folders:
         folders.append(top)
-    candidates = (folder / name for folder in folders for name in VENV_NAMES)
-    venv = next((candidate for candidate in candidates if (candidate / "pyvenv.cfg").is_file()), None)
-    modules = [folder / "node_modules" for folder in folders if (folder / "node_modules").is_dir()]
+    venvs = (
+        folder / name for folder in folders for name in VENV_NAMES if os.path.isfile(f"{folder}/{name}/pyvenv.cfg")
+    )
+    venv = next(venvs, None)
+    modules = [folder / "node_modules" for folder in folders if os.path.isdir(f"{folder}/node_modules")]
     variables = {"PYTHONIOENCODING": "utf-8"} if os.name == "nt" else {}
     variables |= {**os.environ, **UNATTENDED, "PWD": str(cwd)}
     first = [folder / ".bin" for folder in modules]

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from ctxmode.run.job import CONTENT_VARIABLE, Job, Step
+from ctxmode.text.patterns import lazy
 
 # Models mix `require` with `import` and top-level `await`, so `require` is there in both kinds of module.
 _PRELUDE = f"""
@@ -17,10 +18,10 @@ if (process.env.{CONTENT_VARIABLE}) {{
   globalThis.FILE_CONTENT = require("node:fs").readFileSync(process.env.{CONTENT_VARIABLE}, "utf8");
 }}
 """
-_MODULE_SYNTAX = re.compile(r"""(?:^|;)[ \t]*(?:import\s*[\w{*"']|export\s)|\bimport\.meta\b""", re.M)
+_MODULE_SYNTAX = lazy(r"""(?:^|;)[ \t]*(?:import\s*[\w{*"']|export\s)|\bimport\.meta\b""", re.M)
 # Strings and comments. A template with a placeholder may hold code, so it stays.
-_QUOTED = re.compile(r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`$]*`|//.*|/\*[\s\S]*?\*/""")
-_RELATIVE = re.compile(r"""["'`](?:\./|((?:\.\./)+))""")
+_QUOTED = lazy(r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`$]*`|//.*|/\*[\s\S]*?\*/""")
+_RELATIVE = lazy(r"""["'`](?:\./|((?:\.\./)+))""")
 STRIPS_TYPES_SINCE = (22, 7)
 
 

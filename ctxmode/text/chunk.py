@@ -10,6 +10,7 @@ from ctxmode.text.decode import plain
 from ctxmode.text.definitions import definitions
 from ctxmode.text.lines import break_point
 from ctxmode.text.markdown import Fences, headings
+from ctxmode.text.patterns import lazy
 
 
 class Format(StrEnum):
@@ -33,9 +34,9 @@ _SUFFIXES = {
     Format.LOG: "log out err jsonl ndjson csv tsv trace",
 }
 _FORMAT_OF = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{\["])')
-_JSON_MARK = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?(\s*:)?|[{}\[\],]')
-_CONTINUES = re.compile(rb"\s|at |Caused by|Traceback|\}|[\w.]+(?:Error|Exception)\b")
+_JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{\["])')
+_JSON_MARK = lazy(rb'"(?:[^"\\\n]|\\.)*+"?(\s*:)?|[{}\[\],]')
+_CONTINUES = lazy(rb"\s|at |Caused by|Traceback|\}|[\w.]+(?:Error|Exception)\b")
 _ABOVE_DEFINITION = (b"#", b"//", b"/*", b"*", b"@", b"[", b"--")
 
 

@@ -3,31 +3,33 @@
 import re
 from collections.abc import Iterator
 
+from ctxmode.text.patterns import lazy
+
 _MODIFIERS = (
     r"(?:(?:export|default|declare|pub(?:\([\w ]+\))?|public|private|protected|internal|static|final|abstract|sealed"
     r"|async|unsafe|const|open|override|virtual|partial|data|inline|extern|local|suspend|case|typedef|readonly)\s+)*"
 )
-_BY_KEYWORD = re.compile(
+_BY_KEYWORD = lazy(
     rf"\s*{_MODIFIERS}(?:def|defp|defmodule|defmacro|class|struct|enum|interface|trait|protocol|record|module|namespace"
     r"|object|union|function\*?|func|fn|fun|sub|type|impl(?:<[^>]*>)?|macro_rules!)\s+"
     r"(?:\([^)]*\)\s*|self\.)?([A-Za-z_$][\w$.]*[?!]?)\s*(?:$|[(<{:=\[;]|do\b|extends\b|implements\b|for\b|struct\b|interface\b)"
 )
-_BY_ASSIGNMENT = re.compile(
+_BY_ASSIGNMENT = lazy(
     r"\s*(?:export\s+)?(?:(?:const|let|var)\s+)?([A-Za-z_$][\w$.]*)\s*(?::[^=]{1,80})?(?:=|<-)\s*(?:async\s+)?"
     r"(?:function\b|(?:\([^()]*\)|\w+)\s*(?::[^=]{1,60})?=>)"
 )
 # C, C++, Java and C#: types, a name and an open bracket. JavaScript's methods and shell functions: a name and a brace.
-_BY_SIGNATURE = re.compile(r"(\s*)((?:[\w:<>,.?\[\]]+[ *&]+){0,6})(~?[A-Za-z_][\w:]*) ?\(([^;]*)$")
+_BY_SIGNATURE = lazy(r"(\s*)((?:[\w:<>,.?\[\]]+[ *&]+){0,6})(~?[A-Za-z_][\w:]*) ?\(([^;]*)$")
 _NOT_NAMES = frozenset(
     """if else elif for foreach while switch catch return new throw await yield with assert not and or in is using lock
     print raise case when match sizeof delete typeof function func import from except lambda do go defer try""".split()
 )
-_ASSIGNMENT = re.compile(r"\s*(?:[\w<>\[\]]+ +){0,5}(\w+) *(?:: [^=]{1,60})?=(?![=>~])|#define +(\w+)")
+_ASSIGNMENT = lazy(r"\s*(?:[\w<>\[\]]+ +){0,5}(\w+) *(?:: [^=]{1,60})?=(?![=>~])|#define +(\w+)")
 MAX_LINE_CHARS = 300
 # One quick pattern over a whole file picks the lines that are worth a closer look.
 _KEYWORDS_ONLY = (".py", ".pyi", ".rb", ".ex", ".exs")
-_KEYWORD_LINE = re.compile(rb"\n([ \t]*+)(?:def|class |module |async def)")
-_ANY_CANDIDATE = re.compile(
+_KEYWORD_LINE = lazy(rb"\n([ \t]*+)(?:def|class |module |async def)")
+_ANY_CANDIDATE = lazy(
     rb"\n([ \t]{0,12}+)(?=[A-Za-z_$~])(?:[^\n(;]{0,200}+\([^\n;]{0,300}+(?![^\n])|[^\n(]{0,200}=>"
     rb"|(?:\w+ ){0,4}(?:class|struct|enum|interface|trait|protocol|record|module|namespace|object|union|function|fn|sub"
     rb"|type|impl|macro_rules)\b)"

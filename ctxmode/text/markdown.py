@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.patterns import lazy
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
-_UNDERLINE = re.compile(r""" {0,3}(([-=~^"'+*#])\2{2,})\s*""")
-_MARKUP = re.compile(r"<a [^>]*>|</a>|\]\([^)]*\)|\{#[^}]*\}|[\[\]`¶]|\*\*|\\(?=\W|_)")
+_HEADING = lazy(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_FENCE = lazy(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
+_UNDERLINE = lazy(r""" {0,3}(([-=~^"'+*#])\2{2,})\s*""")
+_MARKUP = lazy(r"<a [^>]*>|</a>|\]\([^)]*\)|\{#[^}]*\}|[\[\]`¶]|\*\*|\\(?=\W|_)")
 MAX_TITLE_CHARS = 200
 
 

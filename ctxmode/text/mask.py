@@ -1,6 +1,7 @@
 """Replacing secrets with [masked:KIND], in a whole text or a stream. No line is added or lost."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from ctxmode.text.decode import char_boundary, without_escapes
 from ctxmode.text.patterns import lazy
@@ -11,6 +12,7 @@ MAX_HELD_BYTES = 1 << 16
 # Of a line that must be let through unfinished, this much is remembered, or held back if it has no break at all.
 OVERLAP_BYTES = 8192
 KEY_HEADER_LINES = 4
+MAX_REMEMBERED_CHARS = 500
 
 _KEY_START = lazy(rb"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: \d+")
 _KEY_END = lazy(rb"-{4,5} ?END |Private-MAC")
@@ -111,6 +113,18 @@ def _replaced(data: bytes, spans: Iterable[Span], at: int, end: int) -> Iterator
 
 
 def masked(text: str, values: Mapping[bytes, str]) -> str:
+    if len(text) > MAX_REMEMBERED_CHARS:
+        return _masked(text, values)
+    return _remembered(text, tuple(values.items()))
+
+
+@lru_cache(256)
+def _remembered(text: str, values: tuple[tuple[bytes, str], ...]) -> str:
+    """One call masks its command, its status and such several times over."""
+    return _masked(text, dict(values))
+
+
+def _masked(text: str, values: Mapping[bytes, str]) -> str:
     masker = Masker(values)
     return (masker.feed(text.encode(errors="replace")) + masker.finish()).decode(errors="replace")
 

@@ -22,7 +22,6 @@ from ctxmode.settings import OFF, STRICT, load_settings
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import byte_count, count, one_line
 from ctxmode.tools.damage import DERIVED, check_stores, set_aside
-from ctxmode.tools.doctor_hosts import check_hosts
 from ctxmode.tools.doctor_server import Ask, converse
 from ctxmode.tools.finding import Finding
 from ctxmode.tools.running import Order, prepare
@@ -50,6 +49,8 @@ def _examine(call: Call, fixes: Sequence[Finding]) -> Reply:
     checks += [_team] * bool(call.workspace.settings.team_url)
     checks += [partial(_runtime, language) for language in LANGUAGES]
     findings = list(fixes)
+    from ctxmode.tools.doctor_hosts import check_hosts  # No other tool needs the hosts' files.
+
     with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
         hosts = pool.submit(check_hosts, call.workspace)
         for finding in pool.map(lambda check: check(call), checks):
