@@ -13,6 +13,11 @@ from ctxmode.errors import BadInput
 WORKSPACE_VARIABLES = ("CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")
 
 
+def hosts_chat() -> str | None:
+    """The chat that this process was started for, where the host says."""
+    return os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("COPILOT_AGENT_SESSION_ID") or None
+
+
 def home() -> Path:
     """The folder that holds the user's settings and all data."""
     return Path(os.environ.get("CTXMODE_HOME") or "~/.ctxmode").expanduser().absolute()

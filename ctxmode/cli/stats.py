@@ -19,7 +19,9 @@ def stats(
     file: Annotated[
         Path | None, typer.Argument(help="Where --html writes. Default: stats.html in CTXMODE_HOME.")
     ] = None,
-    scope: Annotated[StatsScope, typer.Option(help="session is all use of the command line.")] = StatsScope.project,
+    scope: Annotated[
+        StatsScope, typer.Option(help="session is the chat whose shell this is, else the command line.")
+    ] = StatsScope.project,
     html: Annotated[bool, typer.Option("--html", help="Write a page with charts, and print its path.")] = False,
     as_json: Json = False,
 ) -> None:

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from ctxmode.config import find_project
+from ctxmode.config import find_project, hosts_chat
 from ctxmode.errors import CtxError
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import invoke
@@ -61,8 +61,9 @@ def perform(tool: Tool[Any], arguments: Mapping[str, Any], as_json: bool) -> Rep
         if tool.name != "ctx_doctor":
             for problem in opened.settings.problems:
                 print(problem, file=sys.stderr)
-        call = Call(opened)
+        call = Call(opened, chat=hosts_chat() if tool.name == "ctx_stats" else None)
         reply = _attend(call, tool, arguments)
+        call.chat = None
         record(call, tool.name, reply, _show(reply, as_json), arguments=arguments)
         opened.tidy(sum(reply.processed))
     if reply.is_error:

@@ -3,7 +3,6 @@
 import itertools
 import json
 import logging
-import os
 import secrets
 import threading
 import time
@@ -21,7 +20,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.session import ServerSession
 
 from ctxmode import __version__
-from ctxmode.config import Project, find_project
+from ctxmode.config import Project, find_project, hosts_chat
 from ctxmode.errors import CtxError, StoreError
 from ctxmode.server import prompts
 from ctxmode.server.resources import GRAPH_URI, Resources
@@ -57,7 +56,6 @@ INSTRUCTIONS = {
     "conversations": "For code from another repository or window, call get_related_context with its names first.",
     "users": "Call GetMemories once per conversation, and SaveMemory for lasting facts about the user.",
 }
-CHAT_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
 # It lists the tools to test the server, and no model reads them.
 DOCTOR_CLIENT = "ctx doctor"
 
@@ -79,7 +77,7 @@ class App:
         self._resources = Resources(toolsets)
         self._is_subscribed = False
         self._workspace: Workspace | None = None
-        self._chat = next(filter(None, map(os.environ.get, CHAT_VARIABLES)), None)
+        self._chat = hosts_chat()
         """The chat of the latest call, which stands in when a call's own is not known."""
         self._client = ""
         self._listed: list[types.Tool] = []

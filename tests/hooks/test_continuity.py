@@ -7,7 +7,7 @@ import pytest
 from ctxmode.hooks.idle import is_idle
 from ctxmode.hosts.trace import faults
 from replay import HOSTS, Chat, context, hook
-from support import Wire
+from support import Wire, cli
 
 TASK = "Investigate the NullReferenceException from GET /api/todos."
 ANSWER = (
@@ -325,3 +325,8 @@ def test_no_call_that_is_steered_takes_the_short_way():
         assert not is_idle(chat.payload("PreToolUse.shell", tool_input={"command": command}))
     for suffix in "log out err trace jsonl ndjson csv tsv har txt".split():
         assert not is_idle(chat.payload("PreToolUse.read", tool_input={"filePath": f"a.{suffix}"}))
+
+
+def test_the_command_lines_session_is_the_chat_whose_shell_runs_it(monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "chat-1")
+    assert cli("stats", "--scope", "session").stdout.startswith(b"Session chat-1")
