@@ -126,6 +126,14 @@ async def trouble(server, postgres, restarted):
     restarted.append(time.monotonic())
 
 
+def cpu_seconds(*servers):
+    """Theirs, and the whole machine's. Linux only."""
+    own = [Path(f"/proc/{one.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13] for one in servers]
+    user, nice, system, _, _, interrupts, soft = map(int, Path("/proc/stat").read_text().split()[1:8])
+    ticks = (sum(int(field) for fields in own for field in fields), user + nice + system + interrupts + soft)
+    return [count / os.sysconf("SC_CLK_TCK") for count in ticks]
+
+
 def p95(times):
     return f"{statistics.quantiles(times, n=20)[-1] * 1000:.0f} ms"
 
@@ -138,7 +146,10 @@ def main(sizes):
         for first, size in itertools.pairwise([0, *sizes]):
             fill(url, first, size)
             with HttpServer("--store", url) as one, HttpServer("--store", url) as other:
+                before = one.url and other.url and cpu_seconds(one, other)
                 times, saved = asyncio.run(load(tokens, [one, other], CALM_S))
+                ours, machine = (after - then for after, then in zip(cpu_seconds(one, other), before, strict=True))
+                print(f"{size:,}: {machine / CALM_S:.1f} cores busy, {ours / machine:.0%} of that in the two servers")
                 failed, every = len(times.pop("failed", [])), [seconds for some in times.values() for seconds in some]
                 each = ", ".join(f"{tool} {p95(some)}" for tool, some in sorted(times.items()))
                 print(

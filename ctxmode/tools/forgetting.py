@@ -13,6 +13,7 @@ from ctxmode.config import home, make_folder
 from ctxmode.errors import CtxError
 from ctxmode.index.fts import Index
 from ctxmode.index.sources import FILE, RUN, Source, Sources
+from ctxmode.memory.chats import Chats
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, EVENT_KINDS, FACT, MESSAGE, NOTE, RELATION, Item, Where, new_uid
 from ctxmode.memory.meaning import FILE_NAME as VECTORS
@@ -59,7 +60,11 @@ def forget(stores: Stores, items: Sequence[Item]) -> int:
     removed = _remove(stores.memory, [item.id for item in saved])
     for file in (home() / "projects").glob("*/history.db") if uids else ():
         with closing(SqliteStore(file, {})) as history:
-            removed += _remove(history, [item.id for item in history.find(Where(uids=uids))])
+            events = history.find(Where(uids=uids))
+            for session in {item.session for item in events}:
+                with Chats(history).open(session) as chat:  # Its state may quote them.
+                    chat.state = {key: value for key, value in chat.state.items() if key not in ("plan", "owed")}
+            removed += _remove(history, [item.id for item in events])
     _forget_vectors()
     return removed
 

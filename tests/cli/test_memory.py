@@ -175,3 +175,10 @@ def test_an_import_merges_with_what_is_here_by_name_and_text(ctx, tmp_path, monk
         fill(other := type(ctx)(workspace))
         assert "1 observation" in memory("import", "all.jsonl")
         assert other.read_graph() == ctx.read_graph() and other.GetMemories(userIdentifier="ann") == "A plain fact"
+
+
+def test_forgetting_a_to_do_list_takes_it_from_the_chats_state_too():
+    Chat("claude-code").send("PostToolUse.mcp", tool_name="TaskCreate", tool_input={"subject": "Visit Zanzibar"})
+    assert b"zanzib" in on_disk()
+    memory("forget", "e1")
+    assert b"zanzib" not in on_disk()
