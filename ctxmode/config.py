@@ -37,15 +37,25 @@ class Project(NamedTuple):
 
     @property
     def repository(self) -> Path:
-        """What memory belongs to: for a git worktree, its main checkout. Its claim holds only if git points back."""
-        link = self.base / ".git"
-        with suppress(OSError, ValueError):  # No repository, or not a worktree.
-            folder = (self.base / link.read_text("utf-8").removeprefix("gitdir:").strip()).resolve()
-            back = (folder / (folder / "gitdir").read_text("utf-8").strip()).resolve()
-            if folder.parent.name == "worktrees" and back == link:
-                common = folder.parent.parent
-                return common.parent if common.name == ".git" else common
-        return self.base
+        """What memory belongs to: for a git worktree, its main checkout."""
+        if not (folder := worktree_folder(self.base)):
+            return self.base
+        common = folder.parent.parent
+        return common.parent if common.name == ".git" else common
+
+
+def linked_git_folder(top: Path) -> Path:
+    """What a `.git` file points at. Raises OSError or ValueError if there is no such file."""
+    return (top / (top / ".git").read_text("utf-8").removeprefix("gitdir:").strip()).resolve()
+
+
+def worktree_folder(top: Path) -> Path | None:
+    """Git's folder for the worktree here. A `.git` file is believed only if that folder points back."""
+    with suppress(OSError, ValueError):  # No repository, or not a worktree.
+        folder = linked_git_folder(top)
+        back = (folder / (folder / "gitdir").read_text("utf-8").strip()).resolve()
+        return folder if folder.parent.name == "worktrees" and back == top / ".git" else None
+    return None
 
 
 def find_project(workspace: Path | None = None) -> Project:

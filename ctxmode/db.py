@@ -99,7 +99,11 @@ class Database:
         """Give free pages back to the disk, leaving no deleted text in the file or its log."""
         with self.read() as connection:
             connection.execute("VACUUM")
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                raise StoreBusy(
+                    f"It is deleted, but its text may stay in {self.path}-wal while another process reads. "
+                    "Close other ctxmode servers, which clears that file."
+                )
 
     def release_space(self) -> None:
         """Give free pages back without rewriting the file."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ctxmode.config import find_project
+from ctxmode.config import find_project, home
 from ctxmode.errors import BadInput, CtxError
 from ctxmode.hosts.setup.table import HOSTS, Host, Scope, named
 from ctxmode.settings import load_settings
@@ -62,7 +62,7 @@ def uninstall(
         return
     _say(f"{'Would remove' if dry_run else 'Removing'} ctxmode {_where(scope)}")
     has_failed = _report(steps, scope)
-    _say("\nRestart the host. Stored data stays: `ctx purge` deletes it.")
+    _say(f"\nRestart the host. Stored data stays, in {home()}.")
     raise typer.Exit(has_failed)
 
 

@@ -129,7 +129,11 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     """A match for a folder covers all below it."""
     wild = {"/**/": "/(?:.*/)?", "/**": "", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     parts = re.split(r"(/\*\*/|/\*\*$|\*+|\?)", pattern)
-    return re.compile("".join(wild.get(part, re.escape(part)) for part in parts) + "(?:/|$)")
+    expression = "".join(wild.get(part, re.escape(part)) for part in parts) + "(?:/|$)"
+    if sys.platform == "win32":  # Rules write C:\Users as /c/Users.
+        expression = re.sub(r"^/([A-Za-z])(?=/|\()", r"\1:", expression)
+        expression = f"(?:[A-Z]:)?{expression}"
+    return re.compile(expression, re.I if sys.platform in ("win32", "darwin") else 0)
 
 
 def _read(file: Path, anchor: Path) -> Iterator[Rule]:

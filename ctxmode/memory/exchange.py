@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -120,7 +121,7 @@ def _merged(store: Store, items: Iterable[Item], repository: str, report: Report
             if item.kind == ENTITY:
                 additions[item.space].append((item.data["name"], store.clean(entity_from(item.data).observations)))
             continue
-        if item.kind == NOTE and os.path.isabs(item.space) and not os.path.isdir(item.space):  # noqa: PTH117
+        if item.kind == NOTE and re.match(r"[/\\]|[A-Za-z]:", item.space) and not os.path.isdir(item.space):
             item = item._replace(space=repository) if remote and item.data.get("remote") == remote else item
             elsewhere[item.space] += item.space != repository
         new.append(item)

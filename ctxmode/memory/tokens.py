@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ctxmode.config import fingerprint
 from ctxmode.errors import BadInput
+from ctxmode.memory.sqlite import HAS_TOKENS
 from ctxmode.memory.store import Store
 
 PREFIX = "ctxm_"
@@ -37,7 +38,7 @@ class Tokens:
         token = Token(digest[:ID_CHARS], user, time.time())
         with self._store.edit() as edit:
             edit.set_mark(f"token:{digest}", token)
-            edit.set_mark("has tokens", True)  # For good: revoking the last one must not open the server.
+            edit.set_mark(HAS_TOKENS, True)  # For good: revoking the last one must not open the server.
         return token, secret
 
     def listed(self) -> list[Token]:
@@ -55,7 +56,7 @@ class Tokens:
         return list(chosen.values())
 
     def were_ever_made(self) -> bool:
-        return bool(self._store.mark("has tokens"))
+        return bool(self._store.mark(HAS_TOKENS))
 
     def user_of(self, secret: str) -> str | None:
         row = self._store.mark(f"token:{fingerprint(secret.encode())}")

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ctxmode.config import linked_git_folder, worktree_folder
+
 # Each cache under the home folder, with the programs that would make it. Folders of installed programs are left out,
 # since the user runs those unconfined.
 CACHES = {
@@ -133,14 +135,11 @@ def git_folders(top: Path) -> list[Path]:
     dot_git = top / ".git"
     if dot_git.is_dir():
         return [] if dot_git.is_symlink() else [dot_git]
+    if folder := worktree_folder(top):
+        return [folder, folder.parent.parent]
     with suppress(OSError, ValueError):  # No repository, or not one that we can follow.
-        folder = (top / dot_git.read_text().removeprefix("gitdir:").strip()).resolve()
-        if (
-            folder.parent.name == "worktrees"
-            and (folder / (folder / "gitdir").read_text().strip()).resolve() == dot_git
-        ):
-            return [folder, folder.parent.parent]
-        back = re.search(r"^\s*worktree = (.*)", (folder / "config").read_text(), re.M)
+        folder = linked_git_folder(top)
+        back = re.search(r"^\s*worktree = (.*)", (folder / "config").read_text("utf-8"), re.M)
         return [folder] if back and (folder / back[1]).resolve() == top else []
     return []
 

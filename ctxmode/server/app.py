@@ -3,6 +3,7 @@
 import itertools
 import json
 import logging
+import re
 import secrets
 import threading
 import time
@@ -282,6 +283,10 @@ async def _host_folder(session: ServerSession) -> Path | None:
         log.warning("The host did not list its roots (%r), so the working directory is used.", error)
         return None
     addresses = [urlsplit(str(root.uri)) for root in listed.roots]
-    folders = [Path(url2pathname(address.path)) for address in addresses if address.netloc in ("", "localhost")]
+    folders = [
+        Path(url2pathname(re.sub("(?i)%3A", ":", address.path)))
+        for address in addresses
+        if address.netloc in ("", "localhost")
+    ]
     folders = [folder.resolve() for folder in folders if folder.is_dir()]
     return min(folders, key=lambda folder: not Path.cwd().is_relative_to(folder), default=None)

@@ -40,6 +40,7 @@ def serve(toolsets: Sequence[str], host: str, port: int, store_name: str | None)
         if problems := workspace.settings.problems:
             raise BadInput(f"The server did not start, as that setting may have been meant to guard it. {problems[0]}")
         store = stack.enter_context(closing(open_store(store_name, workspace.secrets)))
+        workspace.use_memory(store)
         azure = open_azure(_app_setting(Path("appsettings.json"))) if "users" in toolsets else None
         facts = stack.enter_context(closing(azure or FactsInStore(store)))
         identity = Identity(Tokens(store), workspace.settings)

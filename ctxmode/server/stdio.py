@@ -3,23 +3,38 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 import anyio
 import anyio.to_thread
 from mcp.server.stdio import stdio_server
 
-from ctxmode.config import find_project
+from ctxmode.config import Project, find_project
 from ctxmode.server.app import App
+from ctxmode.tools.forgetting import is_sweep_due, sweep
+from ctxmode.tools.stores import Stores
+
+SWEEP_AFTER_S = 10.0
 
 
 def serve(toolsets: Sequence[str]) -> None:
     app = App(toolsets)
     try:
-        app.join_team(find_project())
+        app.join_team(project := find_project())
+        sweeping = threading.Timer(SWEEP_AFTER_S, _sweep, [project])
+        sweeping.daemon = True
+        sweeping.start()
         anyio.run(_serve, app)
     finally:
         app.close()
+
+
+def _sweep(project: Project) -> None:
+    """Hooks store outputs too, in chats that may never call a tool."""
+    with Stores(project) as stores:
+        if is_sweep_due(stores, 0):
+            sweep(stores)
 
 
 async def _serve(app: App) -> None:

@@ -3,12 +3,32 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ctxmode.stats.ledger import host_cap
 
-# Past its cap, such a host shows a notice and the start of the output, and leaves the rest in a file.
-PREVIEW_BYTES = {"claude": 2200, "copilot": 850}
-# Their own fetch tools return a model's answer about the page, so the page's size was never at stake.
-SUMMARISE_PAGES = ("claude", "gemini")
+class Client(NamedTuple):
+    host: str = ""
+    cap: int = 30_000
+    """How much of a command's output it shows the model."""
+    preview: int = 0
+    """Past its cap, it shows only a notice and the start, in so many bytes, and leaves the rest in a file."""
+    shows_pages: bool = True
+    """If not, its fetch tool returns a model's answer about the page, so the page's size was never at stake."""
+
+
+# By a part of the name in MCP's clientInfo, or of a hook's host.
+_CLIENTS = {
+    "visual studio code": Client("vscode", 20_000),
+    "vscode": Client("vscode", 20_000),
+    "claude-code": Client("claude-code", preview=2200, shows_pages=False),
+    "copilot": Client("copilot-cli", 20_000, preview=850),
+    "codex": Client("codex", 40_000),
+    "gemini": Client("gemini", 40_000, shows_pages=False),
+}
+
+
+def client_named(name: str) -> Client:
+    if "cursor" in name.lower():  # It calls itself cursor-vscode.
+        return Client("cursor")
+    return next((client for part, client in _CLIENTS.items() if part in name.lower()), Client())
 
 
 class Baseline(NamedTuple):
@@ -24,6 +44,5 @@ class Baseline(NamedTuple):
 
 def baseline_of(client: str, chosen_cap: int | None) -> Baseline:
     """`client` is a name from MCP's clientInfo or from a hook. `chosen_cap` is the user's setting."""
-    name, cap = client.lower(), chosen_cap or host_cap(client)
-    preview = next((amount for part, amount in PREVIEW_BYTES.items() if part in name and not chosen_cap), cap)
-    return Baseline(cap, preview, not any(part in name for part in SUMMARISE_PAGES))
+    known = client_named(client)
+    return Baseline(chosen_cap or known.cap, chosen_cap or known.preview or known.cap, known.shows_pages)

@@ -45,17 +45,9 @@ MIGRATIONS = [
 FILE_NAME = "stats.db"
 ROW_BYTES = 140
 
-# How much of a command's output each host shows the model, by a part of the name it gives in MCP's clientInfo.
-HOST_CAPS = {"visual studio code": 20_000, "claude": 30_000, "copilot": 20_000, "codex": 40_000, "gemini": 40_000}
-DEFAULT_HOST_CAP = 30_000
-
 _DAY = "date(at, 'unixepoch', 'localtime')"
 _ORPHANS = "DELETE FROM digests WHERE call NOT IN (SELECT id FROM calls)"
 _IN_SESSION = "(?1 IS NULL OR session = ?1)"
-
-
-def host_cap(client_name: str) -> int:
-    return next((cap for name, cap in HOST_CAPS.items() if name in client_name.lower()), DEFAULT_HOST_CAP)
 
 
 class Usage(NamedTuple):

@@ -6,25 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from ctxmode.errors import StoreError
+from ctxmode.hosts.payloads import HOSTS as HOSTS_WITH_HOOKS
 from ctxmode.index.sources import RUN, Source
 from ctxmode.stats import subjects
-from ctxmode.stats.baseline import baseline_of
+from ctxmode.stats.baseline import baseline_of, client_named
 from ctxmode.stats.ledger import Overhead, Usage
 from ctxmode.text.measure import size
 from ctxmode.tools.stores import Stores
 from ctxmode.tools.tool import Call, Reply
 
 log = logging.getLogger(__name__)
-
-# Hosts of `ctx init`, by a part of the name that they give in MCP's clientInfo.
-_HOSTS = {
-    "visual studio code": "vscode",
-    "claude": "claude-code",
-    "copilot": "copilot-cli",
-    "codex": "codex",
-    "gemini": "gemini",
-    "cursor": "cursor",
-}
 
 
 def record(
@@ -59,7 +50,7 @@ def instruction_block_bytes(root: Path, client: str) -> int:
     """What `ctx init` put in the files that this host reads. For an unknown host, the most that any host reads."""
     from ctxmode.hosts.setup.table import HOSTS, Scope
 
-    names = [name for part, name in _HOSTS.items() if part in client.lower()][:1] or _HOSTS.values()
+    names = [host] if (host := client_named(client).host) else HOSTS_WITH_HOOKS
     scopes = (Scope(root), Scope(root, is_user=True))
     return max(sum(_block_bytes(scope.path(HOSTS[name].instructions)) for scope in scopes) for name in names)
 

@@ -93,13 +93,15 @@ def _sqlite(_: Call) -> Finding:
     try:
         with closing(sqlite3.connect(":memory:")) as connection:
             connection.execute(f"CREATE VIRTUAL TABLE probe USING fts5 (body, tokenize='{TOKENIZER}')")
+            connection.execute("CREATE TABLE plain (one)")
+            connection.execute("INSERT INTO plain VALUES (1) RETURNING one").fetchall()
             connection.execute("INSERT INTO probe SELECT value FROM json_each('[\"running tests\"]')")
             found = connection.execute("SELECT bm25(probe) FROM probe WHERE probe MATCH 'run'").fetchall()
         problem = "" if found else "stemming found nothing"
     except sqlite3.Error as error:
         problem = str(error)
     if problem:
-        fix = "Install ctxmode on a Python whose SQLite has FTS5 and JSON, such as python.org's or uv's."
+        fix = "Install ctxmode on a Python with SQLite 3.35 or later, FTS5 and JSON, such as python.org's or uv's."
         return Finding("sqlite", "FAIL", f"{sqlite3.sqlite_version}: {problem}. {fix}")
     return Finding("sqlite", "ok", f"{sqlite3.sqlite_version}, FTS5 ranks and stems")
 

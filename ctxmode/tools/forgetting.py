@@ -18,7 +18,7 @@ from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, EVENT_KINDS, FACT, MESSAGE, NOTE, RELATION, Item, Where, new_uid
 from ctxmode.memory.meaning import FILE_NAME as VECTORS
 from ctxmode.memory.meaning import Meaning
-from ctxmode.memory.notes import FALLBACK_TAGS
+from ctxmode.memory.notes import is_fallback
 from ctxmode.memory.sqlite import SqliteStore
 from ctxmode.memory.store import Store
 from ctxmode.run.status import State, Status
@@ -49,7 +49,7 @@ def forget(stores: Stores, items: Sequence[Item]) -> int:
         note
         for session in {item.session for item in items if item.uid in uids}
         for note in stores.memory.find(Where([NOTE], session=session))
-        if note.data.get("tags") == FALLBACK_TAGS
+        if is_fallback(note)
     ]
     saved += [*fallbacks, *stores.memory.find(Where([MESSAGE], uids=uids))]
     if stores.settings.team_url:

@@ -72,11 +72,20 @@ class Stores:
         return self._store("memory", home() / "memory.db")
 
     def forget_chats(self, session: str | None) -> None:
-        """One chat's history, or all, with the copies that hooks made for other workspaces."""
+        """One chat's history, or all, with what hooks copied from it into memory."""
         from ctxmode.memory.items import MESSAGE, Where
+        from ctxmode.memory.notes import is_fallback
 
-        uids = self.history.uids(Where(session=session))
-        if self.saved_notes and (copies := self.memory.uids(Where([MESSAGE], uids=uids.values()))):
+        uids, notes = self.history.uids(Where(session=session)), self.saved_notes
+        copies = [*self.memory.uids(Where([MESSAGE], uids=uids.values()))] if notes else []
+        # A fallback note quotes its chat. One that the user imported has no history here.
+        chats = {chat for chat in self.history.marks("chat:") if session in (None, chat)}
+        copies += [
+            note.id
+            for note in (self.memory.find(notes.where) if notes else ())
+            if is_fallback(note) and note.session in chats
+        ]
+        if copies:
             with self.memory.edit() as edit:
                 edit.remove(Where(ids=copies))
             self.memory.scrub()

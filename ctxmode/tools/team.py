@@ -45,7 +45,14 @@ class Exchange:
         token = settings.team_token.strip()
         if not token.isascii() or not token.isprintable():
             raise BadInput("team.token has characters that no token has. Copy it again.")
-        self._client = httpx.Client(headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=TIMEOUT_S)
+        try:
+            self._client = httpx.Client(
+                headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=TIMEOUT_S
+            )
+        except (ImportError, OSError, ValueError) as error:
+            raise FetchFailed(
+                f"No connection can be made: {error}. Check the proxy variables and SSL_CERT_FILE."
+            ) from error
 
     def close(self) -> None:
         self._client.close()

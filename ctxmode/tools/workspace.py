@@ -20,7 +20,7 @@ from ctxmode.memory.graph.homes import Home, InFile, InStore
 from ctxmode.memory.meaning import Meaning, is_installed
 from ctxmode.memory.opening import open_azure
 from ctxmode.settings import OFF
-from ctxmode.stats.ledger import host_cap
+from ctxmode.stats.baseline import client_named
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
 from ctxmode.tools.damage import DamageNews
@@ -46,7 +46,7 @@ class Workspace(Stores):
         self.session = session
         """For calls whose chat is not known."""
         self.cwd = terminal_cwd or project.root
-        self.host_cap = self.settings.host_cap or host_cap(client)
+        self.host_cap = self.settings.host_cap or client_named(client).cap
         self.index = Index(project.data_folder, self.sources, project.base)
         self.runner = Runner()
         self.guard = Guard(project, self.settings, self.runner, trusts_paths=terminal_cwd is not None)

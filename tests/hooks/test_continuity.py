@@ -248,6 +248,7 @@ def test_a_purge_removes_history_and_keeps_saved_memories(ctx):
     ctx.purge(confirm=True)
     brief = Chat("claude-code").start()
     assert "Guarded GetAll" in brief and "returns null" not in brief
+    assert ctx.search_memory(query="unsummarized").startswith("No saved memory")
 
 
 def test_a_worktree_and_a_subfolder_share_memory_and_a_namesake_does_not(tmp_path, monkeypatch):

@@ -89,7 +89,8 @@ _ROWS = (
         signs=(".codex", "{codex}"),
         program="codex",
         keys=(("mcp_servers",),),
-        extras={"env_vars": ["CTXMODE_HOME"]},  # Its hooks inherit this, and its servers only on request.
+        # Its hooks inherit these, and its servers only on request.
+        extras={"env_vars": ["CTXMODE_HOME", "CTXMODE_PROJECT", "CTXMODE_SANDBOX", "MEMORY_FILE_PATH"]},
         hooks=(".codex/hooks.json", "{codex}/hooks.json"),
         events=_COMMON,
         instructions=("AGENTS.md", "{codex}/AGENTS.md"),

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 Change = Callable[[Graph], tuple[Graph, Result]]
 # A file's times may be this coarse, so a change that soon after the last can leave them the same.
 COARSE_TIME_S, FINE_TIME_S = 2.0, 0.05
+WINDOWS_RETRIES = 40
 EVERY_GRAPH = "graphs"
 """The mark to change after graph items were added or removed by other means."""
 
@@ -104,7 +105,7 @@ class InFile:
                 os.fsync(file.fileno())
             if self._path.exists():
                 shutil.copymode(self._path, draft)
-            Path(draft).replace(path)
+            _replace(Path(draft), path)
         finally:
             Path(draft).unlink(missing_ok=True)
 
@@ -116,6 +117,16 @@ class InFile:
             raise StoreError(
                 f"Cannot use {self._path}: {error.strerror}. Check MEMORY_FILE_PATH and the disk."
             ) from error
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while another process is reading the file."""
+    for _ in range(WINDOWS_RETRIES * (os.name == "nt")):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.05)
+    draft.replace(path)
 
 
 class InStore:
