@@ -24,7 +24,7 @@ LINE_COST_CHARS = 40
 MAX_GROUPS = 3000
 MAX_TROUBLES = 600
 MAX_VARIANTS = 40
-MAX_CACHED_SHAPES = 50_000
+MAX_CACHED_SHAPES, MAX_CACHED_BYTES = 50_000, 4_000_000
 LINES_BEFORE, LINES_AFTER = 12, 60
 # A word seen in this many groups is part of a message, not a value.
 GROUPS_FOR_KNOWN = 3
@@ -55,7 +55,7 @@ class Survey:
         self._tail_limit = TAIL_CHARS if long_tail else HEAD_CHARS
         self._kept: dict[tuple[int, int], Line] = {}
         self._tail: deque[Passage] = deque()
-        self._head_chars = self._tail_chars = 0
+        self._head_chars = self._tail_chars = self._cached_bytes = 0
         self._groups: dict[tuple[bytes, ...], Group] = {}
         self._shapes: dict[bytes, Line] = {}
         self._variants: dict[bytes, Line] = {}
@@ -106,8 +106,9 @@ class Survey:
         shapes = self._shaper.shapes(view.text)
         self._known |= self._shaper.telling
         cached, groups, is_known = self._shapes, self._groups, self._known.__contains__
-        if len(cached) > MAX_CACHED_SHAPES:
+        if len(cached) > MAX_CACHED_SHAPES or self._cached_bytes > MAX_CACHED_BYTES:
             cached.clear()
+            self._cached_bytes = 0
         counts = Counter(shapes)
         if len(counts) > len(shapes) * 0.8 and self._lessons < MAX_LESSONS:
             self._lessons += 1
@@ -123,6 +124,7 @@ class Survey:
                 else:
                     line = self._place(view, shapes.index(shape), shape, words, key)
                 cached[shape] = line
+                self._cached_bytes += len(shape)
             line.copies += count
         is_uniform = len(counts) == 1 and view.text is passage.text
         self._repeated = (view.text.partition("\n")[0], cached[shapes[0]]) if is_uniform else None

@@ -50,7 +50,7 @@ MAX_NEAR_WORDS = 5000
 # Text per transaction: about a tenth of a second, so that other writers and a cancellation wait no longer.
 STEP_BYTES = 2 << 20
 # One segment for each step, merged seldom. Merging at the defaults takes a third of the time.
-FTS_SETTINGS = {"hashsize": 32 << 20, "automerge": 16, "crisismerge": 32}
+FTS_SETTINGS = {"hashsize": 8 << 20, "automerge": 16, "crisismerge": 32}
 # Counting a term's chunks stops here, and the rest is estimated.
 COUNTED = 1000
 SOURCES_PER_STEP = 500

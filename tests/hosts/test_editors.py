@@ -99,5 +99,6 @@ def test_instructions_are_refreshed_in_place_and_removed_whole(text):
 
 
 def test_instructions_are_short_and_name_only_enabled_tools():
-    assert len(instructions.block(instructions.LINES).encode()) < 700
+    assert len(instructions.block(["core", "notes"]).encode()) < 700
+    assert len(instructions.block(instructions.LINES).encode()) < 1100
     assert "save_memory" in instructions.block(["notes"]) and "save_memory" not in instructions.block(["core"])

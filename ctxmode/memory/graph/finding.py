@@ -46,7 +46,7 @@ class Finder:
         if len(self._unlisted) > MAX_UNLISTED:
             holders = defaultdict(list)
             for entity in entities:
-                for word in set(entity.lowered.split()):
+                for word in set(entity.lowered.replace("\0", " ").split()):
                     holders[word].append(entity)
             self._holders, self._words = holders, "\n".join(["", *holders, ""])
             self._listed, self._unlisted = set(entities), []

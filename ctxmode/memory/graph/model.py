@@ -21,7 +21,7 @@ class Entity:
 
     @cached_property
     def lowered(self) -> str:
-        return "\0\n".join((self.name, self.type, *self.observations)).lower()
+        return "\0".join((self.name, self.type, *self.observations)).lower()
 
     def json(self) -> dict[str, Any]:
         return {"name": self.name, "entityType": self.type, "observations": list(self.observations)} | _by(self.author)
