@@ -17,11 +17,11 @@ CHATS = 15
 
 
 def cost(command, data, **options):
-    """Wall and CPU seconds."""
+    """Wall and CPU seconds, or None if it failed, as the peer's hook does now and then."""
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, input=data, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True, **options)
+    done = subprocess.run(command, input=data, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
     wall, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return None if done.returncode else (wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
 def measure(commands, project, homes, variables):
@@ -41,6 +41,9 @@ def measure(commands, project, homes, variables):
                 environment["CTXMODE_HOME"] = str(homes[name] / "ctxmode")
                 costs[name][case].append(cost(command(case.partition(".")[0]), data, cwd=project, env=environment))
     return {
-        name: {case: tuple(map(statistics.median, zip(*times, strict=True))) for case, times in by_case.items()}
+        name: {
+            case: tuple(map(statistics.median, zip(*filter(None, times), strict=True)))
+            for case, times in by_case.items()
+        }
         for name, by_case in costs.items()
     }

@@ -24,6 +24,11 @@ LOG_QUERIES = ["pool is closed", "slow query orders", "exception from GET /api/t
 CODE_QUERIES = ["parse a URL", "ThreadPoolExecutor", "read a zip file", "decimal rounding", "socket timeout"]
 ECHO = {"language": "shell", "code": "echo hi"}
 PATIENCE_S = 30
+HOOKS = {
+    "with nothing to record": ("PreTool", "PostToolUse.read"),
+    "that records or recalls": ("PostToolUse.shell", "PostToolUse.edit", "Session", "UserPrompt", "Stop"),
+    "mean of a turn's eight": "",
+}
 OURS, PEER = "ctxmode", "peer"
 
 
@@ -119,7 +124,7 @@ def hook(bench):
         for name in commands:
             (homes / name).mkdir()
         costs = hooks.measure(commands, project, {name: homes / name for name in commands}, bench.variables)
-    for work, prefix in {"before a tool": "PreTool", "after a tool": "PostTool", "mean of a turn's eight": ""}.items():
+    for work, prefix in HOOKS.items():
         chosen = {name: [cost for case, cost in by.items() if case.startswith(prefix)] for name, by in costs.items()}
         row(
             f"One hook call, {work}",

@@ -8,6 +8,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -217,6 +218,8 @@ class Index:
             return 0, True
         rows = connection.execute("SELECT position, line FROM progress WHERE source = ?", (source.id,)).fetchall()
         position, line = rows[0] if rows else (0, 1)
+        if rows and position >= source.size:
+            return 0, True
         try:
             data = self._sources.read(source, position, position + STEP_BYTES)
         except BadInput:
@@ -250,12 +253,15 @@ class Index:
             place = (source.id, position + chunk.start, len(piece), line + chunk.first_line - 1)
             id_, body = id_ + 1, plain(piece)
             rows.append((id_, *place, chunk.heading, chunk.is_code, chunk.names, header_line))
-            title = f"{name_words} {searchable(chunk.heading)}"
+            title = f"{name_words} {_heading_words(chunk.heading)}"
             texts.append((id_, title, searchable(chunk.names), spaced(body), identifier_parts(body)))
         connection.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         connection.executemany("INSERT INTO words (rowid, title, defined, body, parts) VALUES (?, ?, ?, ?, ?)", texts)
         if not source.binary_size:
             self._new_words.update(letter_runs(data))
+
+
+_heading_words = lru_cache(256)(searchable)
 
 
 def _drop(connection: sqlite3.Connection, source_id: int) -> None:
