@@ -151,11 +151,11 @@ def _project_map(stores: Stores, max_bytes: int) -> str:
     )
     if not path:
         return ""
-    from ctxmode.text.decode import Transcoder, plain
+    from ctxmode.text.decode import file_text
     from ctxmode.text.measure import leading
 
     with path.open("rb") as file:
-        text = stores.history.clean(plain(Transcoder().feed(file.read(4 * MAX_MAP_BYTES), final=True))).strip()
+        text = stores.history.clean(file_text(file.read(4 * MAX_MAP_BYTES))).strip()
     lines, rest = [f"[{MAP_NAME}]", *text.split("\n")], f"[Cut here. The rest is in {MAP_NAME}.]"
     if size(whole := "\n".join(lines)) <= max_bytes:
         return whole if text else ""

@@ -13,7 +13,7 @@ def run(arguments: list[str]) -> None:
     host, event = [*arguments, "", ""][:2]
     try:
         data = sys.stdin.buffer.read()
-        if not (_is_idle(data)):
+        if not _is_idle(data):
             _run(host, event, data)
     except Exception as error:  # noqa: BLE001
         _report(f"{host} {event}", error)

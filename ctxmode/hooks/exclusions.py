@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ctxmode.text.decode import Transcoder, plain, printable
+from ctxmode.text.decode import file_text, printable
 from ctxmode.text.ignore import OWN_IGNORE_FILE, SECRET_FILE, verdict
 
 
@@ -17,7 +17,7 @@ def is_excluded(path: Path, base: Path) -> bool:
         return True
     for folder in (folder for folder in path.parents if folder.is_relative_to(base)):
         if os.path.isfile(file := folder / OWN_IGNORE_FILE):
-            lines = plain(Transcoder().feed(file.read_bytes(), final=True)).split("\n")
+            lines = file_text(file.read_bytes()).split("\n")
             name = path.relative_to(folder).as_posix() + "/" * os.path.isdir(path)
             if (found := verdict(lines, name)) is not None:
                 return found

@@ -57,7 +57,8 @@ def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
     parts = as_written(tool.command)
     # Loading an environment file does not print it, and its values are masked anyway.
     loading = re.sub(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*", "true", tool.command)
-    words = [word for part in as_written(loading) for word in (*part.words[1:], *part.reads)][:MAX_WORDS_CHECKED]
+    read = parts if loading == tool.command else as_written(loading)
+    words = [word for part in read for word in (*part.words[1:], *part.reads)][:MAX_WORDS_CHECKED]
     if names_excluded(words, event.cwd or stores.project.root, stores.project.base):
         return Response()
     response, handle = Response(), ""
@@ -73,7 +74,9 @@ def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
     elif not handle and "|" in tool.command:  # A pipeline has the status of its last part.
         fixes = _diagnosis(stores, tool)[1]
     elif tool.failed:
-        error = _diagnosis(stores, tool._replace(output=response.replacement, spill=""))[0].lstrip("0123456789 ")
+        from ctxmode.text.signature import first_error
+
+        error = first_error(response.replacement).lstrip("0123456789 ")  # The digest has the fix already.
     unknown = "failed" if tool.failed else "started" if tool.is_background else UNKNOWN
     status = unknown if tool.exit_code is None else f"exit {tool.exit_code}"
     more = {"output": handle, "checkout": stores.checkout} if handle else {}

@@ -11,7 +11,7 @@ from functools import lru_cache, reduce
 from pathlib import Path
 
 from ctxmode.errors import Refused
-from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.decode import file_text
 from ctxmode.text.shell import commands
 
 MANAGED = {
@@ -179,7 +179,7 @@ def _entries(file: Path, lists: Sequence[str], sign: str) -> list[re.Match[str]]
         return []
     text = None
     try:
-        text = plain(Transcoder().feed(file.read_bytes(), final=True))
+        text = file_text(file.read_bytes())
         settings = json.loads(
             _NOT_JSON.sub(lambda found: found[1] or "", _NOT_JSON.sub(lambda m: m[1] or "", text)) or "{}"
         )

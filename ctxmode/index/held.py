@@ -1,9 +1,16 @@
 """A run's output in memory, so that there is a digest even if the store fails."""
 
-from collections import deque
-from collections.abc import Iterable
+from __future__ import annotations
 
-from ctxmode.index.sources import Block
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from ctxmode.index.codec import unpack
+from ctxmode.text.lines import Passage, passages
+
+if TYPE_CHECKING:
+    from ctxmode.index.sources import Block
 
 # Compressed, so about 100 MB of a usual log.
 HELD_BYTES = 16 << 20
@@ -39,3 +46,27 @@ class Held:
                     self._head_bytes += len(oldest.data)
                 else:
                     self.has_gap = True
+
+
+def bytes_in(held: tuple[Block, ...], start: int, end: int) -> Iterator[bytes]:
+    for block, after in zip(held, [*held[1:], None], strict=False):
+        if block.start < end and (not after or after.start > start):
+            yield unpack(block.data)[max(start - block.start, 0) : end - block.start]
+
+
+def passages_in(held: tuple[Block, ...]) -> Iterator[Passage]:
+    """The lines that a gap cuts in two are left out, since a part would be quoted as the whole."""
+    step = len(unpack(held[0].data)) if held else 0
+    gap = next((place for place, block in enumerate(held) if block.start != place * step), len(held))
+    for part in filter(None, (held[:gap], held[gap:])):
+        first, last = (part[0].first_line + 1 if part[0].start else 1), part[-1] is not held[-1]
+        yield from passages(_whole_lines(part, bool(part[0].start), last), first)
+
+
+def _whole_lines(blocks: tuple[Block, ...], is_start_cut: bool, is_end_cut: bool) -> Iterator[bytes]:
+    for block in blocks:
+        data = unpack(block.data)
+        if is_start_cut:
+            _, newline, data = data.partition(b"\n")
+            is_start_cut = not newline
+        yield data[: data.rfind(b"\n") + 1] if is_end_cut and block is blocks[-1] else data

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, NoReturn
 from ctxmode.db import Database
 from ctxmode.errors import BadInput, SourceGone
 from ctxmode.index.codec import unpack
+from ctxmode.index.held import bytes_in, passages_in
 from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
 from ctxmode.text.lines import Passage, passages
@@ -242,9 +243,7 @@ class Sources:
         """The bytes from start to end. A run that is still growing is read only as far as `source` knows."""
         end = source.size if end is None else min(end, source.size)
         if source.held is not None:
-            for block, after in zip(source.held, [*source.held[1:], None], strict=False):
-                if block.start < end and (not after or after.start > start):
-                    yield unpack(block.data)[max(start - block.start, 0) : end - block.start]
+            yield from bytes_in(source.held, start, end)
             return
         while start < end:
             with self.db.read() as connection:
@@ -278,7 +277,7 @@ class Sources:
 
     def passages(self, source: Source, from_line: int = 1) -> Iterator[Passage]:
         """The text from a line onwards."""
-        for passage in self._passages_near(source, from_line) if source.held is None else _passages_of(source.held):
+        for passage in self._passages_near(source, from_line) if source.held is None else passages_in(source.held):
             skip = from_line - passage.first_line
             if skip <= 0:
                 yield passage
@@ -408,24 +407,6 @@ class Edit:
 
 def _gone(source: Source, use: str) -> SourceGone:
     return SourceGone(f"{source.handle} was purged, expired or set aside while it was being {use}.")
-
-
-def _passages_of(held: tuple[Block, ...]) -> Iterator[Passage]:
-    """The lines that a gap cuts in two are left out, since a part would be quoted as the whole."""
-    step = len(unpack(held[0].data)) if held else 0
-    gap = next((place for place, block in enumerate(held) if block.start != place * step), len(held))
-    for part in filter(None, (held[:gap], held[gap:])):
-        first, last = (part[0].first_line + 1 if part[0].start else 1), part[-1] is not held[-1]
-        yield from passages(_whole_lines(part, bool(part[0].start), last), first)
-
-
-def _whole_lines(blocks: tuple[Block, ...], is_start_cut: bool, is_end_cut: bool) -> Iterator[bytes]:
-    for block in blocks:
-        data = unpack(block.data)
-        if is_start_cut:
-            _, newline, data = data.partition(b"\n")
-            is_start_cut = not newline
-        yield data[: data.rfind(b"\n") + 1] if is_end_cut and block is blocks[-1] else data
 
 
 def _source(row: tuple[Any, ...]) -> Source:

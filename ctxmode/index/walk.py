@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxmode.errors import BadInput
-from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.decode import file_text
 from ctxmode.text.ignore import OWN_IGNORE_FILE, SECRET_FILE
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def _inherited(top: Path, repository: Path | None) -> Rules:
 
 def _load(folder: Path, file: Path) -> Rules:
     try:
-        text = plain(Transcoder().feed(file.read_bytes(), final=True)) if file.is_file() else ""
+        text = file_text(file.read_bytes()) if file.is_file() else ""
     except OSError as error:
         raise BadInput(
             f"Cannot read {file}: {error.strerror}. Fix its permissions, or turn respectGitignore off."

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.decode import file_text
 
 MAX_DEPTH = 3
 MAX_FOLDERS = 400
@@ -69,7 +69,7 @@ def _files(workspace: Path) -> Iterator[tuple[Path, Callable[[str, Path], Read]]
 
 def _text(path: Path) -> str:
     with path.open("rb") as file:
-        return plain(Transcoder().feed(file.read(MAX_BYTES), final=True))
+        return file_text(file.read(MAX_BYTES))
 
 
 def _xml(text: str) -> Any:

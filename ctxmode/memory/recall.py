@@ -193,13 +193,13 @@ def listing(
     results: Sequence[Found], top: Callable[[Item], str], limit: int, budget: int, whole_bytes: int = WHOLE_BYTES
 ) -> str:
     """The same as one text, which ends by saying what was left out."""
-
-    def rest(number: int) -> str:
-        return f"{count(number, 'weaker match', 'weaker matches')} not shown."
-
     whole_bytes = max(whole_bytes, budget // 2 - 2000)  # Over HTTP, a larger budget is the only way to the rest.
-    shown = [text for _, text in quote(results, top, limit, budget - size(rest(len(results))), whole_bytes)]
-    return "\n".join(shown + [rest(len(results) - len(shown))] * (len(shown) < len(results)))
+    shown = [text for _, text in quote(results, top, limit, budget - size(weaker(len(results))), whole_bytes)]
+    return "\n".join(shown + [weaker(len(results) - len(shown))] * (len(shown) < len(results)))
+
+
+def weaker(number: int) -> str:
+    return f"{count(number, 'weaker match', 'weaker matches')} not shown."
 
 
 def _joined(chosen: dict[int, str], total: int) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.decode import file_text
 from ctxmode.text.patterns import lazy
 from ctxmode.text.secrets import has_password, is_secret_name, secret_values
 
@@ -56,6 +56,6 @@ def known_secrets(project: Path) -> dict[bytes, str]:
     for name in (".env", ".env.local"):
         with suppress(OSError):  # Most projects have none.
             if (project / name).is_file():
-                found = _DOTENV.findall(plain(Transcoder().feed((project / name).read_bytes(), final=True)))
+                found = _DOTENV.findall(file_text((project / name).read_bytes()))
                 secrets |= secret_values({key: "".join(value) for key, *value in found})
     return secrets

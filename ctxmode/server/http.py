@@ -23,7 +23,7 @@ from ctxmode.server.gate import Gate, is_loopback
 from ctxmode.server.identity import Identity
 from ctxmode.server.routes import Routes
 from ctxmode.server.shared import Shared
-from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.decode import file_text
 from ctxmode.tools.workspace import Workspace
 
 # Longer than any call may wait for a lock.
@@ -98,7 +98,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def _app_setting(file: Path) -> str:
     """.NET's settings, which may have comments."""
     try:
-        text = plain(Transcoder().feed(file.read_bytes(), final=True)) if file.is_file() else "{}"
+        text = file_text(file.read_bytes()) if file.is_file() else "{}"
         value = jsonc.get(text, ["ConnectionStrings", "AzureTableStorage"])
     except (OSError, ValueError) as error:
         raise BadInput(f"{file.absolute()} cannot be read: {error}. Correct it, or start elsewhere.") from error

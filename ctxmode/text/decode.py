@@ -109,3 +109,8 @@ class Transcoder:
         # The next command of a script is writing to the same stream, in the usual way.
         wide, self._decoder = self._decoder.decode(data[: -len(narrow)], True), None
         return wide.encode() + narrow
+
+
+def file_text(data: bytes) -> str:
+    """A small file's content as `plain` gives it, also if it is UTF-16 or UTF-32."""
+    return plain(Transcoder().feed(data, final=True))

@@ -77,7 +77,7 @@ class RecentArguments(Arguments):
 def get_recent_context(call: Call, args: RecentArguments) -> Reply:
     workspace = call.workspace
     parts = (workspace.history if call.access.is_local else None, call.access.notes, workspace.checkout)
-    # A chat that hooks have recorded so far is no news to itself, unless there is no other.
+    # A chat that hooks have recorded so far is no news to itself.
     is_hooked = call.session != workspace.session
     text = brief(*parts, but=call.session * is_hooked, fixes=args.limit, budget=args.budget)
     return Reply(text or "Nothing is remembered for this project yet.")

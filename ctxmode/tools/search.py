@@ -11,7 +11,7 @@ from ctxmode.index.fts import Scope
 from ctxmode.index.search import Results, search
 from ctxmode.index.snippet import Hit, Unit, joined
 from ctxmode.index.sources import PAGE
-from ctxmode.memory.recall import Found, quote, whole
+from ctxmode.memory.recall import Found, quote, weaker, whole
 from ctxmode.text.chunk import STEP
 from ctxmode.text.measure import byte_count, clip, count, one_line, size, span
 from ctxmode.text.words import words
@@ -194,7 +194,7 @@ class _Page:
 
 
 def _rest(others: int, is_estimate: bool = False) -> str:
-    return "About " * is_estimate + f"{count(others, 'weaker match', 'weaker matches')} not shown."
+    return "About " * is_estimate + weaker(others)
 
 
 def _content(hit: Hit) -> str:

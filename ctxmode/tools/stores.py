@@ -64,12 +64,12 @@ class Stores:
     @property
     def history(self) -> "SqliteStore":
         """The events of this repository's chats, in all of its worktrees."""
-        return self._store("history", Project(self.repository, self.repository).data_folder / "history.db")
+        return self._store("history", lambda: Project(self.repository, self.repository).data_folder / "history.db")
 
     @property
     def memory(self) -> "SqliteStore":
         """What the user saved, in all projects."""
-        return self._store("memory", home() / "memory.db")
+        return self._store("memory", lambda: home() / "memory.db")
 
     def forget_chats(self, session: str | None) -> None:
         """One chat's history, or all, with what hooks copied from it into memory."""
@@ -136,10 +136,12 @@ class Stores:
         inside = path.is_relative_to(self.project.root)
         return printable(path.relative_to(self.project.root).as_posix() if inside else os.fspath(path))
 
-    def _store(self, name: str, path: Path) -> "SqliteStore":
+    def _store(self, name: str, path: Callable[[], Path]) -> "SqliteStore":
         from ctxmode.memory.sqlite import SqliteStore
 
-        return self._once(name, lambda: SqliteStore(path, self.secrets, self._lock_wait_s, is_durable=name == "memory"))
+        return self._once(
+            name, lambda: SqliteStore(path(), self.secrets, self._lock_wait_s, is_durable=name == "memory")
+        )
 
     def _once(self, name: str, make: Callable[[], Part]) -> Part:
         with self._opening:

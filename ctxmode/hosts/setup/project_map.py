@@ -12,7 +12,7 @@ from ctxmode.config import repository_around
 from ctxmode.hosts.deny import DenyRules
 from ctxmode.hosts.setup.manifests import Load, commands, entry_points
 from ctxmode.index.walk import Filters, walk
-from ctxmode.text.decode import Transcoder, plain
+from ctxmode.text.decode import file_text
 from ctxmode.text.measure import count, one_line
 
 NAME = "PROJECT_MAP.md"
@@ -40,7 +40,7 @@ def draft(root: Path) -> str:
     def read(name: str) -> str:
         try:
             with (root / name).open("rb") as file:
-                return plain(Transcoder().feed(file.read(MAX_READ_BYTES), final=True))
+                return file_text(file.read(MAX_READ_BYTES))
         except OSError:
             return ""  # The draft does without it.
 
