@@ -22,6 +22,10 @@ HANDLES_PER_MARK = 1000
 UNKNOWN_HANDLES = 1_000_000
 
 
+class DamageFound(sqlite3.DatabaseError):
+    """Raise this inside `Database.read` or `write` for damage to the file that SQLite itself cannot see."""
+
+
 class Database:
     """One file, made on first use. Its format version is the number of migrations applied to it."""
 
@@ -117,7 +121,7 @@ class Database:
         with self.read() as connection:
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchall()[0]
             if verdict != "ok":
-                raise sqlite3.DatabaseError(" ".join(verdict.split()))
+                raise DamageFound(" ".join(verdict.split()))
 
     def disk_bytes(self) -> int:
         return _size(self.path) + _size(f"{self.path}-wal")
@@ -224,7 +228,7 @@ class Database:
         if not inode or _inode(self.path) != inode:
             return None
         if is_emptied:
-            raise sqlite3.DatabaseError("the file is empty")
+            raise DamageFound("the file is empty")
         # With mode=rw, SQLite does not make a file in the place of one that has just been set aside.
         name = os.fspath(self.path).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
         address = f"file:{name.replace('//', '/')}?mode=rw"
@@ -300,14 +304,20 @@ def _size(path: Path | str) -> int:
 
 
 def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    # Python gives SQLITE_CORRUPT and SQLITE_NOTADB no subclass. A full disk or a failed read is never damage.
-    return type(error) is sqlite3.DatabaseError or str(error).startswith(
-        ("Could not decode", "unsupported file format")
-    )
+    """Return True if the error shows that the file is damaged. A full disk, a failed read or a refusal does not."""
+    if isinstance(error, DamageFound) or _primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return True
+    # Text that is not UTF-8, and a garbled format number in the header, have no error code of their own.
+    return str(error).startswith(("Could not decode", "unsupported file format"))
 
 
 def _is_busy(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+    return _primary_code(error) == sqlite3.SQLITE_BUSY
+
+
+def _primary_code(error: Exception) -> int:
+    """Return SQLite's result code without its extended part, or 0 if the error did not come from SQLite."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _use_wal(connection: sqlite3.Connection, wait_s: float) -> None:

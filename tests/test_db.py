@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from ctxmode.db import Database
-from ctxmode.errors import StoreError, StoreTooNew
+from ctxmode.errors import StoreDamaged, StoreError, StoreTooNew
 
 FIRST = ["CREATE TABLE notes (text TEXT)"]
 SECOND = ["ALTER TABLE notes ADD COLUMN tag TEXT DEFAULT 'old'"]
@@ -69,3 +69,28 @@ def test_a_failed_transaction_is_rolled_back(project):
             connection.execute("INSERT INTO notes VALUES (?)")
         with database.write() as connection:
             assert connection.execute("SELECT * FROM notes").fetchall() == []
+
+
+def test_an_authorizers_refusal_is_not_taken_for_damage(project):
+    save(project / "a.db", [FIRST])
+    database = Database(project / "a.db", [FIRST])
+    with closing(database), pytest.raises(StoreError, match="not authorized"), database.read() as connection:
+        connection.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
+        connection.execute("SELECT * FROM notes")
+    assert rows(project / "a.db", [FIRST]) == [("kept",)]
+    assert not list(project.glob("*.damaged-*"))
+
+
+@pytest.mark.parametrize(
+    ("position", "garbage"),
+    [(0, b"not a database!!"), (47, b"\x09"), (100, b"\xff" * 8)],
+    ids=["magic", "format", "page"],
+)
+def test_damage_to_the_file_is_caught(project, position, garbage):
+    save(project / "a.db", [FIRST])
+    with (project / "a.db").open("r+b") as file:
+        file.seek(position)
+        file.write(garbage)
+    with pytest.raises(StoreDamaged):
+        rows(project / "a.db", [FIRST])
+    assert rows(project / "a.db", [FIRST]) == []

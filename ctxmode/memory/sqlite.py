@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ctxmode.db import Database
+from ctxmode.db import DamageFound, Database
 from ctxmode.fulltext import TOKENIZER
 from ctxmode.memory.items import Item, Where
 from ctxmode.memory.store import COLUMNS, Sql, Store, item_from
@@ -100,7 +100,7 @@ class SqliteStore(Store):
             try:
                 yield _runner(connection)
             except json.JSONDecodeError as error:  # SQLite has no checksums, so it does not see damage inside a row.
-                raise sqlite3.DatabaseError("a row is garbled") from error
+                raise DamageFound("a row is garbled") from error
 
     @contextmanager
     def _writing(self, turn: str) -> Iterator[Sql]:
