@@ -15,7 +15,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from ctxmode.db import Database
+from ctxmode.db import DamageFound, Database
 from ctxmode.errors import BadInput, SourceGone
 from ctxmode.index.codec import unpack
 from ctxmode.index.held import bytes_in, passages_in
@@ -78,7 +78,10 @@ SUCCESSION = [
 ]
 
 _HANDLE = re.compile(r"([a-z])([0-9]{1,18})")
-_COLUMNS = "id, kind, number, origin, format, session, created_at, size, lines, binary_size, complete, searchable, revision, facts"  # noqa: E501
+# SQLite has no checksums, so a cell may hold anything. The casts make every row readable.
+_COLUMNS = """id, CAST(kind AS BLOB), CAST(number AS INTEGER), CAST(origin AS BLOB), CAST(format AS BLOB),
+    CAST(session AS BLOB), CAST(created_at AS REAL), CAST(size AS INTEGER), CAST(lines AS INTEGER),
+    CAST(binary_size AS INTEGER), complete, searchable, CAST(revision AS INTEGER), CAST(facts AS BLOB)"""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 BLOCKS_PER_READ = 16
 PAGES_PER_VACUUM = 500
@@ -220,7 +223,7 @@ class Sources:
         return self._select("created_at < ?", when)
 
     def revised_after(self, revision: int, limit: int) -> list[Source]:
-        return self._select("revision > ? ORDER BY revision LIMIT ?", revision, limit)
+        return self._select("revision > ? AND typeof(revision) = 'integer' ORDER BY revision LIMIT ?", revision, limit)
 
     def label_of(self, source: Source) -> str:
         with self.db.read() as connection:
@@ -269,7 +272,7 @@ class Sources:
         with self.db.read() as connection:
             # If the file has been replaced since the block was read, the new one is not to blame.
             if connection.execute("SELECT 1 FROM sources WHERE id = ?", (source.id,)).fetchall():
-                raise sqlite3.DatabaseError(f"a block of {source.handle} cannot be unpacked")
+                raise DamageFound(f"a block of {source.handle} cannot be unpacked")
         raise _gone(source, "read")
 
     def read(self, source: Source, start: int = 0, end: int | None = None) -> bytes:
@@ -297,10 +300,7 @@ class Sources:
     def _select(self, condition: str, *values: object) -> list[Source]:
         with self.db.read() as connection:
             rows = connection.execute(f"SELECT {_COLUMNS} FROM sources WHERE {condition}", values).fetchall()
-            try:
-                return [_source(row) for row in rows]
-            except (ValueError, TypeError) as error:  # SQLite has no checksums, so it does not see damage inside a row.
-                raise sqlite3.DatabaseError("a row is garbled") from error
+        return [_source(row) for row in rows]
 
 
 class Edit:
@@ -409,16 +409,22 @@ def _gone(source: Source, use: str) -> SourceGone:
     return SourceGone(f"{source.handle} was purged, expired or set aside while it was being {use}.")
 
 
+def known_format(stored: str) -> Format:
+    """Return the format of this name. An unknown one is plain text."""
+    return Format(stored) if stored in list(Format) else Format.PROSE
+
+
 def _source(row: tuple[Any, ...]) -> Source:
+    cells = [cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in row]
     id_, kind, number, origin, form, session, created_at, size, lines, binary, complete, searchable, revision, facts = (
-        row
+        cells
     )
     return Source(
         id_,
         kind,
         number,
         origin,
-        Format(form),
+        known_format(form),
         session,
         created_at,
         size,
@@ -427,5 +433,15 @@ def _source(row: tuple[Any, ...]) -> Source:
         bool(complete),
         bool(searchable),
         revision,
-        json.loads(facts),
+        _facts(facts),
     )
+
+
+def _facts(stored: str) -> dict[str, Any]:
+    try:
+        facts = json.loads(stored)
+    except ValueError:
+        facts = None
+    if isinstance(facts, dict):
+        return facts
+    return {"state": "status unknown", "seconds": None, "notices": ["What was recorded about this source is damaged."]}

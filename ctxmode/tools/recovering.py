@@ -9,7 +9,7 @@ from typing import Any
 
 from ctxmode import aside
 from ctxmode.errors import StoreError
-from ctxmode.index.sources import RUN, Edit
+from ctxmode.index.sources import RUN, Edit, known_format
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
 from ctxmode.memory.sqlite import HAS_TOKENS, UNSURE, SqliteStore
@@ -130,6 +130,7 @@ def _sources(wreck: Wreck, workspace: Workspace) -> str:
             if is_cut:
                 facts["notices"] = [f"The output after line {lines} was lost with a damaged store."]
                 record |= {"size": size, "lines": lines, "binary_size": 0, "facts": json.dumps(facts)}
+            record["format"] = known_format(record["format"])  # Earlier releases take any other value for damage.
             newer = "SELECT 1 FROM sources WHERE kind = :kind AND origin = :origin AND id > :id AND searchable"
             is_replaced = record["kind"] != RUN and record["origin"] and connection.execute(newer, record).fetchall()
             if _insert(connection, "sources", record):

@@ -280,3 +280,35 @@ def test_authentication_is_off_after_damage_only_on_proof_that_it_was_off(then, 
         ctx.save_memory(summary="Two")
         then()
         assert bool(ctx.workspace.memory.mark("has tokens")) == is_required
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "format = 'parquet'",
+        "facts = '{broken'",
+        "facts = '[]'",
+        "origin = CAST(x'ff' AS TEXT)",
+        "lines = 'two'",
+        "revision = 'x'",
+    ],
+)
+def test_one_bad_row_costs_no_other_and_can_be_purged(ctx, change):
+    ctx.sh("echo walrus")
+    ctx.sh("echo narwhal")
+    sql(path("sources.db"), f"UPDATE sources SET {change} WHERE number = 1")
+    assert ctx.get(handle="r1").startswith("r1 ")
+    assert ctx.get(handle="r2").endswith("\n1 narwhal")
+    assert "narwhal" in ctx.search(queries="narwhal")
+    assert ctx.purge(confirm=True).startswith("Purged 2 sources")
+    assert aside.listed(path("sources.db").parent) == []
+
+
+def test_an_unknown_format_reads_as_plain_text_and_is_not_copied_back():
+    with session() as ctx:
+        ctx.index(content="walrus", source="text")
+        sql(path("sources.db"), "UPDATE sources SET format = 'parquet'")
+        assert ctx.get(handle="f1").endswith("\n1 walrus")
+    aside.move(path("sources.db"))  # As an earlier release does when it meets the row.
+    assert "recovered 1 source" in fix()
+    assert sql(path("sources.db"), "SELECT format FROM sources") == [("prose",)]
