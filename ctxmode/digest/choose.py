@@ -14,7 +14,7 @@ from ctxmode.digest.sheet import Sheet
 from ctxmode.digest.signals import Role
 from ctxmode.digest.steps import failing_steps
 from ctxmode.digest.survey import Survey
-from ctxmode.text.chunk import Format, format_of
+from ctxmode.text.kinds import Format, format_of
 from ctxmode.text.lines import Passage, blanked
 from ctxmode.text.measure import count
 from ctxmode.text.words import matcher

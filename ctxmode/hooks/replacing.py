@@ -15,7 +15,7 @@ from ctxmode.index.files import read_file, store_stream
 from ctxmode.index.sources import FILE, RUN, Source
 from ctxmode.run.status import State, Status
 from ctxmode.stats.ledger import Usage
-from ctxmode.text.chunk import Format
+from ctxmode.text.kinds import Format
 from ctxmode.text.measure import size
 from ctxmode.tools.stores import Stores
 from ctxmode.tools.summary import note_fixes, summarise

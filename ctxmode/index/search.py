@@ -15,8 +15,9 @@ from ctxmode.index.fts import COUNTED, Index, Match, Scope
 from ctxmode.index.query import Query, understand
 from ctxmode.index.snippet import Hit, Unit, units_of
 from ctxmode.index.sources import FILE, Source, Sources
-from ctxmode.text.chunk import STEP, Format, continues_record
+from ctxmode.text.chunk import STEP, continues_record
 from ctxmode.text.definitions import assigned_name, defined_name
+from ctxmode.text.kinds import Format
 from ctxmode.text.patterns import lazy
 from ctxmode.text.terms import phrase
 

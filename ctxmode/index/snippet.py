@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ctxmode.index.fts import Match
 from ctxmode.index.sources import Source, Sources
-from ctxmode.text.chunk import STEP, Format, continues_record, is_table_row
+from ctxmode.text.chunk import STEP, continues_record, is_table_row
 from ctxmode.text.decode import plain
 from ctxmode.text.definitions import defined_name
+from ctxmode.text.kinds import Format
 from ctxmode.text.measure import CUT, clip, size
 from ctxmode.text.patterns import lazy
 

@@ -19,8 +19,8 @@ from ctxmode.db import DamageFound, Database
 from ctxmode.errors import BadInput, SourceGone
 from ctxmode.index.codec import unpack
 from ctxmode.index.held import bytes_in, passages_in
-from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
+from ctxmode.text.kinds import Format
 from ctxmode.text.lines import Passage, passages
 from ctxmode.text.mask import masked
 from ctxmode.text.measure import one_line

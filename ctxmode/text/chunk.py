@@ -2,24 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from enum import StrEnum
 from itertools import accumulate
 from typing import NamedTuple
 
 from ctxmode.text.decode import plain
 from ctxmode.text.definitions import definitions
+from ctxmode.text.kinds import Format
 from ctxmode.text.lines import break_point
 from ctxmode.text.markdown import Fences, headings
 from ctxmode.text.patterns import lazy
-
-
-class Format(StrEnum):
-    MARKDOWN = "markdown"
-    """Also reStructuredText."""
-    PROSE = "prose"
-    CODE = "code"
-    LOG = "log"
-
 
 # Small chunks rank precisely. Logs are large and repetitive, so theirs are larger, to keep the index small.
 TARGET_BYTES = {Format.MARKDOWN: 1400, Format.PROSE: 1400, Format.CODE: 2000, Format.LOG: 4000}
@@ -28,12 +19,6 @@ MAX_CODE_BLOCK_BYTES = 6000
 MAX_PATH_STEPS = 8
 STEP = " › "
 
-_SUFFIXES = {
-    Format.MARKDOWN: "md markdown mdx mdown rst",
-    Format.PROSE: "txt text adoc asciidoc org tex rtf",
-    Format.LOG: "log out err jsonl ndjson csv tsv trace",
-}
-_FORMAT_OF = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{\["])')
 _JSON_MARK = lazy(rb'"(?:[^"\\\n]|\\.)*+"?(\s*:)?|[{}\[\],]')
 _CONTINUES = lazy(rb"\s|at |Caused by|Traceback|\}|[\w.]+(?:Error|Exception)\b")
@@ -51,13 +36,6 @@ class Chunk(NamedTuple):
     header_line: int = 0
     """The header of the table that it starts in the middle of."""
     first_line: int = 0
-
-
-def format_of(file_name: str) -> Format:
-    name = file_name.lower().removesuffix(".gz").rstrip("0123456789-").removesuffix(".")  # app.log.1.gz is a log.
-    if "." not in name:
-        return Format.PROSE if name in ("readme", "license", "licence", "changelog", "notice") else Format.CODE
-    return _FORMAT_OF.get(name.rpartition(".")[2], Format.CODE)
 
 
 def chunks(data: bytes, kind: Format, name: str = "", *, is_whole: bool = True) -> Iterator[Chunk]:

@@ -13,8 +13,8 @@ from ctxmode.errors import FetchFailed, Refused, SiteDown
 from ctxmode.index.files import store_stream
 from ctxmode.index.fts import Scope
 from ctxmode.index.sources import PAGE, Source
-from ctxmode.text.chunk import Format
 from ctxmode.text.decode import printable
+from ctxmode.text.kinds import Format
 from ctxmode.text.markdown import Heading, headings_in, sections_named
 from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size, span
 from ctxmode.text.terms import terms

@@ -7,8 +7,8 @@ from ctxmode.errors import BadInput
 from ctxmode.index.sources import RUN, Source
 from ctxmode.run.status import Status
 from ctxmode.text import ranges
-from ctxmode.text.chunk import Format
 from ctxmode.text.decode import plain
+from ctxmode.text.kinds import Format
 from ctxmode.text.lines import Passage, blanked, numbered
 from ctxmode.text.markdown import headings_in, sections_named
 from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size, span

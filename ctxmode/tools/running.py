@@ -21,8 +21,8 @@ from ctxmode.run.job import CONTENT_VARIABLE, Job
 from ctxmode.run.languages import steps
 from ctxmode.run.merge import Merger
 from ctxmode.run.status import State, Status
-from ctxmode.text.chunk import Format
 from ctxmode.text.decode import char_boundary, decode, plain, printable
+from ctxmode.text.kinds import Format
 from ctxmode.text.signature import first_error
 from ctxmode.tools.summary import ends_of, note_fixes
 from ctxmode.tools.tool import Call, Reply

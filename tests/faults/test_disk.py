@@ -13,7 +13,7 @@ from ctxmode.config import find_project, home
 from ctxmode.index.blocks import Packer
 from ctxmode.index.held import Held
 from ctxmode.index.sources import RUN, Source
-from ctxmode.text.chunk import Format
+from ctxmode.text.kinds import Format
 from ctxmode.text.lines import numbered
 from support import CTX, Wire, cli, peak_bytes, service_log, skip_unless_required
 

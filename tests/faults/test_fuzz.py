@@ -19,8 +19,9 @@ from ctxmode.hosts.payloads import parse
 from ctxmode.hosts.replies import render
 from ctxmode.salvage import Wreck
 from ctxmode.text import shell, signature
-from ctxmode.text.chunk import Format, chunks
+from ctxmode.text.chunk import chunks
 from ctxmode.text.decode import Transcoder, char_boundary, decode, looks_binary, plain, printable
+from ctxmode.text.kinds import Format
 from ctxmode.text.lines import passages
 from ctxmode.tools.stores import Stores
 from replay import HOSTS, PAYLOADS

@@ -1,0 +1,26 @@
+"""The kinds of text that the store tells apart."""
+
+from enum import StrEnum
+
+
+class Format(StrEnum):
+    MARKDOWN = "markdown"
+    """Also reStructuredText."""
+    PROSE = "prose"
+    CODE = "code"
+    LOG = "log"
+
+
+_SUFFIXES = {
+    Format.MARKDOWN: "md markdown mdx mdown rst",
+    Format.PROSE: "txt text adoc asciidoc org tex rtf",
+    Format.LOG: "log out err jsonl ndjson csv tsv trace",
+}
+_FORMAT_OF = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def format_of(file_name: str) -> Format:
+    name = file_name.lower().removesuffix(".gz").rstrip("0123456789-").removesuffix(".")  # app.log.1.gz is a log.
+    if "." not in name:
+        return Format.PROSE if name in ("readme", "license", "licence", "changelog", "notice") else Format.CODE
+    return _FORMAT_OF.get(name.rpartition(".")[2], Format.CODE)
