@@ -6,9 +6,9 @@ from pathlib import Path
 
 import typer.main
 
+from ctxmode.base.settings import SETTINGS
 from ctxmode.cli.commands import app
 from ctxmode.server.prompts import PROMPTS
-from ctxmode.settings import SETTINGS
 from ctxmode.tools.catalog import TOOLSETS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"

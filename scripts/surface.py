@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import typer.main
 
+from ctxmode.base.settings import SETTINGS, Settings
 from ctxmode.cli.commands import app
 from ctxmode.server.prompts import PROMPTS
 from ctxmode.server.resources import RESOURCES
 from ctxmode.server.routes import Routes
-from ctxmode.settings import SETTINGS, Settings
 from ctxmode.tools.catalog import TOOLSETS
 
 ROOT = Path(__file__).resolve().parent.parent

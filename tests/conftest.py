@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import WORKSPACE_VARIABLES, find_project, home
+from ctxmode.base.project import WORKSPACE_VARIABLES, find_project, home
 from ctxmode.tools.catalog import TOOLSETS, invoke
 from ctxmode.tools.tool import Call
 from ctxmode.tools.workspace import Workspace

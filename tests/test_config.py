@@ -1,8 +1,8 @@
 import pytest
 
-from ctxmode.config import find_project, home
-from ctxmode.errors import BadInput
-from ctxmode.settings import Settings, load_settings
+from ctxmode.base.errors import BadInput
+from ctxmode.base.project import find_project, home
+from ctxmode.base.settings import Settings, load_settings
 
 
 @pytest.fixture

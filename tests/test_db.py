@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from ctxmode.db import Database
-from ctxmode.errors import StoreDamaged, StoreError, StoreTooNew
+from ctxmode.base.errors import StoreDamaged, StoreError, StoreTooNew
+from ctxmode.db.database import Database
 
 FIRST = ["CREATE TABLE notes (text TEXT)"]
 SECOND = ["ALTER TABLE notes ADD COLUMN tag TEXT DEFAULT 'old'"]

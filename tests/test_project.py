@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ctxmode.config import find_project, home
+from ctxmode.base.project import find_project, home
 from ctxmode.memory.feed import RETRACTION
 from ctxmode.memory.items import EVENT_KINDS, MEMORY_KINDS, Where
 from ctxmode.memory.tokens import Tokens

@@ -12,11 +12,11 @@ from typing import Annotated
 import typer
 
 from ctxmode import __version__
+from ctxmode.base.errors import CtxError
+from ctxmode.base.project import find_project
+from ctxmode.base.settings import TOOLSETS, load_settings
 from ctxmode.cli import doctor, memory, setup, stats, tokens
 from ctxmode.cli.options import Json, StoreName, call
-from ctxmode.config import find_project
-from ctxmode.errors import CtxError
-from ctxmode.settings import TOOLSETS, load_settings
 
 app = typer.Typer(
     help="Keep large output on disk, and get back the part that answers.",

@@ -42,10 +42,10 @@ def list_memories(
 ) -> None:
     """List this project's notes and messages, the graph and facts about users, newest first."""
     from ctxmode.cli.terminal import say
+    from ctxmode.db.terms import terms
     from ctxmode.memory.conversations import name_of
     from ctxmode.memory.items import MEMORY_KINDS, Where
     from ctxmode.text.measure import CUT
-    from ctxmode.text.terms import terms
 
     with _opened(store, as_json) as stores:
         kept = stores.history if kind == Kind.event else stores.memory
@@ -188,7 +188,7 @@ def _opened(name: str | None, as_json: bool = False) -> Iterator["Stores"]:
 
 
 def _named(stores: "Stores", handle: str) -> "Item":
-    from ctxmode.errors import BadInput
+    from ctxmode.base.errors import BadInput
     from ctxmode.tools.remembered import by_handle
 
     if item := by_handle(stores, handle, is_trusted=True):

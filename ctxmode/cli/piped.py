@@ -6,8 +6,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from ctxmode.base.errors import CtxError
 from ctxmode.cli.terminal import fail, workspace
-from ctxmode.errors import CtxError
 from ctxmode.index.files import read_stream, store_stream
 from ctxmode.index.sources import FILE
 from ctxmode.stats.ledger import Usage

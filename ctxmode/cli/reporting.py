@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ctxmode.base.project import home, make_folder
 from ctxmode.cli.terminal import fail, perform, say, workspace
-from ctxmode.config import home, make_folder
 from ctxmode.stats import page, plain
 from ctxmode.stats.report import PAGE_NAME
 from ctxmode.text.decode import printable

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ctxmode.config import find_project, home
-from ctxmode.errors import BadInput, CtxError
+from ctxmode.base.errors import BadInput, CtxError
+from ctxmode.base.project import find_project, home
+from ctxmode.base.settings import load_settings
 from ctxmode.hosts.setup.table import HOSTS, Host, Scope, named
-from ctxmode.settings import load_settings
 
 if TYPE_CHECKING:
     from ctxmode.hosts.setup.install import Step

@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 
 import typer
 
-from ctxmode.config import find_project, hosts_chat
-from ctxmode.errors import CtxError
+from ctxmode.base.errors import CtxError
+from ctxmode.base.project import find_project, hosts_chat
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import invoke
 from ctxmode.tools.counting import record

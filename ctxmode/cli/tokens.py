@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ctxmode.base.errors import CtxError
 from ctxmode.cli.options import Json, StoreName
-from ctxmode.errors import CtxError
 
 if TYPE_CHECKING:
     from ctxmode.memory.tokens import Tokens

@@ -29,7 +29,7 @@ def _is_idle(data: bytes) -> bool:
 def _run(host: str, name: str, data: bytes) -> None:
     from pathlib import Path
 
-    from ctxmode.config import find_project
+    from ctxmode.base.project import find_project
     from ctxmode.hooks.events import count, respond
     from ctxmode.hosts.payloads import parse
     from ctxmode.hosts.replies import render
@@ -47,9 +47,9 @@ def _run(host: str, name: str, data: bytes) -> None:
 
 
 def _report(where: str, error: Exception) -> None:
-    from ctxmode.errors import CtxError
+    from ctxmode.base.errors import CtxError
     from ctxmode.hosts.trace import note_fault
-    from ctxmode.text.mask import masked
+    from ctxmode.privacy.mask import masked
 
     cause = str(error) if isinstance(error, CtxError) else f"{type(error).__name__}: {error}"
     fault = masked(f"{where}: {cause}", {})[:600]

@@ -4,12 +4,12 @@ import time
 from typing import TYPE_CHECKING
 from zlib import crc32
 
+from ctxmode.base.settings import ENFORCE
 from ctxmode.hooks import idle
 from ctxmode.hosts.payloads import AFTER, BEFORE, COMPACT, END, GEMINI, PROMPT, START, STOP, Event
 from ctxmode.hosts.replies import ABILITIES, Response, can_speak
 from ctxmode.hosts.tooluse import FETCH, OTHER, OURS, READ, SHELL
 from ctxmode.hosts.trace import stamp
-from ctxmode.settings import ENFORCE
 from ctxmode.tools.stores import Stores
 
 if TYPE_CHECKING:

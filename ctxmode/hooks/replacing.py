@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxmode.errors import StoreError
+from ctxmode.base.errors import StoreError
 from ctxmode.hosts.payloads import GEMINI, Event
 from ctxmode.hosts.replies import Response
 from ctxmode.hosts.tooluse import FETCH, SHELL, ToolUse, text_in

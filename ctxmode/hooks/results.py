@@ -44,7 +44,7 @@ def after(stores: Stores, event: Event) -> Response:
 
 
 def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
-    from ctxmode.hooks.exclusions import names_excluded
+    from ctxmode.privacy.exclusions import names_excluded
     from ctxmode.text.shell import as_written
 
     if not tool.command:
@@ -105,7 +105,7 @@ def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
 
 
 def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: bool = False) -> None:
-    from ctxmode.hooks.exclusions import is_excluded, located
+    from ctxmode.privacy.exclusions import is_excluded, located
 
     base = stores.project.base
     paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < 1000]

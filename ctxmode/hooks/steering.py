@@ -5,11 +5,11 @@ import os
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from ctxmode.errors import Refused
+from ctxmode.base.errors import Refused
+from ctxmode.base.settings import STRICT
 from ctxmode.hosts.payloads import CLAUDE, Event
 from ctxmode.hosts.replies import ABILITIES
 from ctxmode.hosts.tooluse import FETCH, READ, SHELL, ToolUse, text_at
-from ctxmode.settings import STRICT
 from ctxmode.text.measure import byte_count
 from ctxmode.text.patterns import lazy
 from ctxmode.tools.stores import Stores
@@ -107,7 +107,7 @@ def _for_command(stores: Stores, event: Event, tool: ToolUse) -> Advice | None:
     ]
     if not lines or not all(is_long) or re.search(r"--(?:version|help)\b|::", tool.command):
         return None
-    from ctxmode.hooks.exclusions import located
+    from ctxmode.privacy.exclusions import located
 
     base = stores.project.base
     cwd = located(text_at(tool.input, "working_directory", "dir_path", "workdir"), event.cwd or stores.project.root)
@@ -135,7 +135,7 @@ def _for_pages(stores: Stores, urls: list[str], query: str) -> Advice | None:
 def _for_file(stores: Stores, event: Event, name: str) -> Advice | None:
     if not is_bulk(name):
         return None
-    from ctxmode.hooks.exclusions import is_excluded, located
+    from ctxmode.privacy.exclusions import is_excluded, located
 
     path, base = located(name, event.cwd or stores.project.root), stores.project.base
     size = os.path.getsize(path) if os.path.isfile(path) else 0  # noqa: PTH202 (never raises)

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache, reduce
 from pathlib import Path
 
-from ctxmode.errors import Refused
+from ctxmode.base.errors import Refused
 from ctxmode.text.decode import file_text
 from ctxmode.text.shell import commands
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.hosts.tooluse import VSCODE_TOOLS, ToolUse, text_at, tool_use
 from ctxmode.text.decode import printable
 

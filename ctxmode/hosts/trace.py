@@ -7,7 +7,7 @@ import os
 import time
 from pathlib import Path
 
-from ctxmode.config import Project, home, make_folder
+from ctxmode.base.project import Project, home, make_folder
 
 MAX_LOG_BYTES = 200_000
 

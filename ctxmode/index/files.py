@@ -11,12 +11,12 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.index.blocks import BATCH_BYTES, Packer
 from ctxmode.index.sources import FILE, RUN, Source, Sources
+from ctxmode.privacy.mask import masked_stream
 from ctxmode.text.decode import Transcoder, looks_binary, printable
 from ctxmode.text.kinds import Format, format_of
-from ctxmode.text.mask import masked_stream
 from ctxmode.text.measure import byte_count
 
 READ_BYTES = 1 << 20

@@ -12,9 +12,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxmode.db import Database
-from ctxmode.errors import BadInput, StoreBusy
-from ctxmode.fulltext import TOKENIZER
+from ctxmode.base.errors import BadInput, StoreBusy
+from ctxmode.db.database import Database
+from ctxmode.db.fulltext import TOKENIZER
 from ctxmode.index.sources import FILE, Source, Sources
 from ctxmode.text.chunk import chunks
 from ctxmode.text.decode import looks_binary, plain

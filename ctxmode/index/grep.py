@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import regex
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.text.lines import Passage
 
 MAX_PATTERN_CHARS = 2000

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher, get_close_matches
 from itertools import pairwise
 
+from ctxmode.db.terms import LITERAL, phrase, terms
 from ctxmode.index.fts import Index, Scope
-from ctxmode.text.terms import LITERAL, phrase, terms
 from ctxmode.text.words import key_words, spaced, split_identifier
 
 MAX_REPAIRS = 5

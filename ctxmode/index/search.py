@@ -9,8 +9,9 @@ from functools import lru_cache
 from itertools import compress, takewhile
 from pathlib import PurePath
 
+from ctxmode.db.fulltext import terms_in
+from ctxmode.db.terms import phrase
 from ctxmode.digest.signals import template
-from ctxmode.fulltext import terms_in
 from ctxmode.index.fts import COUNTED, Index, Match, Scope
 from ctxmode.index.query import Query, understand
 from ctxmode.index.snippet import Hit, Unit, units_of
@@ -19,7 +20,6 @@ from ctxmode.text.chunk import STEP, continues_record
 from ctxmode.text.definitions import assigned_name, defined_name
 from ctxmode.text.kinds import Format
 from ctxmode.text.patterns import lazy
-from ctxmode.text.terms import phrase
 
 CANDIDATES = 40
 # In a large log, a term in this share of all chunks tells them apart too little to be worth ranking them all by.

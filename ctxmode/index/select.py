@@ -8,7 +8,7 @@ from typing import Any
 import jsonpath
 import regex
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.index.grep import MAX_PATTERN_CHARS, can_compile
 from ctxmode.index.paths import TimedPaths
 from ctxmode.text.decode import printable

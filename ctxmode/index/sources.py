@@ -15,14 +15,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from ctxmode.db import DamageFound, Database
-from ctxmode.errors import BadInput, SourceGone
+from ctxmode.base.errors import BadInput, SourceGone
+from ctxmode.db.database import DamageFound, Database
 from ctxmode.index.codec import unpack
 from ctxmode.index.held import bytes_in, passages_in
+from ctxmode.privacy.mask import masked
 from ctxmode.text.decode import printable
 from ctxmode.text.kinds import Format
 from ctxmode.text.lines import Passage, passages
-from ctxmode.text.mask import masked
 from ctxmode.text.measure import one_line
 
 RUN, PAGE, FILE = "r", "p", "f"

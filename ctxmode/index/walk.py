@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
+from ctxmode.privacy.ignore import OWN_IGNORE_FILE, SECRET_FILE
 from ctxmode.text.decode import file_text
-from ctxmode.text.ignore import OWN_IGNORE_FILE, SECRET_FILE
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

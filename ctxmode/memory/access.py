@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ctxmode.errors import MissingModel
+from ctxmode.base.errors import MissingModel
 from ctxmode.memory.conversations import Conversations
 from ctxmode.memory.facts import Facts
 from ctxmode.memory.graph.homes import Home

@@ -9,7 +9,7 @@ from typing import Any
 from azure.core.exceptions import AzureError, HttpResponseError, ResourceExistsError, ResourceNotFoundError
 from azure.data.tables import TableClient
 
-from ctxmode.errors import BadInput, StoreError
+from ctxmode.base.errors import BadInput, StoreError
 from ctxmode.memory.items import FACT, Item, new_uid
 
 TABLE = "LongTermMemories"

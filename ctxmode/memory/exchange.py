@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.memory.conversations import message, workspace_of
 from ctxmode.memory.graph import jsonl
 from ctxmode.memory.graph.homes import EVERY_GRAPH, InStore

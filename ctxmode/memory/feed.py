@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.memory.items import NOTE, Item, Where
 from ctxmode.memory.notes import FIELDS, Notes, is_fallback, note
 from ctxmode.memory.store import Store

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from ctxmode.config import fingerprint
+from ctxmode.base.project import fingerprint
 
 NOTE, ENTITY, RELATION, MESSAGE, FACT = MEMORY_KINDS = ("note", "entity", "relation", "message", "fact")
 PROMPT, ANSWER, EDIT, RUN, TODO = EVENT_KINDS = ("prompt", "answer", "edit", "run", "todo")

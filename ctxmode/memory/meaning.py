@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ctxmode.db import Database
-from ctxmode.errors import MissingModel
+from ctxmode.base.errors import MissingModel
+from ctxmode.db.database import Database
 from ctxmode.memory.items import Item, Where
 from ctxmode.memory.store import Store
 from ctxmode.text.measure import one_line

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from ctxmode.config import home
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
+from ctxmode.base.project import home
 from ctxmode.memory.facts import Facts
 from ctxmode.memory.sqlite import SqliteStore
 from ctxmode.memory.store import Store

@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg_pool import ConnectionPool
 
-from ctxmode.errors import StoreError, StoreTooNew
+from ctxmode.base.errors import StoreError, StoreTooNew
 from ctxmode.memory.items import Item, Where, uid_of
 from ctxmode.memory.store import COLUMNS, Sql, Store, item_from
 from ctxmode.text.measure import one_line

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ctxmode.db import DamageFound, Database
-from ctxmode.fulltext import TOKENIZER
+from ctxmode.db.database import DamageFound, Database
+from ctxmode.db.fulltext import TOKENIZER
 from ctxmode.memory.items import Item, Where
 from ctxmode.memory.store import COLUMNS, Sql, Store, item_from
 

@@ -8,8 +8,8 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from ctxmode.memory.items import Item, Where, new_uid
+from ctxmode.privacy.mask import masked
 from ctxmode.text.decode import printable
-from ctxmode.text.mask import masked
 from ctxmode.text.words import searchable
 
 COLUMNS = "kind, text, data, space, owner, session, uid, created_at, id"

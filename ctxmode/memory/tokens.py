@@ -4,8 +4,8 @@ import secrets
 import time
 from typing import NamedTuple
 
-from ctxmode.config import fingerprint
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
+from ctxmode.base.project import fingerprint
 from ctxmode.memory.sqlite import HAS_TOKENS
 from ctxmode.memory.store import Store
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ctxmode.config import home
+from ctxmode.base.project import home
 from ctxmode.text.measure import clip
 from ctxmode.text.patterns import lazy
 from ctxmode_sandbox import Policy, is_under

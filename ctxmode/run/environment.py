@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxmode.privacy.secrets import has_password, is_secret_name, secret_values
 from ctxmode.text.decode import file_text
 from ctxmode.text.patterns import lazy
-from ctxmode.text.secrets import has_password, is_secret_name, secret_values
 
 VENV_NAMES = (".venv", "venv", "env")
 VENV_BIN = "Scripts" if os.name == "nt" else "bin"

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctxmode.errors import MissingRuntime
+from ctxmode.base.errors import MissingRuntime
 from ctxmode.run import node
 from ctxmode.run.job import CONTENT_VARIABLE, Job, Step
 

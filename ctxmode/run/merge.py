@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Mapping
 
+from ctxmode.privacy.mask import Masker
 from ctxmode.text.decode import Transcoder
-from ctxmode.text.mask import Masker
 from ctxmode_sandbox import STDERR, STDOUT
 
 # Half a line waits this long for its end, since buffered output is written in blocks that end anywhere.

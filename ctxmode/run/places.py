@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ctxmode.config import linked_git_folder, worktree_folder
+from ctxmode.base.project import linked_git_folder, worktree_folder
 
 # Each cache under the home folder, with the programs that would make it. Folders of installed programs are left out,
 # since the user runs those unconfined.

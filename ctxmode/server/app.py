@@ -21,11 +21,11 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.session import ServerSession
 
 from ctxmode import __version__
-from ctxmode.config import Project, find_project, hosts_chat
-from ctxmode.errors import CtxError, StoreError
+from ctxmode.base.errors import CtxError, StoreError
+from ctxmode.base.project import Project, find_project, hosts_chat
+from ctxmode.base.settings import load_settings
 from ctxmode.server import prompts
 from ctxmode.server.resources import GRAPH_URI, Resources
-from ctxmode.settings import load_settings
 from ctxmode.stats.ledger import Overhead
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import size

@@ -15,9 +15,9 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ctxmode.errors import Refused, StoreError
+from ctxmode.base.errors import Refused, StoreError
+from ctxmode.base.settings import Settings
 from ctxmode.server.identity import Identity
-from ctxmode.settings import Settings
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import uvicorn
 from sse_starlette.sse import AppStatus
 
-from ctxmode.config import Project, home
-from ctxmode.errors import BadInput, Refused
+from ctxmode.base.errors import BadInput, Refused
+from ctxmode.base.project import Project, home
 from ctxmode.hosts.setup import jsonc
 from ctxmode.memory.facts import FactsInStore
 from ctxmode.memory.opening import open_azure, open_store

@@ -2,9 +2,9 @@
 
 import jwt
 
-from ctxmode.errors import BadInput, Refused, StoreError
+from ctxmode.base.errors import BadInput, Refused, StoreError
+from ctxmode.base.settings import Settings
 from ctxmode.memory.tokens import PREFIX, Tokens, is_user
-from ctxmode.settings import Settings
 
 # Never a shared secret or none: the keys are public.
 ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")

@@ -17,7 +17,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctxmode import __version__
-from ctxmode.errors import BadInput, CtxError
+from ctxmode.base.errors import BadInput, CtxError
 from ctxmode.memory import feed
 from ctxmode.server.gate import refusal
 from ctxmode.server.shared import Shared, SharedApp

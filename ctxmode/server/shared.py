@@ -9,7 +9,7 @@ from typing import Any
 from mcp.server import ServerRequestContext
 from starlette.requests import HTTPConnection
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.memory.access import Access
 from ctxmode.memory.facts import Facts
 from ctxmode.memory.feed import TEAM

@@ -10,7 +10,7 @@ import anyio
 import anyio.to_thread
 from mcp.server.stdio import stdio_server
 
-from ctxmode.config import Project, find_project
+from ctxmode.base.project import Project, find_project
 from ctxmode.server.app import App
 from ctxmode.tools.forgetting import is_sweep_due, sweep
 from ctxmode.tools.stores import Stores

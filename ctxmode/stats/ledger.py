@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxmode.db import Database
+from ctxmode.db.database import Database
 
 MIGRATIONS = [
     [

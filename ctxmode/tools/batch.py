@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import model_validator
 
-from ctxmode.errors import StoreError
+from ctxmode.base.errors import StoreError
+from ctxmode.db.terms import terms
 from ctxmode.index.fts import Scope
 from ctxmode.index.held import HELD_BYTES
 from ctxmode.index.sources import Source
 from ctxmode.run.status import Status
 from ctxmode.text.measure import clip, count, leading, share, size
-from ctxmode.text.terms import terms
 from ctxmode.tools.execute import Timeout, await_run
 from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
 from ctxmode.tools.search import Question, answer

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ctxmode.errors import BadInput, CtxError
+from ctxmode.base.errors import BadInput, CtxError
 from ctxmode.text.measure import clip, one_line, size
 from ctxmode.tools import (
     batch,

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.memory.conversations import USER, Conversations, message, name_of, workspace_of
 from ctxmode.memory.items import Item
 from ctxmode.memory.recall import Found, listing, ranked, whole

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ctxmode.errors import StoreError
+from ctxmode.base.errors import StoreError
 from ctxmode.hosts.payloads import HOSTS as HOSTS_WITH_HOOKS
 from ctxmode.index.sources import RUN, Source
 from ctxmode.stats import subjects

@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxmode import aside
-from ctxmode.config import Project, home
-from ctxmode.db import Database
-from ctxmode.errors import CtxError
+from ctxmode.base.errors import CtxError
+from ctxmode.base.project import Project, home
+from ctxmode.db import quarantine
+from ctxmode.db.database import Database
 from ctxmode.memory.meaning import FILE_NAME as VECTORS
 from ctxmode.memory.meaning import Meaning
 from ctxmode.text.measure import size
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 DERIVED = ("index.db", VECTORS)
 
 
-def set_aside(stores: "Stores", state: str = aside.DAMAGED) -> list[Path]:
+def set_aside(stores: "Stores", state: str = quarantine.DAMAGED) -> list[Path]:
     shared = Project(stores.repository, stores.repository).data_folder
-    files = [file for folder in (home(), stores.project.data_folder) for file in aside.listed(folder, state)]
-    return list(dict.fromkeys([*files, *aside.listed(shared, state, "history.db")]))
+    files = [file for folder in (home(), stores.project.data_folder) for file in quarantine.listed(folder, state)]
+    return list(dict.fromkeys([*files, *quarantine.listed(shared, state, "history.db")]))
 
 
 def check_stores(stores: "Stores") -> list[str]:
@@ -53,7 +53,7 @@ class DamageNews:
             return ""
         with self._lock:
             files = [file for file in set_aside(self._stores) if file not in self._told]
-            names = dict.fromkeys(map(aside.original, files))
+            names = dict.fromkeys(map(quarantine.original, files))
             # A derived file has long been made again by the time that a new session starts.
             news = [name for name in names if name not in DERIVED or now != self._at_start]
             news = [name for name in news if f"{name} was damaged" not in reply]

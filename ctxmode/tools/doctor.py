@@ -13,12 +13,13 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from ctxmode import __version__, aside
-from ctxmode.config import home
-from ctxmode.errors import CtxError, MissingRuntime, Refused
-from ctxmode.fulltext import TOKENIZER
+from ctxmode import __version__
+from ctxmode.base.errors import CtxError, MissingRuntime, Refused
+from ctxmode.base.project import home
+from ctxmode.base.settings import OFF, STRICT, load_settings
+from ctxmode.db import quarantine
+from ctxmode.db.fulltext import TOKENIZER
 from ctxmode.run.languages import LANGUAGES
-from ctxmode.settings import OFF, STRICT, load_settings
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import byte_count, count, one_line
 from ctxmode.tools.damage import DERIVED, check_stores, set_aside
@@ -116,10 +117,10 @@ def _store(call: Call) -> Finding:
 
 def _set_aside(call: Call) -> Iterator[Finding]:
     for file in set_aside(call.workspace):
-        result: Literal["note", "FAIL"] = "note" if aside.original(file) in DERIVED else "FAIL"
-        said = f"{aside.original(file)} was damaged, and is now {file}. To recover it, run `ctx doctor --fix`."
+        result: Literal["note", "FAIL"] = "note" if quarantine.original(file) in DERIVED else "FAIL"
+        said = f"{quarantine.original(file)} was damaged, and is now {file}. To recover it, run `ctx doctor --fix`."
         yield Finding("set aside", result, said)
-    if done := set_aside(call.workspace, aside.RECOVERED):
+    if done := set_aside(call.workspace, quarantine.RECOVERED):
         names = one_line(", ".join(map(str, done)), 600)
         yield Finding("set aside", "note", f"already recovered, and yours to delete with any -wal beside it: {names}")
 

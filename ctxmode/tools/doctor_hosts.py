@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ctxmode.errors import CtxError, Refused
+from ctxmode.base.errors import CtxError, Refused
 from ctxmode.hosts import trace
 from ctxmode.hosts.setup import files, launch
 from ctxmode.hosts.setup.install import configured_hosts

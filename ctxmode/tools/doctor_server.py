@@ -8,8 +8,8 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from ctxmode.errors import CtxError
-from ctxmode.settings import OFF
+from ctxmode.base.errors import CtxError
+from ctxmode.base.settings import OFF
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import one_line
 

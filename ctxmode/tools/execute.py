@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ctxmode.errors import BadInput, Cancelled
+from ctxmode.base.errors import BadInput, Cancelled
 from ctxmode.index.files import read_file, store_files
 from ctxmode.index.sources import RUN
 from ctxmode.index.walk import exclusion

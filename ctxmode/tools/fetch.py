@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 from pydantic import model_validator
 
-from ctxmode.errors import FetchFailed, Refused, SiteDown
+from ctxmode.base.errors import FetchFailed, Refused, SiteDown
+from ctxmode.db.terms import terms
 from ctxmode.index.files import store_stream
 from ctxmode.index.fts import Scope
 from ctxmode.index.sources import PAGE, Source
@@ -17,7 +18,6 @@ from ctxmode.text.decode import printable
 from ctxmode.text.kinds import Format
 from ctxmode.text.markdown import Heading, headings_in, sections_named
 from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size, span
-from ctxmode.text.terms import terms
 from ctxmode.tools.get import GetArguments, get
 from ctxmode.tools.search import Question, answer
 from ctxmode.tools.summary import facts_of, headline, summarise, verbatim

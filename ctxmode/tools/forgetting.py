@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from ctxmode.aside import turn
-from ctxmode.config import home, make_folder
-from ctxmode.errors import CtxError
+from ctxmode.base.errors import CtxError
+from ctxmode.base.project import home, make_folder
+from ctxmode.db.quarantine import turn
 from ctxmode.index.fts import Index
 from ctxmode.index.sources import FILE, RUN, Source, Sources
 from ctxmode.memory.chats import Chats

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ctxmode.errors import CtxError
+from ctxmode.base.errors import CtxError
 from ctxmode.index.files import stamp_of, store_files
 from ctxmode.index.sources import FILE, Source
 from ctxmode.index.walk import exclusion

@@ -11,12 +11,12 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ctxmode.config import Project, home, repository_around
-from ctxmode.errors import Refused
+from ctxmode.base.errors import Refused
+from ctxmode.base.project import Project, home, repository_around
+from ctxmode.base.settings import OFF, STRICT, Settings
 from ctxmode.hosts.deny import DenyRules
 from ctxmode.run import places
 from ctxmode.run.environment import without_secrets
-from ctxmode.settings import OFF, STRICT, Settings
 from ctxmode_sandbox import Command, Limits, Policy, Runner, Verdict, is_under, probe
 
 IN_PLACE_OF_HOME = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "DOTNET_CLI_HOME")

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterator, Sequence
 
+from ctxmode.base.errors import SourceGone, StoreDamaged, StoreError
 from ctxmode.digest.changes import compare
 from ctxmode.digest.choose import habits
 from ctxmode.digest.model import Failure
-from ctxmode.errors import SourceGone, StoreDamaged, StoreError
 from ctxmode.index.sources import RUN, Source
 from ctxmode.run.status import State, Status
 from ctxmode.tools.stores import Stores

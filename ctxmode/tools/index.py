@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import model_validator
 
-from ctxmode.config import repository_around
-from ctxmode.errors import BadInput, Refused
+from ctxmode.base.errors import BadInput, Refused
+from ctxmode.base.project import repository_around
 from ctxmode.index.files import Intake, store_files, store_stream
 from ctxmode.index.sources import FILE, Source
 from ctxmode.index.walk import Filters, exclusion, walk

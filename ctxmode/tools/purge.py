@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from ctxmode.config import home
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
+from ctxmode.base.project import home
 from ctxmode.index.sources import RUN, Source
 from ctxmode.memory import items
 from ctxmode.run.status import State, Status

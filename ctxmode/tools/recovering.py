@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from ctxmode import aside
-from ctxmode.errors import StoreError
+from ctxmode.base.errors import StoreError
+from ctxmode.db import quarantine
+from ctxmode.db.salvage import Row, Shape, Wreck
 from ctxmode.index.sources import RUN, Edit, known_format
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
 from ctxmode.memory.sqlite import HAS_TOKENS, UNSURE, SqliteStore
 from ctxmode.memory.store import Edit as MemoryEdit
 from ctxmode.memory.store import words_of
-from ctxmode.salvage import Row, Shape, Wreck
 from ctxmode.text.measure import clip, count
 from ctxmode.tools.damage import check_stores, set_aside
 from ctxmode.tools.finding import Finding
@@ -42,12 +42,12 @@ def recover(call: Call) -> Iterator[Finding]:
     }
     files = set_aside(workspace)
     for name, restore in restorers.items():
-        for file in (file for file in files if aside.original(file) == name):
+        for file in (file for file in files if quarantine.original(file) == name):
             call.report(f"recovering {name}")
             try:
                 with ExitStack() as stack:
                     outcome = restore(Wreck(file, stack))
-                yield Finding("fix", "ok", f"{name}: {outcome} The old file is {aside.mark_recovered(file)}")
+                yield Finding("fix", "ok", f"{name}: {outcome} The old file is {quarantine.mark_recovered(file)}")
             except (StoreError, OSError) as error:
                 yield Finding("fix", "FAIL", f"{file} was not recovered: {error}")
     if not files:

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.memory.items import EVENT_KINDS, MESSAGE, PROMPT, RUN, Item, Where
 from ctxmode.memory.notes import is_fallback
 from ctxmode.memory.recall import Found, ranked, recall, whole

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ctxmode.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError, StoreTooNew
+from ctxmode.base.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError, StoreTooNew
 from ctxmode.index.blocks import Packer
 from ctxmode.index.files import read_file
 from ctxmode.index.held import HELD_BYTES, Held

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.index.fts import Scope
 from ctxmode.index.search import Results, search
 from ctxmode.index.snippet import Hit, Unit, joined

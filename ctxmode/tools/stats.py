@@ -3,8 +3,8 @@
 from contextlib import closing
 from typing import Literal
 
-from ctxmode.config import home
-from ctxmode.errors import StoreError
+from ctxmode.base.errors import StoreError
+from ctxmode.base.project import home
 from ctxmode.stats import plain
 from ctxmode.stats.ledger import FILE_NAME, Ledger
 from ctxmode.stats.report import LATEST_CALLS, Report, empty

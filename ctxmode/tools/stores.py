@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from ctxmode.config import Project, home
-from ctxmode.settings import is_shared, load_settings
+from ctxmode.base.project import Project, home
+from ctxmode.base.settings import is_shared, load_settings
 from ctxmode.text.decode import printable
 
 if TYPE_CHECKING:
-    from ctxmode.db import Database
+    from ctxmode.db.database import Database
     from ctxmode.index.sources import Sources
     from ctxmode.memory.chats import Chats
     from ctxmode.memory.conversations import Conversations

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
+from ctxmode.base.errors import StoreError
 from ctxmode.digest.choose import digest, failures_in
 from ctxmode.digest.model import Request
-from ctxmode.errors import StoreError
 from ctxmode.index.sources import FILE, PAGE, RUN, Source
 from ctxmode.memory.notes import fix_line
 from ctxmode.run.status import Status

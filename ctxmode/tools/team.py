@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
-from ctxmode.config import Project
-from ctxmode.errors import BadInput, CtxError, FetchFailed
+from ctxmode.base.errors import BadInput, CtxError, FetchFailed
+from ctxmode.base.project import Project
 from ctxmode.memory.feed import note_in, record_of, uid_in
 from ctxmode.memory.items import uid_of
 from ctxmode.memory.notes import is_fallback

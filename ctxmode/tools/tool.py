@@ -11,7 +11,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ctxmode.errors import BadInput, Cancelled
+from ctxmode.base.errors import BadInput, Cancelled
 from ctxmode.index.sources import Source
 from ctxmode.memory.access import Access
 from ctxmode.text.measure import one_line

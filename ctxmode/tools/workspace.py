@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ctxmode.config import Project, home
-from ctxmode.db import Database
-from ctxmode.errors import BadInput, Cancelled, CtxError
+from ctxmode.base.errors import BadInput, Cancelled, CtxError
+from ctxmode.base.project import Project, home
+from ctxmode.base.settings import OFF
+from ctxmode.db.database import Database
 from ctxmode.index.codec import prefer_speed
 from ctxmode.index.fts import Index
 from ctxmode.index.sources import Source
@@ -19,7 +20,6 @@ from ctxmode.memory.facts import FactsInStore
 from ctxmode.memory.graph.homes import Home, InFile, InStore
 from ctxmode.memory.meaning import Meaning, is_installed
 from ctxmode.memory.opening import open_azure
-from ctxmode.settings import OFF
 from ctxmode.stats.baseline import client_named
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line

@@ -4,7 +4,7 @@ import socket
 from collections.abc import Callable, Sequence
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from ctxmode.errors import Refused
+from ctxmode.base.errors import Refused
 
 Resolver = Callable[[str, int], Sequence[str]]
 

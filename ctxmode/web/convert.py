@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from ctxmode.errors import FetchFailed
+from ctxmode.base.errors import FetchFailed
 from ctxmode.text.decode import decode, looks_binary, wide_encoding
 from ctxmode.text.kinds import Format
 from ctxmode.text.measure import one_line

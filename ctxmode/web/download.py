@@ -15,7 +15,7 @@ import anyio.to_thread
 import httpx
 
 from ctxmode import __version__
-from ctxmode.errors import CtxError, FetchFailed, Refused, SiteDown
+from ctxmode.base.errors import CtxError, FetchFailed, Refused, SiteDown
 from ctxmode.text.decode import decode, looks_binary
 from ctxmode.text.measure import byte_count, one_line
 from ctxmode.web import addresses

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ctxmode import __version__
-from ctxmode.config import find_project
+from ctxmode.base.project import find_project
 from support import CTX, Sleeper, cli, eventually, service_log
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from ctxmode.config import find_project, home
+from ctxmode.base.project import find_project, home
 from ctxmode.tools.forgetting import sweep
 from ctxmode.tools.workspace import Workspace
 from replay import Chat

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from ctxmode.base.project import home
 from ctxmode.cli.commands import app
-from ctxmode.config import home
 from ctxmode.hosts.setup import jsonc
 from ctxmode.hosts.setup.launch import own_program
 from ctxmode.hosts.setup.parts import CODEX_WAIT

@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 from conftest import Tools
-from ctxmode import aside
-from ctxmode.config import find_project, home
+from ctxmode.base.project import find_project, home
+from ctxmode.db import quarantine
 from ctxmode.hosts.trace import faults
 from ctxmode.memory.items import Where
 from ctxmode.memory.meaning import Meaning
@@ -91,7 +91,7 @@ def test_a_damaged_file_is_set_aside_whole_and_the_next_call_works(name, how):
         assert f"{name} was damaged" in "".join(reply.text for reply in first)
         assert not any(reply.is_error or "damaged" in reply.text for reply in second)
         assert "walrus" in second[3].text
-    assert [file.read_bytes() for file in aside.listed(path(name).parent)] == [content]
+    assert [file.read_bytes() for file in quarantine.listed(path(name).parent)] == [content]
     assert name in fix() and fix() == "nothing to recover"
 
 
@@ -164,7 +164,7 @@ def test_a_running_server_follows_to_the_new_file_and_the_log_goes_with_the_old(
     wire.sh("echo only in the log")
     sql(path("sources.db"), "UPDATE blocks SET data = zeroblob(50) WHERE source = 1")
     assert b"sources.db was damaged" in cli("get", "r1").stderr
-    assert aside.beside(aside.listed(path("sources.db").parent)[0], "-wal").stat().st_size
+    assert quarantine.beside(quarantine.listed(path("sources.db").parent)[0], "-wal").stat().st_size
     text = wire.sh("echo after")
     assert text.startswith("r2001 exit 0") and "sources.db was damaged" in text
     assert b"after" in cli("get", "r2001").stdout and "damaged" not in wire.sh("true")
@@ -183,7 +183,7 @@ def test_many_who_find_the_damage_at_once_set_it_aside_once():
 
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(run, range(8))) == [f"r{2001 + n}" for n in range(8)]
-    assert len(aside.listed(path("sources.db").parent)) == 1
+    assert len(quarantine.listed(path("sources.db").parent)) == 1
 
 
 def test_a_hook_sets_a_damaged_file_aside_and_the_next_session_is_told():
@@ -248,7 +248,7 @@ def test_a_team_store_is_never_set_aside(how):
     content = damage("memory.db", how)
     done = cli("serve", "--http", "--port", "0")
     assert done.returncode == 1 and b"memory.db is damaged" in done.stderr
-    assert path("memory.db").read_bytes() == content and aside.listed(home()) == []
+    assert path("memory.db").read_bytes() == content and quarantine.listed(home()) == []
 
 
 @pytest.mark.parametrize(("how", "with_token"), [("header", 200), ("all", 401)])
@@ -270,7 +270,7 @@ def test_authentication_stays_on_when_a_local_server_sets_the_tokens_aside(how, 
         assert statuses() == [401, with_token, 200]
 
 
-@pytest.mark.parametrize(("then", "is_required"), [(fix, False), (lambda: aside.listed(home())[0].unlink(), True)])
+@pytest.mark.parametrize(("then", "is_required"), [(fix, False), (lambda: quarantine.listed(home())[0].unlink(), True)])
 def test_authentication_is_off_after_damage_only_on_proof_that_it_was_off(then, is_required):
     with session() as ctx:
         ctx.save_memory(summary="One")
@@ -301,7 +301,7 @@ def test_one_bad_row_costs_no_other_and_can_be_purged(ctx, change):
     assert ctx.get(handle="r2").endswith("\n1 narwhal")
     assert "narwhal" in ctx.search(queries="narwhal")
     assert ctx.purge(confirm=True).startswith("Purged 2 sources")
-    assert aside.listed(path("sources.db").parent) == []
+    assert quarantine.listed(path("sources.db").parent) == []
 
 
 def test_an_unknown_format_reads_as_plain_text_and_is_not_copied_back():
@@ -309,6 +309,6 @@ def test_an_unknown_format_reads_as_plain_text_and_is_not_copied_back():
         ctx.index(content="walrus", source="text")
         sql(path("sources.db"), "UPDATE sources SET format = 'parquet'")
         assert ctx.get(handle="f1").endswith("\n1 walrus")
-    aside.move(path("sources.db"))  # As an earlier release does when it meets the row.
+    quarantine.move(path("sources.db"))  # As an earlier release does when it meets the row.
     assert "recovered 1 source" in fix()
     assert sql(path("sources.db"), "SELECT format FROM sources") == [("prose",)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import find_project, home
+from ctxmode.base.project import find_project, home
 from ctxmode.index.blocks import Packer
 from ctxmode.index.held import Held
 from ctxmode.index.sources import RUN, Source

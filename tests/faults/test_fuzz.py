@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import find_project
+from ctxmode.base.errors import BadInput
+from ctxmode.base.project import find_project
+from ctxmode.db.salvage import Wreck
 from ctxmode.digest.choose import digest
 from ctxmode.digest.model import Request
-from ctxmode.errors import BadInput
 from ctxmode.hooks.events import respond
 from ctxmode.hosts.payloads import parse
 from ctxmode.hosts.replies import render
-from ctxmode.salvage import Wreck
 from ctxmode.text import shell, signature
 from ctxmode.text.chunk import chunks
 from ctxmode.text.decode import Transcoder, char_boundary, decode, looks_binary, plain, printable

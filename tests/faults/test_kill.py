@@ -12,9 +12,9 @@ from contextlib import closing
 
 import pytest
 
-from ctxmode import aside
-from ctxmode.config import home
-from ctxmode.db import Database
+from ctxmode.base.project import home
+from ctxmode.db import quarantine
+from ctxmode.db.database import Database
 from ctxmode.tools.damage import check_stores
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork")
@@ -90,7 +90,7 @@ def acknowledged(work):
 def test_all_that_was_acknowledged_survives(work, ctx):
     rows = acknowledged(work)
     assert check_stores(ctx.workspace) == [] and len(dict(rows)) == len(rows) >= KILLS
-    assert aside.listed(home()) == aside.listed(ctx.workspace.project.data_folder) == []
+    assert quarantine.listed(home()) == quarantine.listed(ctx.workspace.project.data_folder) == []
     for handle, mark in rows:
         assert mark in ctx.get(handle=handle, lines="-1").partition("\n")[2]
     for handle, mark in rows[-10:]:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import find_project
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
+from ctxmode.base.project import find_project
 from ctxmode.hooks.events import respond
 from ctxmode.hosts.payloads import parse
 from ctxmode.hosts.replies import render

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from ctxmode.config import find_project, home
+from ctxmode.base.project import find_project, home
 from ctxmode.hosts import trace
 from ctxmode.hosts.setup.table import HOSTS
 from ctxmode.tools.doctor_hosts import check_hosts

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import home
+from ctxmode.base.project import home
 from ctxmode.memory import manifests
 from ctxmode.memory.meaning import is_installed
 from ctxmode.text.names import code_names

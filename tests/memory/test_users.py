@@ -3,8 +3,7 @@ import sqlite3
 import uuid
 from contextlib import closing
 
-from ctxmode import db
-from ctxmode.config import home
+from ctxmode.base.project import home
 
 
 def test_a_user_gets_only_their_own_memories_one_a_line(ctx):

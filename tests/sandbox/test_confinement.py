@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import home
+from ctxmode.base.project import home
 from support import Sleeper, cli, skip_unless_required
 
 STRICT = 'sandbox.profile = "strict"\n'

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import home
+from ctxmode.base.project import home
 from replay import Chat, context
 from support import Wire, cli, eventually, service_log
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import find_project
-from ctxmode.db import Database
+from ctxmode.base.project import find_project
+from ctxmode.db.database import Database
 from ctxmode.stats import subjects
 from ctxmode.stats.ledger import MIGRATIONS, Overhead, Usage
 from ctxmode.tools.counting import record

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from mcp import Client
 from mcp.client.sse import sse_client
 
-from ctxmode.config import home
+from ctxmode.base.project import home
 from services import HttpServer
 from support import cli, skip_unless_required
 

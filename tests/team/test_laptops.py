@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.config import home
+from ctxmode.base.project import home
 from ctxmode.text.remotes import normalised
 from replay import Chat
 from services import HttpServer, free_port

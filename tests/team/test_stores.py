@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from azure.data.tables import TableServiceClient
 
-from ctxmode.errors import StoreError, StoreTooNew
+from ctxmode.base.errors import StoreError, StoreTooNew
 from ctxmode.memory import postgres as store_module
 from ctxmode.memory.items import NOTE, Item, Where
 from ctxmode.memory.opening import open_store

@@ -2,7 +2,7 @@ import random
 
 from pathspec import GitIgnoreSpec
 
-from ctxmode.text.ignore import verdict
+from ctxmode.privacy.ignore import verdict
 
 
 def test_the_hooks_reading_of_ignore_patterns_agrees_with_the_librarys():

@@ -6,8 +6,8 @@ import zlib
 
 import pytest
 
-from ctxmode.text.mask import Masker, masked
-from ctxmode.text.secrets import secret_values
+from ctxmode.privacy.mask import Masker, masked
+from ctxmode.privacy.secrets import secret_values
 
 BODY = "Zq8xV3mK9pL2wR7tY4nB6cD1fG5hJ0sAuEiO"
 TOKEN = "ghp" + "_" + BODY

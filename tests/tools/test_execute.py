@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ctxmode.config import find_project
+from ctxmode.base.project import find_project
 from ctxmode.tools.workspace import Workspace
 from support import CTX, Sleeper, eventually, service_log
 

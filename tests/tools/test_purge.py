@@ -1,6 +1,6 @@
 import pytest
 
-from ctxmode.config import find_project
+from ctxmode.base.project import find_project
 from ctxmode.tools.workspace import Workspace
 
 

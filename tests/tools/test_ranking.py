@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from ctxmode.fulltext import terms_in
-from ctxmode.text.terms import terms
+from ctxmode.db.fulltext import terms_in
+from ctxmode.db.terms import terms
 from support import service_log
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from ctxmode.errors import Refused
+from ctxmode.base.errors import Refused
 from ctxmode.web import download
 from support import Site, skip_unless_required
 

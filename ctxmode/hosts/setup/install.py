@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
 
-from ctxmode.errors import CtxError
+from ctxmode.base.errors import CtxError
 from ctxmode.hosts.setup import files, launch, project_map, receipts
 from ctxmode.hosts.setup.parts import SERVER_NAME, Hooks, Instructions, Part, Server, Wanted, parts_of
 from ctxmode.hosts.setup.table import HOSTS, Host, Scope

@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxmode.errors import MissingRuntime
+from ctxmode.base.errors import MissingRuntime
 
 BARE = "ctx"
 IS_WINDOWS = sys.platform == "win32"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ctxmode.config import repository_around
+from ctxmode.base.project import repository_around
 from ctxmode.hosts.deny import DenyRules
 from ctxmode.hosts.setup.manifests import Load, commands, entry_points
 from ctxmode.index.walk import Filters, walk

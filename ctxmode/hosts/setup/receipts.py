@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from ctxmode.config import home, make_folder
+from ctxmode.base.project import home, make_folder
 from ctxmode.hosts.setup import files
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 
 TIMEOUT_S = 20
 

@@ -5,9 +5,9 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ctxmode.fulltext import terms_in
+from ctxmode.db.fulltext import terms_in
+from ctxmode.db.terms import terms
 from ctxmode.memory.graph.model import Entity, Graph
-from ctxmode.text.terms import terms
 
 MAX_RANKED = 10
 CANDIDATES = 20

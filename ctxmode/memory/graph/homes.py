@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from ctxmode.config import fingerprint
-from ctxmode.db import LOCK_WAIT_S
-from ctxmode.errors import StoreBusy, StoreError
+from ctxmode.base.errors import StoreBusy, StoreError
+from ctxmode.base.project import fingerprint
+from ctxmode.db.database import LOCK_WAIT_S
 from ctxmode.memory.graph import jsonl
 from ctxmode.memory.graph.finding import Finder
 from ctxmode.memory.graph.model import Entity, Graph, Relation, entity_from, relation_from

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 
 
 @dataclass(frozen=True, eq=False)

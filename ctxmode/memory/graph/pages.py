@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.memory.graph.model import Entity, Graph
 from ctxmode.text.measure import size
 

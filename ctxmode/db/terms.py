@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 from ctxmode.text.patterns import lazy
 from ctxmode.text.words import key_words, spaced, split_identifier, symbol_names, words
 

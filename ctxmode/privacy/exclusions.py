@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from ctxmode.privacy.ignore import OWN_IGNORE_FILE, SECRET_FILE, verdict
 from ctxmode.text.decode import file_text, printable
-from ctxmode.text.ignore import OWN_IGNORE_FILE, SECRET_FILE, verdict
 
 
 def located(name: str, cwd: str | Path) -> Path:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxmode.config import Project, home
+from ctxmode.base.project import Project, home
 
 TOOLSETS = ("core", "notes", "graph", "conversations", "users")
 KEPT = ("outputs", "history", "stats", "notes", "graph", "conversations", "users")

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ctxmode.config import make_folder
-from ctxmode.errors import StoreBusy, StoreDamaged, StoreError, StoreTooNew
+from ctxmode.base.errors import StoreBusy, StoreDamaged, StoreError, StoreTooNew
+from ctxmode.base.project import make_folder
 
 Migration = Sequence[str]
 """The statements that take a file from one format version to the next. A released one is never edited."""
@@ -151,11 +151,11 @@ class Database:
                 self._idle.append((connection, inode))
 
     def _create(self) -> int:
-        from ctxmode import aside
+        from ctxmode.db import quarantine
 
         try:
-            if _size(self._issued) or aside.listed(self.path.parent, name=self.path.name):
-                with aside.turn(aside.beside(self.path, "-lock"), self._lock_wait_s):
+            if _size(self._issued) or quarantine.listed(self.path.parent, name=self.path.name):
+                with quarantine.turn(quarantine.beside(self.path, "-lock"), self._lock_wait_s):
                     self._succeed()
             else:
                 _make_private(self.path)
@@ -167,16 +167,16 @@ class Database:
 
     def _succeed(self) -> None:
         """Make the file under another name, so that nobody sees it before its counters are raised."""
-        from ctxmode import aside
+        from ctxmode.db import quarantine
 
         if self.path.exists():
             return
-        aside.move_log(self.path)
+        quarantine.move_log(self.path)
         marks = _size(self._issued)
         # One more, for what a transaction in the old file may still give out.
         floor = (marks + 1) * HANDLES_PER_MARK if marks else UNKNOWN_HANDLES
-        values = {"floor": floor, "after_damage": bool(aside.listed(self.path.parent, name=self.path.name))}
-        draft = aside.beside(self.path, "-new")
+        values = {"floor": floor, "after_damage": bool(quarantine.listed(self.path.parent, name=self.path.name))}
+        draft = quarantine.beside(self.path, "-new")
         draft.unlink(missing_ok=True)
         _make_private(draft)
         with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
@@ -189,19 +189,19 @@ class Database:
         draft.replace(self.path)
 
     def _set_aside(self, error: sqlite3.DatabaseError, inode: int) -> StoreError:
-        from ctxmode import aside
+        from ctxmode.db import quarantine
 
         if not self.starts_over:
             return StoreError(
                 f"{self.path} is damaged: {error}. Restore it from a backup, or for memory.db, run `ctx doctor --fix`."
             )
         try:
-            with aside.turn(aside.beside(self.path, "-lock"), self._lock_wait_s):
+            with quarantine.turn(quarantine.beside(self.path, "-lock"), self._lock_wait_s):
                 if inode and _inode(self.path) == inode:  # Otherwise another process was first.
                     if os.name == "nt":  # It cannot rename an open file. Elsewhere, closing would rewrite this one.
                         self._reuse(0)
-                    aside.move(self.path)
-                    aside.move_log(self.path)
+                    quarantine.move(self.path)
+                    quarantine.move_log(self.path)
         except (OSError, sqlite3.Error) as problem:
             return StoreError(
                 f"{self.path} is damaged ({error}), and could not be set aside ({problem}). "
@@ -214,9 +214,9 @@ class Database:
         )
 
     def _refuse_successor(self) -> None:
-        from ctxmode import aside
+        from ctxmode.db import quarantine
 
-        if aside.listed(self.path.parent, name=self.path.name):
+        if quarantine.listed(self.path.parent, name=self.path.name):
             raise StoreError(f"{self.path} was damaged, and is set aside with its tokens. Run `ctx doctor --fix`.")
 
     def _connect(self, inode: int) -> sqlite3.Connection | None:

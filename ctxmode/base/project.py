@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxmode.errors import BadInput
+from ctxmode.base.errors import BadInput
 
 # Hosts that do not offer MCP roots name their workspace in one of these.
 WORKSPACE_VARIABLES = ("CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
+from ctxmode.privacy.secrets import Span, find
 from ctxmode.text.decode import char_boundary, without_escapes
 from ctxmode.text.patterns import lazy
-from ctxmode.text.secrets import Span, find
 
 # A line is held until it ends, or until it is this long.
 MAX_HELD_BYTES = 1 << 16

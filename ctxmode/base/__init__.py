@@ -1,0 +1,1 @@
+"""What every other package needs: errors, the project, settings and atomic writes."""

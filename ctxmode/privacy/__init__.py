@@ -1,0 +1,1 @@
+"""What is never stored or shown: secrets are masked, and some files are excluded."""
