@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ctxmode.base.errors import CtxError
 from ctxmode.cli.terminal import fail, workspace
-from ctxmode.index.files import read_stream, store_stream
-from ctxmode.index.sources import FILE
+from ctxmode.formats.kinds import Format
+from ctxmode.sources.files import read_stream, store_stream
+from ctxmode.sources.store import FILE
 from ctxmode.stats.ledger import Usage
 from ctxmode.text.decode import decode
-from ctxmode.text.kinds import Format
 from ctxmode.text.measure import byte_count
 from ctxmode.tools.execute import EXECUTE_FILE, FileArguments
 from ctxmode.tools.get import GET

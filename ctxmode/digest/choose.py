@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
-from ctxmode.digest import data, diffs, failures, intent, listings, outlines, service
+from ctxmode.digest import failures, intent, service
 from ctxmode.digest.clean import ci_prefix, lines_of
 from ctxmode.digest.fit import fit
 from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, RELEVANT, Digest, Draft, Failure, Request, Row, note
@@ -14,7 +14,8 @@ from ctxmode.digest.sheet import Sheet
 from ctxmode.digest.signals import Role
 from ctxmode.digest.steps import failing_steps
 from ctxmode.digest.survey import Survey
-from ctxmode.text.kinds import Format, format_of
+from ctxmode.formats import data, diffs, listings, outlines
+from ctxmode.formats.kinds import Format, format_of
 from ctxmode.text.lines import Passage, blanked
 from ctxmode.text.measure import count
 from ctxmode.text.words import matcher

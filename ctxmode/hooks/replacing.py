@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxmode.base.errors import StoreError
+from ctxmode.formats.kinds import Format
 from ctxmode.hosts.payloads import GEMINI, Event
 from ctxmode.hosts.replies import Response
 from ctxmode.hosts.tooluse import FETCH, SHELL, ToolUse, text_in
-from ctxmode.index.files import read_file, store_stream
-from ctxmode.index.sources import FILE, RUN, Source
-from ctxmode.run.status import State, Status
+from ctxmode.sources.files import read_file, store_stream
+from ctxmode.sources.status import State, Status
+from ctxmode.sources.store import FILE, RUN, Source
 from ctxmode.stats.ledger import Usage
-from ctxmode.text.kinds import Format
 from ctxmode.text.measure import size
 from ctxmode.tools.stores import Stores
 from ctxmode.tools.summary import note_fixes, summarise

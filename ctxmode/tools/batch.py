@@ -7,10 +7,10 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import StoreError
 from ctxmode.db.terms import terms
-from ctxmode.index.fts import Scope
-from ctxmode.index.held import HELD_BYTES
-from ctxmode.index.sources import Source
-from ctxmode.run.status import Status
+from ctxmode.search.index import Scope
+from ctxmode.sources.held import HELD_BYTES
+from ctxmode.sources.status import Status
+from ctxmode.sources.store import Source
 from ctxmode.text.measure import clip, count, leading, share, size
 from ctxmode.tools.execute import Timeout, await_run
 from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to

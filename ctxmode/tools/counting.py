@@ -7,7 +7,7 @@ from typing import Any
 
 from ctxmode.base.errors import StoreError
 from ctxmode.hosts.payloads import HOSTS as HOSTS_WITH_HOOKS
-from ctxmode.index.sources import RUN, Source
+from ctxmode.sources.store import RUN, Source
 from ctxmode.stats import subjects
 from ctxmode.stats.baseline import baseline_of, client_named
 from ctxmode.stats.ledger import Overhead, Usage

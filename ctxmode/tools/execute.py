@@ -7,11 +7,11 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from ctxmode.base.errors import BadInput, Cancelled
-from ctxmode.index.files import read_file, store_files
-from ctxmode.index.sources import RUN
-from ctxmode.index.walk import exclusion
 from ctxmode.run.languages import LANGUAGES
-from ctxmode.run.status import State, Status
+from ctxmode.sources.files import read_file, store_files
+from ctxmode.sources.status import State, Status
+from ctxmode.sources.store import RUN
+from ctxmode.sources.walk import exclusion
 from ctxmode.text.decode import looks_binary
 from ctxmode.text.measure import byte_count
 from ctxmode.tools.counting import record

@@ -11,12 +11,12 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import FetchFailed, Refused, SiteDown
 from ctxmode.db.terms import terms
-from ctxmode.index.files import store_stream
-from ctxmode.index.fts import Scope
-from ctxmode.index.sources import PAGE, Source
+from ctxmode.formats.kinds import Format
+from ctxmode.formats.markdown import Heading, headings_in, sections_named
+from ctxmode.search.index import Scope
+from ctxmode.sources.files import store_stream
+from ctxmode.sources.store import PAGE, Source
 from ctxmode.text.decode import printable
-from ctxmode.text.kinds import Format
-from ctxmode.text.markdown import Heading, headings_in, sections_named
 from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size, span
 from ctxmode.tools.get import GetArguments, get
 from ctxmode.tools.search import Question, answer

@@ -11,8 +11,6 @@ from pathlib import Path
 from ctxmode.base.errors import CtxError
 from ctxmode.base.project import home, make_folder
 from ctxmode.db.quarantine import turn
-from ctxmode.index.fts import Index
-from ctxmode.index.sources import FILE, RUN, Source, Sources
 from ctxmode.memory.chats import Chats
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, EVENT_KINDS, FACT, MESSAGE, NOTE, RELATION, Item, Where, new_uid
@@ -21,7 +19,9 @@ from ctxmode.memory.meaning import Meaning
 from ctxmode.memory.notes import is_fallback
 from ctxmode.memory.sqlite import SqliteStore
 from ctxmode.memory.store import Store
-from ctxmode.run.status import State, Status
+from ctxmode.search.index import Index
+from ctxmode.sources.status import State, Status
+from ctxmode.sources.store import FILE, RUN, Source, Sources
 from ctxmode.stats.ledger import Ledger
 from ctxmode.tools.stores import Stores
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ctxmode.base.errors import BadInput
-from ctxmode.index.sources import RUN, Source
-from ctxmode.run.status import Status
+from ctxmode.formats.kinds import Format
+from ctxmode.formats.markdown import headings_in, sections_named
+from ctxmode.sources.status import Status
+from ctxmode.sources.store import RUN, Source
 from ctxmode.text import ranges
 from ctxmode.text.decode import plain
-from ctxmode.text.kinds import Format
 from ctxmode.text.lines import Passage, blanked, numbered
-from ctxmode.text.markdown import headings_in, sections_named
 from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size, span
 from ctxmode.text.ranges import Range
 from ctxmode.tools.remembered import by_handle, top_line
@@ -140,7 +140,7 @@ def _fill(rows: Iterable[Row], room: int, footer: Callable[[int, int], str]) -> 
 
 
 def _selected(call: Call, source: Source, path: str) -> View:
-    from ctxmode.index.select import MAX_JSON_BYTES, select
+    from ctxmode.query.select import MAX_JSON_BYTES, select
 
     if source.size > MAX_JSON_BYTES:
         raise BadInput(f"select reads up to {byte_count(MAX_JSON_BYTES)}, and {source.handle} is larger. Use grep.")
@@ -172,7 +172,7 @@ def _section(view: View, handle: str, form: Format, name: str, wanted: list[Rang
 
 
 def _grep(view: View, wanted: list[Range], pattern: str, budget: int) -> tuple[str, list[Row]]:
-    from ctxmode.index.grep import grep, readings
+    from ctxmode.query.grep import grep, readings
 
     for reading, remark in readings(pattern):  # noqa: B007
         matches = grep(view.read(wanted), reading, budget)

@@ -7,8 +7,8 @@ from ctxmode.base.errors import SourceGone, StoreDamaged, StoreError
 from ctxmode.digest.changes import compare
 from ctxmode.digest.choose import habits
 from ctxmode.digest.model import Failure
-from ctxmode.index.sources import RUN, Source
-from ctxmode.run.status import State, Status
+from ctxmode.sources.status import State, Status
+from ctxmode.sources.store import RUN, Source
 from ctxmode.tools.stores import Stores
 
 log = logging.getLogger(__name__)

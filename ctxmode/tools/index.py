@@ -9,11 +9,11 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import BadInput, Refused
 from ctxmode.base.project import repository_around
-from ctxmode.index.files import Intake, store_files, store_stream
-from ctxmode.index.sources import FILE, Source
-from ctxmode.index.walk import Filters, exclusion, walk
+from ctxmode.formats.kinds import Format, format_of
+from ctxmode.sources.files import Intake, store_files, store_stream
+from ctxmode.sources.store import FILE, Source
+from ctxmode.sources.walk import Filters, exclusion, walk
 from ctxmode.text.decode import printable
-from ctxmode.text.kinds import Format, format_of
 from ctxmode.text.measure import byte_count, clip, count, one_line
 from ctxmode.tools.summary import facts_of, headline
 from ctxmode.tools.tool import Arguments, Call, ListOf, Reply, Tool, argument

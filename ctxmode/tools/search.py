@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ctxmode.base.errors import BadInput
-from ctxmode.index.fts import Scope
-from ctxmode.index.search import Results, search
-from ctxmode.index.snippet import Hit, Unit, joined
-from ctxmode.index.sources import PAGE
 from ctxmode.memory.recall import Found, quote, weaker, whole
-from ctxmode.text.chunk import STEP
+from ctxmode.search.chunk import STEP
+from ctxmode.search.index import Scope
+from ctxmode.search.ranking import Results, search
+from ctxmode.search.snippet import Hit, Unit, joined
+from ctxmode.sources.store import PAGE
 from ctxmode.text.measure import byte_count, clip, count, one_line, size, span
 from ctxmode.text.words import words
 from ctxmode.tools import remembered

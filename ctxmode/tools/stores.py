@@ -12,12 +12,12 @@ from ctxmode.text.decode import printable
 
 if TYPE_CHECKING:
     from ctxmode.db.database import Database
-    from ctxmode.index.sources import Sources
     from ctxmode.memory.chats import Chats
     from ctxmode.memory.conversations import Conversations
     from ctxmode.memory.notes import Notes
     from ctxmode.memory.sqlite import SqliteStore
     from ctxmode.memory.store import Store
+    from ctxmode.sources.store import Sources
     from ctxmode.stats.ledger import Ledger
 
 Part = TypeVar("Part")
@@ -51,7 +51,7 @@ class Stores:
 
     @property
     def sources(self) -> "Sources":
-        from ctxmode.index.sources import Sources
+        from ctxmode.sources.store import Sources
 
         return self._once("sources", lambda: Sources(self.project.data_folder, self.secrets, self._lock_wait_s))
 

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 from ctxmode.base.errors import StoreError
 from ctxmode.digest.choose import digest, failures_in
 from ctxmode.digest.model import Request
-from ctxmode.index.sources import FILE, PAGE, RUN, Source
 from ctxmode.memory.notes import fix_line
-from ctxmode.run.status import Status
+from ctxmode.sources.status import Status
+from ctxmode.sources.store import FILE, PAGE, RUN, Source
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import CUT, byte_count, clip, count, one_line, size

@@ -12,8 +12,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.alias_generators import to_camel
 
 from ctxmode.base.errors import BadInput, Cancelled
-from ctxmode.index.sources import Source
 from ctxmode.memory.access import Access
+from ctxmode.sources.store import Source
 from ctxmode.text.measure import one_line
 from ctxmode.tools.summary import facts_of
 from ctxmode.tools.workspace import Workspace

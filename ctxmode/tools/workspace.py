@@ -12,14 +12,14 @@ from ctxmode.base.errors import BadInput, Cancelled, CtxError
 from ctxmode.base.project import Project, home
 from ctxmode.base.settings import OFF
 from ctxmode.db.database import Database
-from ctxmode.index.codec import prefer_speed
-from ctxmode.index.fts import Index
-from ctxmode.index.sources import Source
 from ctxmode.memory.access import Access
 from ctxmode.memory.facts import FactsInStore
 from ctxmode.memory.graph.homes import Home, InFile, InStore
 from ctxmode.memory.meaning import Meaning, is_installed
 from ctxmode.memory.opening import open_azure
+from ctxmode.search.index import Index
+from ctxmode.sources.codec import prefer_speed
+from ctxmode.sources.store import Source
 from ctxmode.stats.baseline import client_named
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line

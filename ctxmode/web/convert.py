@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from ctxmode.base.errors import FetchFailed
+from ctxmode.formats.kinds import Format
 from ctxmode.text.decode import decode, looks_binary, wide_encoding
-from ctxmode.text.kinds import Format
 from ctxmode.text.measure import one_line
 from ctxmode.web.download import Download
 from ctxmode.web.extract import extract, to_markdown

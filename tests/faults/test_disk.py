@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from ctxmode.base.project import find_project, home
-from ctxmode.index.blocks import Packer
-from ctxmode.index.held import Held
-from ctxmode.index.sources import RUN, Source
-from ctxmode.text.kinds import Format
+from ctxmode.formats.kinds import Format
+from ctxmode.sources.blocks import Packer
+from ctxmode.sources.held import Held
+from ctxmode.sources.store import RUN, Source
 from ctxmode.text.lines import numbered
 from support import CTX, Wire, cli, peak_bytes, service_log, skip_unless_required
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ctxmode.index import select
+from ctxmode.query import select
 from support import Wire, peak_bytes
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads and caps memory through Linux's own calls")

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
+from ctxmode.formats.kinds import Format, format_of
+from ctxmode.formats.markdown import headings
+from ctxmode.search.chunk import MAX_CODE_BLOCK_BYTES, chunks
 from ctxmode.text import lines
-from ctxmode.text.chunk import MAX_CODE_BLOCK_BYTES, chunks
 from ctxmode.text.decode import Transcoder, looks_binary, plain
-from ctxmode.text.kinds import Format, format_of
-from ctxmode.text.markdown import headings
 from ctxmode.text.measure import clip, excerpt, share, size
 from ctxmode.text.words import identifier_parts
 

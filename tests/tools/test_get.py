@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ctxmode.index import grep
+from ctxmode.query import grep
 
 GUIDE = "# Guide\nintro\n## Install\nsteps\n### Linux\napt\n```\n# comment\n```\n## Use\nrun it\n"
 

@@ -4,7 +4,6 @@ import shutil
 import pytest
 
 from ctxmode.base.project import find_project
-from ctxmode.index import fts
 from ctxmode.tools.workspace import Workspace
 from support import service_log
 

@@ -15,8 +15,8 @@ from typing import NamedTuple
 from ctxmode.base.errors import BadInput, StoreBusy
 from ctxmode.db.database import Database
 from ctxmode.db.fulltext import TOKENIZER
-from ctxmode.index.sources import FILE, Source, Sources
-from ctxmode.text.chunk import chunks
+from ctxmode.search.chunk import chunks
+from ctxmode.sources.store import FILE, Source, Sources
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import break_point
 from ctxmode.text.words import identifier_parts, letter_runs, searchable, spaced, vocabulary

@@ -12,13 +12,13 @@ from pathlib import PurePath
 from ctxmode.db.fulltext import terms_in
 from ctxmode.db.terms import phrase
 from ctxmode.digest.signals import template
-from ctxmode.index.fts import COUNTED, Index, Match, Scope
-from ctxmode.index.query import Query, understand
-from ctxmode.index.snippet import Hit, Unit, units_of
-from ctxmode.index.sources import FILE, Source, Sources
-from ctxmode.text.chunk import STEP, continues_record
-from ctxmode.text.definitions import assigned_name, defined_name
-from ctxmode.text.kinds import Format
+from ctxmode.formats.definitions import assigned_name, defined_name
+from ctxmode.formats.kinds import Format
+from ctxmode.search.chunk import STEP, continues_record
+from ctxmode.search.index import COUNTED, Index, Match, Scope
+from ctxmode.search.question import Query, understand
+from ctxmode.search.snippet import Hit, Unit, units_of
+from ctxmode.sources.store import FILE, Source, Sources
 from ctxmode.text.patterns import lazy
 
 CANDIDATES = 40

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from ctxmode.base.errors import BadInput
-from ctxmode.index.blocks import BATCH_BYTES, Packer
-from ctxmode.index.sources import FILE, RUN, Source, Sources
+from ctxmode.formats.kinds import Format, format_of
 from ctxmode.privacy.mask import masked_stream
+from ctxmode.sources.blocks import BATCH_BYTES, Packer
+from ctxmode.sources.store import FILE, RUN, Source, Sources
 from ctxmode.text.decode import Transcoder, looks_binary, printable
-from ctxmode.text.kinds import Format, format_of
 from ctxmode.text.measure import byte_count
 
 READ_BYTES = 1 << 20

@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from ctxmode.index.codec import unpack
+from ctxmode.sources.codec import unpack
 from ctxmode.text.lines import Passage, passages
 
 if TYPE_CHECKING:
-    from ctxmode.index.sources import Block
+    from ctxmode.sources.store import Block
 
 # Compressed, so about 100 MB of a usual log.
 HELD_BYTES = 16 << 20

@@ -1,7 +1,7 @@
 """Packing a stream of bytes into the compressed blocks that the store keeps."""
 
-from ctxmode.index.codec import pack
-from ctxmode.index.sources import Block, Totals
+from ctxmode.sources.codec import pack
+from ctxmode.sources.store import Block, Totals
 from ctxmode.text.decode import looks_binary
 
 # Twice zlib's window, so little compression is lost, yet any line is read in well under a millisecond.

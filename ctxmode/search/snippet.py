@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ctxmode.index.fts import Match
-from ctxmode.index.sources import Source, Sources
-from ctxmode.text.chunk import STEP, continues_record, is_table_row
+from ctxmode.formats.definitions import defined_name
+from ctxmode.formats.kinds import Format
+from ctxmode.search.chunk import STEP, continues_record, is_table_row
+from ctxmode.search.index import Match
+from ctxmode.sources.store import Source, Sources
 from ctxmode.text.decode import plain
-from ctxmode.text.definitions import defined_name
-from ctxmode.text.kinds import Format
 from ctxmode.text.measure import CUT, clip, size
 from ctxmode.text.patterns import lazy
 

@@ -17,11 +17,11 @@ from typing import Any, NamedTuple, NoReturn
 
 from ctxmode.base.errors import BadInput, SourceGone
 from ctxmode.db.database import DamageFound, Database
-from ctxmode.index.codec import unpack
-from ctxmode.index.held import bytes_in, passages_in
+from ctxmode.formats.kinds import Format
 from ctxmode.privacy.mask import masked
+from ctxmode.sources.codec import unpack
+from ctxmode.sources.held import bytes_in, passages_in
 from ctxmode.text.decode import printable
-from ctxmode.text.kinds import Format
 from ctxmode.text.lines import Passage, passages
 from ctxmode.text.measure import one_line
 

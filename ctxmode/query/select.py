@@ -9,8 +9,8 @@ import jsonpath
 import regex
 
 from ctxmode.base.errors import BadInput
-from ctxmode.index.grep import MAX_PATTERN_CHARS, can_compile
-from ctxmode.index.paths import TimedPaths
+from ctxmode.query.grep import MAX_PATTERN_CHARS, can_compile
+from ctxmode.query.paths import TimedPaths
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from ctxmode.digest.model import Draft, Row, note
 from ctxmode.digest.signals import indent, template
-from ctxmode.text.definitions import defined_name
+from ctxmode.formats.definitions import defined_name
+from ctxmode.formats.markdown import headings
 from ctxmode.text.lines import Passage, numbered
-from ctxmode.text.markdown import headings
 from ctxmode.text.measure import count
 from ctxmode.text.patterns import lazy
 from ctxmode.text.words import STOP_WORDS

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher, get_close_matches
 from itertools import pairwise
 
 from ctxmode.db.terms import LITERAL, phrase, terms
-from ctxmode.index.fts import Index, Scope
+from ctxmode.search.index import Index, Scope
 from ctxmode.text.words import key_words, spaced, split_identifier
 
 MAX_REPAIRS = 5

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from ctxmode.formats.definitions import definitions
+from ctxmode.formats.kinds import Format
+from ctxmode.formats.markdown import Fences, headings
 from ctxmode.text.decode import plain
-from ctxmode.text.definitions import definitions
-from ctxmode.text.kinds import Format
 from ctxmode.text.lines import break_point
-from ctxmode.text.markdown import Fences, headings
 from ctxmode.text.patterns import lazy
 
 # Small chunks rank precisely. Logs are large and repetitive, so theirs are larger, to keep the index small.

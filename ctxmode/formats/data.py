@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Draft, Row, note
-from ctxmode.digest.table import STANDOUTS_SHOWN, Table
+from ctxmode.formats.tabular import STANDOUTS_SHOWN, Table
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import count
 from ctxmode.text.patterns import lazy

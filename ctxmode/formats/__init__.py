@@ -1,0 +1,1 @@
+"""The formats that ctxmode knows: how each is recognised, turned into text, digested and outlined."""

@@ -1,1 +1,0 @@
-"""Storing sources and searching them."""

@@ -1,0 +1,1 @@
+"""Exact questions to one source: lines, grep and JSON paths."""

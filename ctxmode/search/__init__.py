@@ -1,0 +1,1 @@
+"""Ranked search: chunks, the FTS5 index, ranking and snippets."""
