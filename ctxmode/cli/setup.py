@@ -11,10 +11,10 @@ import typer
 from ctxmode.base.errors import BadInput, CtxError
 from ctxmode.base.project import find_project, home
 from ctxmode.base.settings import load_settings
-from ctxmode.hosts.setup.table import HOSTS, Host, Scope, named
+from ctxmode.setup.table import HOSTS, Host, Scope, named
 
 if TYPE_CHECKING:
-    from ctxmode.hosts.setup.install import Step
+    from ctxmode.setup.install import Step
 
 CHOICES = ", ".join(HOSTS)
 User = Annotated[
@@ -29,7 +29,7 @@ def init(
     dry_run: DryRun = False,
 ) -> None:
     """Add the server, hooks and instructions to a host. Safe to repeat. Exits with 1 if a file was left alone."""
-    from ctxmode.hosts.setup.install import configured_hosts, install
+    from ctxmode.setup.install import configured_hosts, install
 
     with _errors_shown():
         project = find_project()
@@ -52,7 +52,7 @@ def uninstall(
     dry_run: DryRun = False,
 ) -> None:
     """Undo `ctx init`. Stored data stays. Exits with 1 if a file was left alone."""
-    from ctxmode.hosts.setup import install
+    from ctxmode.setup import install
 
     with _errors_shown():
         scope = Scope(find_project().root, user)
@@ -67,7 +67,7 @@ def uninstall(
 
 
 def _advice(hosts: list[Host], scope: Scope) -> Iterator[str]:
-    from ctxmode.hosts.setup.launch import BARE, spelling
+    from ctxmode.setup.launch import BARE, spelling
 
     if (program := spelling()) != BARE:
         caution = "" if scope.is_user else " Do not commit them."
@@ -82,7 +82,7 @@ def _advice(hosts: list[Host], scope: Scope) -> Iterator[str]:
 
 def _report(steps: Iterable["Step"], scope: Scope) -> bool:
     """Returns whether any step failed."""
-    from ctxmode.hosts.setup.install import FAIL
+    from ctxmode.setup.install import FAIL
 
     has_failed = False
     for step in steps:

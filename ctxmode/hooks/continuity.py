@@ -3,10 +3,10 @@
 import os
 import time
 
+from ctxmode.chats.chat import Chat
 from ctxmode.hosts.payloads import AFTER, GEMINI, PROMPT, STOP, Event
 from ctxmode.hosts.replies import ABILITIES, can_speak
 from ctxmode.memory import items
-from ctxmode.memory.chats import Chat
 from ctxmode.memory.items import Item, Where
 from ctxmode.text.measure import size
 from ctxmode.tools.stores import Stores
@@ -20,7 +20,7 @@ FLUSH_WAIT_S = 0.5
 
 
 def started(stores: Stores, event: Event) -> str:
-    from ctxmode.memory.brief import SNAPSHOT_BYTES, brief, recent_chats, snapshot
+    from ctxmode.chats.brief import SNAPSHOT_BYTES, brief, recent_chats, snapshot
 
     with stores.chats.open(event.session) as chat:
         is_back = event.cause in ("resume", "compact") or (not chat.once("brief") and event.cause != "clear")
@@ -35,7 +35,7 @@ def started(stores: Stores, event: Event) -> str:
 
 
 def prompted(stores: Stores, chat: Chat, event: Event) -> str:
-    from ctxmode.text.prose import rulings
+    from ctxmode.memory.prose import rulings
 
     if not event.text:
         return ""
@@ -92,7 +92,7 @@ def stopped(stores: Stores, event: Event) -> None:
         if not edits or chat.state.get("saved"):
             return
         is_first = chat.once("fallback")
-    from ctxmode.text.prose import gist
+    from ctxmode.memory.prose import gist
 
     task = "".join(
         item.text for item in stores.history.find(Where([items.PROMPT], session=event.session), 1, order="added")
@@ -114,7 +114,7 @@ def owed(stores: Stores, chat: Chat, event: Event) -> list[str]:
         return []
     texts = [chat.state.pop("owed", "")]
     if (event.host == GEMINI and _has_gemini_compacted(chat, event)) | chat.state.pop("compacted", False):
-        from ctxmode.memory.brief import snapshot
+        from ctxmode.chats.brief import snapshot
 
         texts = [snapshot(stores.history, stores.saved_notes, stores.checkout, event.session)]
     return texts

@@ -13,7 +13,7 @@ from ctxmode.hosts.trace import stamp
 from ctxmode.tools.stores import Stores
 
 if TYPE_CHECKING:
-    from ctxmode.memory.chats import Chat
+    from ctxmode.chats.chat import Chat
 
 # Two hook files deliver an event within moments of each other.
 TWICE_S = 3.0

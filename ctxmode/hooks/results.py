@@ -5,10 +5,10 @@ import re
 from itertools import dropwhile
 from pathlib import Path
 
+from ctxmode.chats.chat import UNKNOWN
 from ctxmode.hosts.payloads import CODEX, Event
 from ctxmode.hosts.replies import Response, can_replace
 from ctxmode.hosts.tooluse import ASK, EDIT, OURS, PLAN, SHELL, ToolUse
-from ctxmode.memory.chats import UNKNOWN
 from ctxmode.tools.stores import Stores
 
 LARGE_BYTES = 10_000
@@ -44,8 +44,8 @@ def after(stores: Stores, event: Event) -> Response:
 
 
 def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
+    from ctxmode.hosts.shell import as_written
     from ctxmode.privacy.exclusions import names_excluded
-    from ctxmode.text.shell import as_written
 
     if not tool.command:
         return Response()
@@ -74,7 +74,7 @@ def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
     elif not handle and "|" in tool.command:  # A pipeline has the status of its last part.
         fixes = _diagnosis(stores, tool)[1]
     elif tool.failed:
-        from ctxmode.text.signature import first_error
+        from ctxmode.memory.signature import first_error
 
         error = first_error(response.replacement).lstrip("0123456789 ")  # The digest has the fix already.
     unknown = "failed" if tool.failed else "started" if tool.is_background else UNKNOWN
@@ -88,8 +88,8 @@ def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
 def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
     """The error, and any saved fix for it. Where the status is unknown, only output that names an error has one."""
     from ctxmode.memory.notes import fix_line
+    from ctxmode.memory.signature import SAMPLED_BYTES, first_error, names_an_error
     from ctxmode.text.decode import plain
-    from ctxmode.text.signature import SAMPLED_BYTES, first_error, names_an_error
 
     data = tool.output.encode(errors="replace")
     if tool.spill:
@@ -132,7 +132,7 @@ def _replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response,
 def _is_to_edit_from(tool: ToolUse) -> bool:
     """Source files and diffs, which the agent needs exactly as they are."""
     from ctxmode.hooks.steering import LARGE_FILE_BYTES, is_bulk
-    from ctxmode.text.shell import commands
+    from ctxmode.hosts.shell import commands
 
     is_huge = (Path(tool.spill).stat().st_size if tool.spill else len(tool.output)) > LARGE_FILE_BYTES
     for program, *arguments in (command.words for command in commands(tool.command) if command.words):

@@ -11,8 +11,8 @@ from functools import lru_cache, reduce
 from pathlib import Path
 
 from ctxmode.base.errors import Refused
+from ctxmode.hosts.shell import commands
 from ctxmode.text.decode import file_text
-from ctxmode.text.shell import commands
 
 MANAGED = {
     "darwin": "/Library/Application Support/ClaudeCode",

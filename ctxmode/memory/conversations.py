@@ -12,10 +12,10 @@ from ctxmode.base.project import Project, repository_around
 from ctxmode.base.settings import is_shared
 from ctxmode.db.terms import phrase
 from ctxmode.memory.items import MESSAGE, Item, Where
+from ctxmode.memory.names import bare, code_names
 from ctxmode.memory.store import Store
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import clip, size
-from ctxmode.text.names import bare, code_names
 from ctxmode.text.words import words
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from ctxmode.db.fulltext import terms_in
 from ctxmode.db.terms import all_terms, phrase
 from ctxmode.memory.items import ANSWER, EDIT, PROMPT, Item, Where
 from ctxmode.memory.notes import Notes, is_fallback
+from ctxmode.memory.prose import gist, said
 from ctxmode.memory.store import Store
 from ctxmode.text.measure import one_line, size
 from ctxmode.text.patterns import lazy
-from ctxmode.text.prose import gist, said
 from ctxmode.text.words import words
 
 BUDGET_BYTES = 900

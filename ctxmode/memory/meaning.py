@@ -11,9 +11,9 @@ from typing import Any
 from ctxmode.base.errors import MissingModel
 from ctxmode.db.database import Database
 from ctxmode.memory.items import Item, Where
+from ctxmode.memory.prose import sentences
 from ctxmode.memory.store import Store
 from ctxmode.text.measure import one_line
-from ctxmode.text.prose import sentences
 
 FILE_NAME = "vectors.db"
 MIGRATIONS = [

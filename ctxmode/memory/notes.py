@@ -81,7 +81,7 @@ class Notes:
         notes = [item for item in self.store.find(self.where) if not is_fallback(item)]
         if not notes:
             return []
-        from ctxmode.text.signature import is_shown, signatures
+        from ctxmode.memory.signature import is_shown, signatures
 
         lowered = output.lower()
         found = []

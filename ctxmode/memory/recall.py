@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from ctxmode.db.fulltext import terms_in
 from ctxmode.db.terms import terms
 from ctxmode.memory.items import Item, Where
+from ctxmode.memory.prose import may_revise, sentences
 from ctxmode.memory.store import Store
 from ctxmode.text.measure import CUT, clip, count, size
-from ctxmode.text.prose import may_revise, sentences
 
 if TYPE_CHECKING:
     from ctxmode.memory.meaning import Meaning

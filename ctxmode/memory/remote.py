@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from ctxmode.text.remotes import normalised
+from ctxmode.memory.remotes import normalised
 
 TIMEOUT_S = 10.0
 

@@ -15,7 +15,6 @@ from sse_starlette.sse import AppStatus
 
 from ctxmode.base.errors import BadInput, Refused
 from ctxmode.base.project import Project, home
-from ctxmode.hosts.setup import jsonc
 from ctxmode.memory.facts import FactsInStore
 from ctxmode.memory.opening import open_azure, open_store
 from ctxmode.memory.tokens import Tokens
@@ -23,6 +22,7 @@ from ctxmode.server.gate import Gate, is_loopback
 from ctxmode.server.identity import Identity
 from ctxmode.server.routes import Routes
 from ctxmode.server.shared import Shared
+from ctxmode.setup import jsonc
 from ctxmode.text.decode import file_text
 from ctxmode.tools.workspace import Workspace
 

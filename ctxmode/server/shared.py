@@ -14,10 +14,10 @@ from ctxmode.memory.access import Access
 from ctxmode.memory.facts import Facts
 from ctxmode.memory.feed import TEAM
 from ctxmode.memory.graph.homes import InStore
+from ctxmode.memory.remotes import normalised
 from ctxmode.memory.store import Store
 from ctxmode.server.app import App
 from ctxmode.server.gate import USER
-from ctxmode.text.remotes import normalised
 from ctxmode.tools.catalog import invoke
 from ctxmode.tools.tool import Call, Reply, Tool
 from ctxmode.tools.workspace import Workspace

@@ -9,10 +9,10 @@ from pydantic import model_validator
 from ctxmode.base.errors import BadInput
 from ctxmode.memory.conversations import USER, Conversations, message, name_of, workspace_of
 from ctxmode.memory.items import Item
+from ctxmode.memory.names import bare
+from ctxmode.memory.prose import gist, is_about_the_speaker
 from ctxmode.memory.recall import Found, listing, ranked, whole
 from ctxmode.text.measure import clip, count, leading, one_line, size
-from ctxmode.text.names import bare
-from ctxmode.text.prose import gist, is_about_the_speaker
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     WIDE_BUDGET,

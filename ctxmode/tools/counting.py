@@ -48,7 +48,7 @@ def charge(stores: Stores, session: str, overhead: Overhead) -> None:
 
 def instruction_block_bytes(root: Path, client: str) -> int:
     """What `ctx init` put in the files that this host reads. For an unknown host, the most that any host reads."""
-    from ctxmode.hosts.setup.table import HOSTS, Scope
+    from ctxmode.setup.table import HOSTS, Scope
 
     names = [host] if (host := client_named(client).host) else HOSTS_WITH_HOOKS
     scopes = (Scope(root), Scope(root, is_user=True))
@@ -56,7 +56,7 @@ def instruction_block_bytes(root: Path, client: str) -> int:
 
 
 def _block_bytes(path: Path | None) -> int:
-    from ctxmode.hosts.setup.instructions import END, START
+    from ctxmode.setup.instructions import END, START
 
     try:
         content = path.read_bytes() if path and path.is_file() else b""

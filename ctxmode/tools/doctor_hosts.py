@@ -14,11 +14,11 @@ from typing import Literal, NamedTuple
 
 from ctxmode.base.errors import CtxError, Refused
 from ctxmode.hosts import trace
-from ctxmode.hosts.setup import files, launch
-from ctxmode.hosts.setup.install import configured_hosts
-from ctxmode.hosts.setup.launch import IS_WINDOWS, HookCommand
-from ctxmode.hosts.setup.parts import Hooks, Server, parts_of
-from ctxmode.hosts.setup.table import HOSTS, TIMEOUT_S, Host, Scope
+from ctxmode.setup import files, launch
+from ctxmode.setup.install import configured_hosts
+from ctxmode.setup.launch import IS_WINDOWS, HookCommand
+from ctxmode.setup.parts import Hooks, Server, parts_of
+from ctxmode.setup.table import HOSTS, TIMEOUT_S, Host, Scope
 from ctxmode.text.measure import count, one_line
 from ctxmode.tools.doctor_server import converse, last_words, scratch_environment
 from ctxmode.tools.finding import Finding

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ctxmode.base.errors import CtxError
 from ctxmode.base.project import home, make_folder
+from ctxmode.chats.chat import Chats
 from ctxmode.db.quarantine import turn
-from ctxmode.memory.chats import Chats
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, EVENT_KINDS, FACT, MESSAGE, NOTE, RELATION, Item, Where, new_uid
 from ctxmode.memory.meaning import FILE_NAME as VECTORS

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ctxmode.memory.brief import FIXES_LISTED, brief
+from ctxmode.chats.brief import FIXES_LISTED, brief
 from ctxmode.memory.notes import is_fallback, note
 from ctxmode.memory.recall import listing, ranked
 from ctxmode.memory.remote import remote_of
+from ctxmode.memory.signature import signatures
 from ctxmode.text.measure import one_line, size
-from ctxmode.text.signature import signatures
 from ctxmode.tools.remembered import top_line
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,

@@ -11,8 +11,8 @@ from ctxmode.base.settings import is_shared, load_settings
 from ctxmode.text.decode import printable
 
 if TYPE_CHECKING:
+    from ctxmode.chats.chat import Chats
     from ctxmode.db.database import Database
-    from ctxmode.memory.chats import Chats
     from ctxmode.memory.conversations import Conversations
     from ctxmode.memory.notes import Notes
     from ctxmode.memory.sqlite import SqliteStore
@@ -96,7 +96,7 @@ class Stores:
 
     @property
     def chats(self) -> "Chats":
-        from ctxmode.memory.chats import Chats
+        from ctxmode.chats.chat import Chats
 
         return Chats(self.history)
 

@@ -8,12 +8,12 @@ from ctxmode.base.errors import StoreError
 from ctxmode.digest.choose import digest, failures_in
 from ctxmode.digest.model import Request
 from ctxmode.memory.notes import fix_line
+from ctxmode.memory.signature import SAMPLED_BYTES, names_an_error
 from ctxmode.sources.status import Status
 from ctxmode.sources.store import FILE, PAGE, RUN, Source
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import CUT, byte_count, clip, count, one_line, size
-from ctxmode.text.signature import SAMPLED_BYTES, names_an_error
 from ctxmode.text.words import matcher
 from ctxmode.tools.history import History
 from ctxmode.tools.stores import Stores

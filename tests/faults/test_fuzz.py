@@ -17,10 +17,11 @@ from ctxmode.digest.choose import digest
 from ctxmode.digest.model import Request
 from ctxmode.formats.kinds import Format
 from ctxmode.hooks.events import respond
+from ctxmode.hosts import shell
 from ctxmode.hosts.payloads import parse
 from ctxmode.hosts.replies import render
+from ctxmode.memory import signature
 from ctxmode.search.chunk import chunks
-from ctxmode.text import shell, signature
 from ctxmode.text.decode import Transcoder, char_boundary, decode, looks_binary, plain, printable
 from ctxmode.text.lines import passages
 from ctxmode.tools.stores import Stores

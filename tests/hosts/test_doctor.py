@@ -8,7 +8,7 @@ import pytest
 
 from ctxmode.base.project import find_project, home
 from ctxmode.hosts import trace
-from ctxmode.hosts.setup.table import HOSTS
+from ctxmode.setup.table import HOSTS
 from ctxmode.tools.doctor_hosts import check_hosts
 from support import cli
 

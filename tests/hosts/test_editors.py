@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from ctxmode.hosts.setup import instructions, jsonc, toml
+from ctxmode.setup import instructions, jsonc, toml
 
 ROUNDS = 600
 ENTRY = {"command": 'C:\\it\'s "é"\\ctx', "args": ["serve"]}

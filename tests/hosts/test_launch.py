@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from ctxmode.hosts.setup.launch import HookCommand, hook_host, parse_hook
+from ctxmode.setup.launch import HookCommand, hook_host, parse_hook
 
 FOLDERS = ["My Tools", "it's", 'a"b', "back\\slash", "$HOME `id`; é", "it’s"]
 

@@ -1,6 +1,6 @@
 import json
 
-from ctxmode.hosts.setup.project_map import MAX_BYTES, draft
+from ctxmode.setup.project_map import MAX_BYTES, draft
 
 
 def test_the_map_says_what_the_project_is_and_how_to_test_it(project, write):

@@ -6,7 +6,7 @@ import pytest
 from ctxmode.base.project import home
 from ctxmode.memory import manifests
 from ctxmode.memory.meaning import is_installed
-from ctxmode.text.names import code_names
+from ctxmode.memory.names import code_names
 from replay import Chat
 from support import Wire, skip_unless_required
 

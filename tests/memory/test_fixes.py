@@ -1,6 +1,6 @@
 import pytest
 
-from ctxmode.text.signature import first_error, is_shown, signatures
+from ctxmode.memory.signature import first_error, is_shown, signatures
 from replay import HOSTS, Chat, context
 from support import eventually
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ctxmode.base.project import home
-from ctxmode.text.remotes import normalised
+from ctxmode.memory.remotes import normalised
 from replay import Chat
 from services import HttpServer, free_port
 from support import Wire, cli, eventually

@@ -10,7 +10,7 @@ from typing import Any
 
 from ctxmode.base.project import repository_around
 from ctxmode.hosts.deny import DenyRules
-from ctxmode.hosts.setup.manifests import Load, commands, entry_points
+from ctxmode.setup.manifests import Load, commands, entry_points
 from ctxmode.sources.walk import Filters, walk
 from ctxmode.text.decode import file_text
 from ctxmode.text.measure import count, one_line

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctxmode.hosts.setup import instructions, jsonc, layout, toml
-from ctxmode.hosts.setup.launch import IS_WINDOWS, HookCommand, hook_host, parse_hook
-from ctxmode.hosts.setup.table import Host, Scope
+from ctxmode.setup import instructions, jsonc, layout, toml
+from ctxmode.setup.launch import IS_WINDOWS, HookCommand, hook_host, parse_hook
+from ctxmode.setup.table import Host, Scope
 
 SERVER_NAME = "ctxmode"
 # Codex starts a chat without the tools of a server that needs more than a moment. `required` would stop it for good.

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from ctxmode.hosts.setup import layout
+from ctxmode.setup import layout
 
 Keys = Sequence[str | int]
 MAX_DEPTH = 200

@@ -6,9 +6,9 @@ from functools import partial, reduce
 from pathlib import Path
 
 from ctxmode.base.errors import CtxError
-from ctxmode.hosts.setup import files, launch, project_map, receipts
-from ctxmode.hosts.setup.parts import SERVER_NAME, Hooks, Instructions, Part, Server, Wanted, parts_of
-from ctxmode.hosts.setup.table import HOSTS, Host, Scope
+from ctxmode.setup import files, launch, project_map, receipts
+from ctxmode.setup.parts import SERVER_NAME, Hooks, Instructions, Part, Server, Wanted, parts_of
+from ctxmode.setup.table import HOSTS, Host, Scope
 
 CREATE, UPDATE, REMOVE, KEEP, FAIL = "create", "update", "remove", "keep", "FAIL"
 

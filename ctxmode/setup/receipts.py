@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from ctxmode.base.project import home, make_folder
-from ctxmode.hosts.setup import files
+from ctxmode.setup import files
 
 
 @dataclass(frozen=True, slots=True)

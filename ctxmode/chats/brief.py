@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ctxmode.memory.items import ANSWER, EDIT, PROMPT, RUN, TODO, Item, Where
 from ctxmode.memory.notes import Notes, is_fallback, title
+from ctxmode.memory.prose import gist, is_chore, is_open, said
 from ctxmode.memory.store import Store
 from ctxmode.text.measure import clip, one_line, share, size
-from ctxmode.text.prose import gist, is_chore, is_open, said
 
 BRIEF_BYTES = 1200
 SNAPSHOT_BYTES = 2500
