@@ -15,7 +15,7 @@ from ctxmode.cli.options import Json, StoreName
 
 if TYPE_CHECKING:
     from ctxmode.memory.items import Item
-    from ctxmode.tools.stores import Stores
+    from ctxmode.pipeline.stores import Stores
 
 app = typer.Typer(help="List, read, forget, export and import what is remembered.", no_args_is_help=True)
 PROBLEMS_SHOWN = 20
@@ -89,7 +89,7 @@ def show(
 ) -> None:
     """Print one memory or event, whole."""
     from ctxmode.cli.terminal import say
-    from ctxmode.tools.remembered import top_line
+    from ctxmode.pipeline.remembered import top_line
 
     with _opened(store, as_json) as stores:
         item = _named(stores, handle)
@@ -109,7 +109,7 @@ def forget(
     from ctxmode.cli.terminal import say
     from ctxmode.memory.feed import TEAM, retract
     from ctxmode.text.measure import count
-    from ctxmode.tools import forgetting
+    from ctxmode.upkeep import forgetting
 
     with _opened(store, as_json) as stores:
         items = [_named(stores, handle) for handle in dict.fromkeys(handles)]
@@ -189,7 +189,7 @@ def _opened(name: str | None, as_json: bool = False) -> Iterator["Stores"]:
 
 def _named(stores: "Stores", handle: str) -> "Item":
     from ctxmode.base.errors import BadInput
-    from ctxmode.tools.remembered import by_handle
+    from ctxmode.pipeline.remembered import by_handle
 
     if item := by_handle(stores, handle, is_trusted=True):
         return item

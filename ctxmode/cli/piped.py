@@ -9,6 +9,7 @@ from pathlib import Path
 from ctxmode.base.errors import CtxError
 from ctxmode.cli.terminal import fail, workspace
 from ctxmode.formats.kinds import Format
+from ctxmode.pipeline.present import summarise
 from ctxmode.sources.files import read_stream, store_stream
 from ctxmode.sources.store import FILE
 from ctxmode.stats.ledger import Usage
@@ -16,7 +17,6 @@ from ctxmode.text.decode import decode
 from ctxmode.text.measure import byte_count
 from ctxmode.tools.execute import EXECUTE_FILE, FileArguments
 from ctxmode.tools.get import GET
-from ctxmode.tools.summary import summarise
 from ctxmode.tools.tool import DEFAULT_BUDGET, Call, Progress, Reply, about
 
 NAME = "stdin"

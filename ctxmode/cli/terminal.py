@@ -16,12 +16,12 @@ import typer
 
 from ctxmode.base.errors import CtxError
 from ctxmode.base.project import find_project, hosts_chat
+from ctxmode.pipeline.account import record
+from ctxmode.session.session import Workspace
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import invoke
-from ctxmode.tools.counting import record
 from ctxmode.tools.purge import PURGE
 from ctxmode.tools.tool import Call, Reply, Tool
-from ctxmode.tools.workspace import Workspace
 
 SESSION = "cli"
 BAR_AFTER_S = 0.4

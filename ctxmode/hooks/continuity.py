@@ -8,8 +8,8 @@ from ctxmode.hosts.payloads import AFTER, GEMINI, PROMPT, STOP, Event
 from ctxmode.hosts.replies import ABILITIES, can_speak
 from ctxmode.memory import items
 from ctxmode.memory.items import Item, Where
+from ctxmode.pipeline.stores import Stores
 from ctxmode.text.measure import size
-from ctxmode.tools.stores import Stores
 
 MAP_NAME = "PROJECT_MAP.md"
 # Hosts turn a much longer context into a preview.

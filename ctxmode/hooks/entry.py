@@ -34,7 +34,7 @@ def _run(host: str, name: str, data: bytes) -> None:
     from ctxmode.hosts.payloads import parse
     from ctxmode.hosts.replies import render
     from ctxmode.hosts.trace import note_fired
-    from ctxmode.tools.stores import Stores
+    from ctxmode.pipeline.stores import Stores
 
     event = parse(host, name, data)
     project = find_project(Path(event.workspace) if event.workspace else None)

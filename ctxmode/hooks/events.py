@@ -10,7 +10,7 @@ from ctxmode.hosts.payloads import AFTER, BEFORE, COMPACT, END, GEMINI, PROMPT, 
 from ctxmode.hosts.replies import ABILITIES, Response, can_speak
 from ctxmode.hosts.tooluse import FETCH, OTHER, OURS, READ, SHELL
 from ctxmode.hosts.trace import stamp
-from ctxmode.tools.stores import Stores
+from ctxmode.pipeline.stores import Stores
 
 if TYPE_CHECKING:
     from ctxmode.chats.chat import Chat

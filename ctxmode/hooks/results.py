@@ -9,7 +9,7 @@ from ctxmode.chats.chat import UNKNOWN
 from ctxmode.hosts.payloads import CODEX, Event
 from ctxmode.hosts.replies import Response, can_replace
 from ctxmode.hosts.tooluse import ASK, EDIT, OURS, PLAN, SHELL, ToolUse
-from ctxmode.tools.stores import Stores
+from ctxmode.pipeline.stores import Stores
 
 LARGE_BYTES = 10_000
 FIX_BYTES = 500
@@ -124,7 +124,7 @@ def _is_replaced(stores: Stores, event: Event, tool: ToolUse) -> bool:
 
 
 def _replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, str]:
-    from ctxmode.hooks.replacing import replacement
+    from ctxmode.pipeline.host_results import replacement
 
     return replacement(stores, event, tool)
 

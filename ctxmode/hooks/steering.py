@@ -10,9 +10,9 @@ from ctxmode.base.settings import STRICT
 from ctxmode.hosts.payloads import CLAUDE, Event
 from ctxmode.hosts.replies import ABILITIES
 from ctxmode.hosts.tooluse import FETCH, READ, SHELL, ToolUse, text_at
+from ctxmode.pipeline.stores import Stores
 from ctxmode.text.measure import byte_count
 from ctxmode.text.patterns import lazy
-from ctxmode.tools.stores import Stores
 
 if TYPE_CHECKING:
     from ctxmode.hosts.deny import DenyRules

@@ -24,19 +24,19 @@ from ctxmode import __version__
 from ctxmode.base.errors import CtxError, StoreError
 from ctxmode.base.project import Project, find_project, hosts_chat
 from ctxmode.base.settings import load_settings
+from ctxmode.pipeline.account import charge, instruction_block_bytes, record
+from ctxmode.pipeline.stores import Stores
 from ctxmode.server import prompts
 from ctxmode.server.resources import GRAPH_URI, Resources
+from ctxmode.session.session import Workspace
 from ctxmode.stats.ledger import Overhead
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import size
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
-from ctxmode.tools.counting import charge, instruction_block_bytes, record
-from ctxmode.tools.stores import Stores
 from ctxmode.tools.tool import Call, Reply, Tool
-from ctxmode.tools.workspace import Workspace
 
 if TYPE_CHECKING:
-    from ctxmode.tools.team import Sync
+    from ctxmode.session.team import Sync
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ class App:
             and load_settings(project).team_url
             and not (self._sync and self._sync.project == project)
         ):
-            from ctxmode.tools.team import Sync
+            from ctxmode.session.team import Sync
 
             if self._sync:
                 threading.Thread(target=self._sync.close, daemon=True).start()

@@ -22,9 +22,9 @@ from ctxmode.server.gate import Gate, is_loopback
 from ctxmode.server.identity import Identity
 from ctxmode.server.routes import Routes
 from ctxmode.server.shared import Shared
+from ctxmode.session.session import Workspace
 from ctxmode.setup import jsonc
 from ctxmode.text.decode import file_text
-from ctxmode.tools.workspace import Workspace
 
 # Longer than any call may wait for a lock.
 FINISH_S = 40

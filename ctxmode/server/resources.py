@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from mcp import MCPError, types
 
-from ctxmode.tools import conversations, graph
+from ctxmode.tools.memory import conversations, graph
 from ctxmode.tools.tool import Call
 
 GRAPH_URI = "memory://knowledge-graph"

@@ -21,7 +21,7 @@ from ctxmode.base.errors import BadInput, CtxError
 from ctxmode.memory import feed
 from ctxmode.server.gate import refusal
 from ctxmode.server.shared import Shared, SharedApp
-from ctxmode.tools.forgetting import SWEEP_EVERY_S, expire
+from ctxmode.upkeep.forgetting import SWEEP_EVERY_S, expire
 
 log = logging.getLogger(__name__)
 

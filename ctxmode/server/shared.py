@@ -18,9 +18,9 @@ from ctxmode.memory.remotes import normalised
 from ctxmode.memory.store import Store
 from ctxmode.server.app import App
 from ctxmode.server.gate import USER
+from ctxmode.session.session import Workspace
 from ctxmode.tools.catalog import invoke
 from ctxmode.tools.tool import Call, Reply, Tool
-from ctxmode.tools.workspace import Workspace
 
 GRAPHS_HELD = 64
 MAX_REPO_CHARS = 300

@@ -11,9 +11,9 @@ import anyio.to_thread
 from mcp.server.stdio import stdio_server
 
 from ctxmode.base.project import Project, find_project
+from ctxmode.pipeline.stores import Stores
 from ctxmode.server.app import App
-from ctxmode.tools.forgetting import is_sweep_due, sweep
-from ctxmode.tools.stores import Stores
+from ctxmode.upkeep.forgetting import is_sweep_due, sweep
 
 SWEEP_AFTER_S = 10.0
 

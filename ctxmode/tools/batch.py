@@ -7,15 +7,15 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import StoreError
 from ctxmode.db.terms import terms
+from ctxmode.pipeline.present import NOT_KEPT, fix_lines, headline, summarise, verbatim
 from ctxmode.search.index import Scope
+from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
 from ctxmode.sources.held import HELD_BYTES
 from ctxmode.sources.status import Status
 from ctxmode.sources.store import Source
 from ctxmode.text.measure import clip, count, leading, share, size
 from ctxmode.tools.execute import Timeout, await_run
-from ctxmode.tools.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
 from ctxmode.tools.search import Question, answer
-from ctxmode.tools.summary import NOT_KEPT, fix_lines, headline, summarise, verbatim
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     MIN_BUDGET,

@@ -7,21 +7,8 @@ from typing import Any
 
 from ctxmode.base.errors import BadInput, CtxError
 from ctxmode.text.measure import clip, one_line, size
-from ctxmode.tools import (
-    batch,
-    conversations,
-    doctor,
-    execute,
-    fetch,
-    get,
-    graph,
-    index,
-    notes,
-    purge,
-    search,
-    stats,
-    users,
-)
+from ctxmode.tools import batch, doctor, execute, fetch, get, index, purge, search, stats
+from ctxmode.tools.memory import conversations, graph, notes, users
 from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, Call, Reply, Tool
 
 log = logging.getLogger(__name__)

@@ -19,14 +19,14 @@ from ctxmode.base.project import home
 from ctxmode.base.settings import OFF, STRICT, load_settings
 from ctxmode.db import quarantine
 from ctxmode.db.fulltext import TOKENIZER
+from ctxmode.doctor.finding import Finding
+from ctxmode.doctor.server import Ask, converse
 from ctxmode.run.languages import LANGUAGES
+from ctxmode.session.running import Order, prepare
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import byte_count, count, one_line
-from ctxmode.tools.damage import DERIVED, check_stores, set_aside
-from ctxmode.tools.doctor_server import Ask, converse
-from ctxmode.tools.finding import Finding
-from ctxmode.tools.running import Order, prepare
 from ctxmode.tools.tool import Arguments, Call, Reply, Tool
+from ctxmode.upkeep.damage import DERIVED, check_stores, set_aside
 from ctxmode_sandbox import StartFailed
 
 REQUIRED_LANGUAGES = ("shell", "python")
@@ -40,7 +40,7 @@ def doctor(call: Call, _: Arguments) -> Reply:
 
 
 def fix(call: Call, _: Arguments) -> Reply:
-    from ctxmode.tools.recovering import recover
+    from ctxmode.doctor.recovering import recover
 
     return _examine(call, list(recover(call)))
 
@@ -50,7 +50,7 @@ def _examine(call: Call, fixes: Sequence[Finding]) -> Reply:
     checks += [_team] * bool(call.workspace.settings.team_url)
     checks += [partial(_runtime, language) for language in LANGUAGES]
     findings = list(fixes)
-    from ctxmode.tools.doctor_hosts import check_hosts  # No other tool needs the hosts' files.
+    from ctxmode.doctor.hosts import check_hosts  # No other tool needs the hosts' files.
 
     with ThreadPoolExecutor(PROBES_AT_ONCE) as pool:
         hosts = pool.submit(check_hosts, call.workspace)
@@ -133,7 +133,7 @@ def _settings(call: Call) -> Finding:
 
 
 def _team(call: Call) -> Finding:
-    from ctxmode.tools.team import Exchange, why_apart
+    from ctxmode.session.team import Exchange, why_apart
 
     if reason := why_apart(call.workspace):
         return Finding("team", "note", f"this project's notes stay here, as {reason}.")

@@ -13,6 +13,7 @@ from ctxmode.base.errors import FetchFailed, Refused, SiteDown
 from ctxmode.db.terms import terms
 from ctxmode.formats.kinds import Format
 from ctxmode.formats.markdown import Heading, headings_in, sections_named
+from ctxmode.pipeline.present import facts_of, headline, summarise, verbatim
 from ctxmode.search.index import Scope
 from ctxmode.sources.files import store_stream
 from ctxmode.sources.store import PAGE, Source
@@ -20,7 +21,6 @@ from ctxmode.text.decode import printable
 from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size, span
 from ctxmode.tools.get import GetArguments, get
 from ctxmode.tools.search import Question, answer
-from ctxmode.tools.summary import facts_of, headline, summarise, verbatim
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     MIN_BUDGET,

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from ctxmode.base.errors import BadInput
 from ctxmode.formats.kinds import Format
 from ctxmode.formats.markdown import headings_in, sections_named
+from ctxmode.pipeline.present import facts_of, fix_lines, headline, summarise
+from ctxmode.pipeline.remembered import by_handle, top_line
 from ctxmode.sources.status import Status
 from ctxmode.sources.store import RUN, Source
 from ctxmode.text import ranges
@@ -13,8 +15,6 @@ from ctxmode.text.decode import plain
 from ctxmode.text.lines import Passage, blanked, numbered
 from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size, span
 from ctxmode.text.ranges import Range
-from ctxmode.tools.remembered import by_handle, top_line
-from ctxmode.tools.summary import facts_of, fix_lines, headline, summarise
 from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, Call, Reply, Text, Tool, argument, budget_argument
 
 MAX_CONTEXT_BYTES = 240

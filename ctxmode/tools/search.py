@@ -8,16 +8,16 @@ from typing import Any, Literal
 
 from ctxmode.base.errors import BadInput
 from ctxmode.memory.recall import Found, quote, weaker, whole
+from ctxmode.pipeline import remembered
+from ctxmode.pipeline.present import name_of
 from ctxmode.search.chunk import STEP
 from ctxmode.search.index import Scope
 from ctxmode.search.ranking import Results, search
 from ctxmode.search.snippet import Hit, Unit, joined
+from ctxmode.session.freshness import refresh, stale
 from ctxmode.sources.store import PAGE
 from ctxmode.text.measure import byte_count, clip, count, one_line, size, span
 from ctxmode.text.words import words
-from ctxmode.tools import remembered
-from ctxmode.tools.freshness import refresh, stale
-from ctxmode.tools.summary import name_of
 from ctxmode.tools.tool import (
     WIDE_BUDGET,
     Arguments,

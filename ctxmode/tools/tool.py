@@ -13,10 +13,10 @@ from pydantic.alias_generators import to_camel
 
 from ctxmode.base.errors import BadInput, Cancelled
 from ctxmode.memory.access import Access
+from ctxmode.pipeline.present import facts_of
+from ctxmode.session.session import Workspace
 from ctxmode.sources.store import Source
 from ctxmode.text.measure import one_line
-from ctxmode.tools.summary import facts_of
-from ctxmode.tools.workspace import Workspace
 
 DEFAULT_BUDGET = 4096
 # For what the model chose on purpose, and for several things at once. VS Code spills a result at 8,192 characters.

@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from ctxmode.base.project import find_project, home
-from ctxmode.tools.forgetting import sweep
-from ctxmode.tools.workspace import Workspace
+from ctxmode.session.session import Workspace
+from ctxmode.upkeep.forgetting import sweep
 from replay import Chat
 from support import cli, service_log
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ctxmode.hosts.trace import faults
 from ctxmode.memory.items import PROMPT, RUN, Where
-from ctxmode.tools.forgetting import sweep
+from ctxmode.upkeep.forgetting import sweep
 from replay import Chat
 from support import Wire, service_log
 

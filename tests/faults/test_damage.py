@@ -11,13 +11,13 @@ import pytest
 from conftest import Tools
 from ctxmode.base.project import find_project, home
 from ctxmode.db import quarantine
+from ctxmode.doctor.recovering import recover
 from ctxmode.hosts.trace import faults
 from ctxmode.memory.items import Where
 from ctxmode.memory.meaning import Meaning
-from ctxmode.tools.damage import check_stores
-from ctxmode.tools.recovering import recover
+from ctxmode.session.session import Workspace
 from ctxmode.tools.tool import Call
-from ctxmode.tools.workspace import Workspace
+from ctxmode.upkeep.damage import check_stores
 from replay import Chat
 from services import HttpServer
 from support import cli

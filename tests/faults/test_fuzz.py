@@ -21,10 +21,10 @@ from ctxmode.hosts import shell
 from ctxmode.hosts.payloads import parse
 from ctxmode.hosts.replies import render
 from ctxmode.memory import signature
+from ctxmode.pipeline.stores import Stores
 from ctxmode.search.chunk import chunks
 from ctxmode.text.decode import Transcoder, char_boundary, decode, looks_binary, plain, printable
 from ctxmode.text.lines import passages
-from ctxmode.tools.stores import Stores
 from replay import HOSTS, PAYLOADS
 
 SEEDS = range(*map(int, os.environ.get("CTXMODE_TEST_SEEDS", "0-100").split("-")))

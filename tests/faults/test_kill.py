@@ -15,7 +15,7 @@ import pytest
 from ctxmode.base.project import home
 from ctxmode.db import quarantine
 from ctxmode.db.database import Database
-from ctxmode.tools.damage import check_stores
+from ctxmode.upkeep.damage import check_stores
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork")
 

@@ -14,7 +14,7 @@ from ctxmode.hooks.events import respond
 from ctxmode.hosts.payloads import parse
 from ctxmode.hosts.replies import render
 from ctxmode.hosts.trace import faults
-from ctxmode.tools.stores import Stores
+from ctxmode.pipeline.stores import Stores
 from replay import FOLDERS, HOSTS, PAYLOADS, Chat
 from support import cli, service_log
 

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from ctxmode.base.project import find_project, home
+from ctxmode.doctor.hosts import check_hosts
 from ctxmode.hosts import trace
 from ctxmode.setup.table import HOSTS
-from ctxmode.tools.doctor_hosts import check_hosts
 from support import cli
 
 HOOKED = [name for name, host in HOSTS.items() if host.events]

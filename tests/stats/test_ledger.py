@@ -7,9 +7,9 @@ import pytest
 
 from ctxmode.base.project import find_project
 from ctxmode.db.database import Database
+from ctxmode.pipeline.account import record
 from ctxmode.stats import subjects
 from ctxmode.stats.ledger import MIGRATIONS, Overhead, Usage
-from ctxmode.tools.counting import record
 from ctxmode.tools.tool import Call, Reply
 from replay import Chat
 from support import service_log

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ctxmode.base.project import find_project
-from ctxmode.tools.workspace import Workspace
+from ctxmode.session.session import Workspace
 from support import CTX, Sleeper, eventually, service_log
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ctxmode.base.project import find_project
-from ctxmode.tools.workspace import Workspace
+from ctxmode.session.session import Workspace
 
 
 def on_disk(ctx):

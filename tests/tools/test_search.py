@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from ctxmode.base.project import find_project
-from ctxmode.tools.workspace import Workspace
+from ctxmode.session.session import Workspace
 from support import service_log
 
 GUIDE = """# Guide

@@ -12,13 +12,13 @@ from ctxmode.formats.kinds import Format
 from ctxmode.hosts.payloads import GEMINI, Event
 from ctxmode.hosts.replies import Response
 from ctxmode.hosts.tooluse import FETCH, SHELL, ToolUse, text_in
+from ctxmode.pipeline.present import note_fixes, summarise
+from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.files import read_file, store_stream
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import FILE, RUN, Source
 from ctxmode.stats.ledger import Usage
 from ctxmode.text.measure import size
-from ctxmode.tools.stores import Stores
-from ctxmode.tools.summary import note_fixes, summarise
 
 BUDGET_BYTES = 4096
 # More would outlast the hook's timeout. The host's own preview and file then stand.

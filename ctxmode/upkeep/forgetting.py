@@ -19,11 +19,11 @@ from ctxmode.memory.meaning import Meaning
 from ctxmode.memory.notes import is_fallback
 from ctxmode.memory.sqlite import SqliteStore
 from ctxmode.memory.store import Store
+from ctxmode.pipeline.stores import Stores
 from ctxmode.search.index import Index
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import FILE, RUN, Source, Sources
 from ctxmode.stats.ledger import Ledger
-from ctxmode.tools.stores import Stores
 
 log = logging.getLogger(__name__)
 

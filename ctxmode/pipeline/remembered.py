@@ -8,9 +8,9 @@ from ctxmode.base.errors import BadInput
 from ctxmode.memory.items import EVENT_KINDS, MESSAGE, PROMPT, RUN, Item, Where
 from ctxmode.memory.notes import is_fallback
 from ctxmode.memory.recall import Found, ranked, recall, whole
+from ctxmode.pipeline.stores import Stores
 from ctxmode.text.measure import one_line
 from ctxmode.text.words import words
-from ctxmode.tools.stores import Stores
 
 HISTORY_NAMES = ("history", "session", "session-events", "events")
 NOTES_NAMES = ("memory", "notes")

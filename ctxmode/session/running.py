@@ -13,20 +13,20 @@ from pathlib import Path
 from ctxmode.base.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError, StoreTooNew
 from ctxmode.formats.kinds import Format
 from ctxmode.memory.signature import first_error
+from ctxmode.pipeline.present import ends_of, note_fixes
 from ctxmode.run.denials import changes, explain, stamps
 from ctxmode.run.environment import environment
 from ctxmode.run.job import CONTENT_VARIABLE, Job
 from ctxmode.run.languages import steps
 from ctxmode.run.merge import Merger
+from ctxmode.session.session import Workspace
 from ctxmode.sources.blocks import Packer
 from ctxmode.sources.files import read_file
 from ctxmode.sources.held import HELD_BYTES, Held
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import RUN, Source, Totals
 from ctxmode.text.decode import char_boundary, decode, plain, printable
-from ctxmode.tools.summary import ends_of, note_fixes
 from ctxmode.tools.tool import Call, Reply
-from ctxmode.tools.workspace import Workspace
 from ctxmode_sandbox import MEMORY, PROCESSES, STDERR, Command, Ending, StartFailed
 
 log = logging.getLogger(__name__)

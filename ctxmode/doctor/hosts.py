@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ctxmode.base.errors import CtxError, Refused
+from ctxmode.doctor.finding import Finding
+from ctxmode.doctor.server import converse, last_words, scratch_environment
 from ctxmode.hosts import trace
+from ctxmode.session.session import Workspace
 from ctxmode.setup import files, launch
 from ctxmode.setup.install import configured_hosts
 from ctxmode.setup.launch import IS_WINDOWS, HookCommand
 from ctxmode.setup.parts import Hooks, Server, parts_of
 from ctxmode.setup.table import HOSTS, TIMEOUT_S, Host, Scope
 from ctxmode.text.measure import count, one_line
-from ctxmode.tools.doctor_server import converse, last_words, scratch_environment
-from ctxmode.tools.finding import Finding
-from ctxmode.tools.workspace import Workspace
 
 RECENT_FAULT_S = 3600
 

@@ -13,8 +13,8 @@ from ctxmode.memory.feed import note_in, record_of, uid_in
 from ctxmode.memory.items import uid_of
 from ctxmode.memory.notes import is_fallback
 from ctxmode.memory.remote import remote_of
+from ctxmode.pipeline.stores import Stores
 from ctxmode.text.measure import one_line
-from ctxmode.tools.stores import Stores
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from ctxmode.memory.meaning import Meaning
 from ctxmode.text.measure import size
 
 if TYPE_CHECKING:
-    from ctxmode.tools.stores import Stores
+    from ctxmode.pipeline.stores import Stores
 
 DERIVED = ("index.db", VECTORS)
 

@@ -7,8 +7,8 @@ from ctxmode.memory.notes import is_fallback, note
 from ctxmode.memory.recall import listing, ranked
 from ctxmode.memory.remote import remote_of
 from ctxmode.memory.signature import signatures
+from ctxmode.pipeline.remembered import top_line
 from ctxmode.text.measure import one_line, size
-from ctxmode.tools.remembered import top_line
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     Arguments,

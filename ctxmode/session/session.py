@@ -17,16 +17,16 @@ from ctxmode.memory.facts import FactsInStore
 from ctxmode.memory.graph.homes import Home, InFile, InStore
 from ctxmode.memory.meaning import Meaning, is_installed
 from ctxmode.memory.opening import open_azure
+from ctxmode.pipeline.stores import Stores
 from ctxmode.search.index import Index
+from ctxmode.session.guard import Guard
 from ctxmode.sources.codec import prefer_speed
 from ctxmode.sources.store import Source
 from ctxmode.stats.baseline import client_named
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
-from ctxmode.tools.damage import DamageNews
-from ctxmode.tools.forgetting import is_sweep_due, sweep
-from ctxmode.tools.guard import Guard
-from ctxmode.tools.stores import Stores
+from ctxmode.upkeep.damage import DamageNews
+from ctxmode.upkeep.forgetting import is_sweep_due, sweep
 from ctxmode_sandbox import Runner
 
 log = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from ctxmode.base.errors import SourceGone, StoreDamaged, StoreError
 from ctxmode.digest.changes import compare
 from ctxmode.digest.choose import habits
 from ctxmode.digest.model import Failure
+from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import RUN, Source
-from ctxmode.tools.stores import Stores
 
 log = logging.getLogger(__name__)
 

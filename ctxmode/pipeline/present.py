@@ -9,14 +9,14 @@ from ctxmode.digest.choose import digest, failures_in
 from ctxmode.digest.model import Request
 from ctxmode.memory.notes import fix_line
 from ctxmode.memory.signature import SAMPLED_BYTES, names_an_error
+from ctxmode.pipeline.compare import History
+from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.status import Status
 from ctxmode.sources.store import FILE, PAGE, RUN, Source
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import CUT, byte_count, clip, count, one_line, size
 from ctxmode.text.words import matcher
-from ctxmode.tools.history import History
-from ctxmode.tools.stores import Stores
 
 NOT_KEPT = "(not kept)"
 """Stands where the handle would."""

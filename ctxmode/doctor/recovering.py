@@ -10,17 +10,17 @@ from typing import Any
 from ctxmode.base.errors import StoreError
 from ctxmode.db import quarantine
 from ctxmode.db.salvage import Row, Shape, Wreck
+from ctxmode.doctor.finding import Finding
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
 from ctxmode.memory.sqlite import HAS_TOKENS, UNSURE, SqliteStore
 from ctxmode.memory.store import Edit as MemoryEdit
 from ctxmode.memory.store import words_of
+from ctxmode.session.session import Workspace
 from ctxmode.sources.store import RUN, Edit, known_format
 from ctxmode.text.measure import clip, count
-from ctxmode.tools.damage import check_stores, set_aside
-from ctxmode.tools.finding import Finding
 from ctxmode.tools.tool import Call
-from ctxmode.tools.workspace import Workspace
+from ctxmode.upkeep.damage import check_stores, set_aside
 
 # SQLite writes a whole REAL as an integer.
 _TYPES: dict[str, tuple[type, ...]] = {"INTEGER": (int,), "REAL": (float, int), "TEXT": (str,), "BLOB": (bytes,)}

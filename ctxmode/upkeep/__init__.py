@@ -1,0 +1,1 @@
+"""Looking after the stores: retention, forgetting, and news of damage."""
