@@ -197,7 +197,7 @@ def test_any_value_anywhere_in_a_hook_payload_is_handled(project):
 
 
 def test_any_damaged_database_can_be_salvaged(project):
-    whole = (Path(__file__).parents[1] / "stores/1/sources.db").read_bytes()
+    whole = (Path(__file__).parent / "stores/1/sources.db").read_bytes()
 
     def case(rng):
         raw = bytearray(whole[: rng.choice([None, None, rng.randrange(len(whole))])])

@@ -415,7 +415,7 @@ def known_format(stored: str) -> Format:
 
 
 def _source(row: tuple[Any, ...]) -> Source:
-    cells = [cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in row]
+    cells: list[Any] = [cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in row]
     id_, kind, number, origin, form, session, created_at, size, lines, binary, complete, searchable, revision, facts = (
         cells
     )

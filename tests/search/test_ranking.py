@@ -159,8 +159,8 @@ def test_a_record_comes_with_its_traceback(ctx):
 
 
 def test_a_line_of_only_common_words_is_found_in_a_large_log(ctx, monkeypatch):
-    for module in ("fts", "search"):
-        monkeypatch.setattr(f"ctxmode.index.{module}.COUNTED", 10)
+    for module in ("index", "ranking"):
+        monkeypatch.setattr(f"ctxmode.search.{module}.COUNTED", 10)
     lines = [f"{n} user ann got status 200 after 500 tries" for n in range(9000)]
     lines[700], lines[900] = "700 user ann got status 500 after 200 tries", "900 user zed got status 200"
     ctx.cat("\n".join(lines))

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from ctxmode.base.project import find_project
+from ctxmode.search import index
 from ctxmode.session.session import Workspace
 from support import service_log
 
@@ -121,7 +122,7 @@ def test_a_lost_index_is_rebuilt_and_a_foreign_one_is_not_believed(project, ctx)
 
 
 def test_an_index_that_is_mostly_dead_is_rebuilt(ctx, monkeypatch):
-    monkeypatch.setattr(fts, "MIN_DEAD_FOR_REBUILD", 2)
+    monkeypatch.setattr(index, "MIN_DEAD_FOR_REBUILD", 2)
     for version in range(12):
         ctx.index(content=f"walrus {version}", source="notes")
         assert [hit["text"] for hit in hits(ctx, "walrus")] == [f"walrus {version}"]

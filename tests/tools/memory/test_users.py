@@ -33,7 +33,7 @@ def test_a_cut_list_keeps_the_newest_and_says_so(ctx):
 
 
 def test_a_save_under_anothers_lock_is_an_error_and_no_false_success(start, monkeypatch):
-    monkeypatch.setattr(db, "LOCK_WAIT_S", 0.1)
+    monkeypatch.setattr(database, "LOCK_WAIT_S", 0.1)
     ctx = start()
     ctx.save_memory(summary="first")
     with closing(sqlite3.connect(home() / "memory.db", isolation_level=None)) as other:
