@@ -55,7 +55,7 @@ class Tools:
     """Calls tools in this process, as the server would. `ctx.search(...)` is the text of a reply that is no error."""
 
     def __init__(self, workspace):
-        self.workspace = workspace
+        self.workspace = self.stores = workspace
 
     def reply(self, name, **arguments):
         return invoke(Call(self.workspace), TOOLS.get(name) or TOOLS[f"ctx_{name}"], arguments)

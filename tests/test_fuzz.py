@@ -12,10 +12,10 @@ import pytest
 
 from ctxmode.base.errors import BadInput
 from ctxmode.base.project import find_project
-from ctxmode.db.salvage import Wreck
+from ctxmode.db.salvage import DamagedFile
 from ctxmode.digest.choose import digest
-from ctxmode.digest.model import Request
-from ctxmode.formats.kinds import Format
+from ctxmode.digest.model import DigestRequest
+from ctxmode.formats.kinds import TextKind
 from ctxmode.hooks.events import respond
 from ctxmode.hosts import shell
 from ctxmode.hosts.payloads import parse
@@ -112,7 +112,7 @@ def test_any_bytes_decode_and_keep_their_lines():
 def test_any_bytes_have_a_digest_that_fits():
     def case(rng):
         name = rng.choice(["", "", "a.py", "a.md", "a.csv", "a.json", "a.log"])
-        request = Request(
+        request = DigestRequest(
             rng.choice([0, 200, 4000]), rng.choice([None, True, False]), rng.choice(["", text(rng)[:40]]), name=name
         )
         rows = digest(passages(split(rng, data(rng))), request).rows
@@ -125,7 +125,10 @@ def test_chunks_cover_any_bytes_once():
     def case(rng):
         raw, at = data(rng), 0
         for chunk in chunks(
-            raw, rng.choice(list(Format)), rng.choice(["a.py", "a.c", "a.go", "a.js", ""]), is_whole=rng.random() < 0.8
+            raw,
+            rng.choice(list(TextKind)),
+            rng.choice(["a.py", "a.c", "a.go", "a.js", ""]),
+            is_whole=rng.random() < 0.8,
         ):
             assert chunk.start == at < chunk.end
             (chunk.heading + chunk.names).encode()
@@ -206,7 +209,7 @@ def test_any_damaged_database_can_be_salvaged(project):
             raw[at : at + 1] = rng.randbytes(1)
         (project / "wreck").write_bytes(raw)
         with ExitStack() as stack:
-            wreck = Wreck(project / "wreck", stack)
+            wreck = DamagedFile(project / "wreck", stack)
             for table in ("blocks", "labels", "sources"):
                 list(wreck.rows(table, [object] * 4))
 

@@ -53,9 +53,9 @@ def test_memory_and_history_of_format_1_open_whole(ctx):
     find_project().data_folder.mkdir(parents=True)
     shutil.copy(ROOT / "tests/stores/1/memory.db", home())
     shutil.copy(ROOT / "tests/stores/1/history.db", find_project().data_folder)
-    memory, history = ctx.workspace.memory, ctx.workspace.history
-    with memory.edit() as edit:  # Notes and messages belong to a project's folder.
-        edit.sql("UPDATE items SET space = ? WHERE space = '/home/dev/project'", [str(find_project().root)])
+    memory, history = ctx.stores.memory, ctx.stores.history
+    with memory.write() as writer:  # Notes and messages belong to a project's folder.
+        writer.sql("UPDATE items SET space = ? WHERE space = '/home/dev/project'", [str(find_project().root)])
     assert {item.kind for item in memory.find(Where())} == {*MEMORY_KINDS, RETRACTION}
     assert {item.kind for item in history.find(Where())} == set(EVENT_KINDS)
     assert "Guard it" in ctx.search_memory(query="cafe")

@@ -13,7 +13,7 @@ from ctxmode.base.errors import BadInput
 WORKSPACE_VARIABLES = ("CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")
 
 
-def hosts_chat() -> str | None:
+def chat_from_environment() -> str | None:
     """The chat that this process was started for, where the host says."""
     return os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("COPILOT_AGENT_SESSION_ID") or None
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ctxmode.memory.items import ANSWER, EDIT, PROMPT, RUN, TODO, Item, Where, uid_of
-from ctxmode.memory.store import Edit, Store
+from ctxmode.memory.store import ItemWriter, Store
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
 from ctxmode.text.patterns import lazy
@@ -22,10 +22,10 @@ UNKNOWN = "status unknown"
 class Chat:
     """One chat, inside a transaction. `state` is saved at its end."""
 
-    def __init__(self, edit: Edit, session: str) -> None:
-        self.edit = edit
+    def __init__(self, writer: ItemWriter, session: str) -> None:
+        self.writer = writer
         self.session = session
-        self.state: dict[str, Any] = edit.mark(f"chat:{session}") or {}
+        self.state: dict[str, Any] = writer.mark(f"chat:{session}") or {}
 
     def once(self, key: str) -> bool:
         """True the first time that it is asked in this chat."""
@@ -66,7 +66,7 @@ class Chat:
         }
         text = "\n".join(filter(None, [command, status, error]))
         # A run's space is its command less the options, so that earlier runs of the same one are found at once.
-        item = self.edit.add(
+        item = self.writer.add(
             Item(
                 RUN,
                 text,
@@ -76,21 +76,21 @@ class Chat:
             )
         )
         if item and (failed or error):
-            self.edit.set_mark(f"failing:{item.space}", True)
-        elif item and (failed is False or status == UNKNOWN) and self.edit.mark(f"failing:{item.space}"):
-            self.edit.set_mark(f"failing:{item.space}", None)
+            self.writer.set_mark(f"failing:{item.space}", True)
+        elif item and (failed is False or status == UNKNOWN) and self.writer.mark(f"failing:{item.space}"):
+            self.writer.set_mark(f"failing:{item.space}", None)
             self._resolve(item)
         return item
 
     def _resolve(self, passed: Item) -> None:
-        for run in self.edit.find(Where([RUN], passed.space, ""), RUNS_SEARCHED):
+        for run in self.writer.find(Where([RUN], passed.space, ""), RUNS_SEARCHED):
             if run.id < passed.id and (run.data["failed"] or run.data["error"]) and not run.data.get("resolved"):
                 text = f"{run.text}\nresolved: the same command ran without it in {passed.handle}"
-                self.edit.update(run._replace(text=text, data={**run.data, "resolved": passed.handle}))
+                self.writer.update(run._replace(text=text, data={**run.data, "resolved": passed.handle}))
 
     def _add(self, kind: str, text: str, data: Mapping[str, Any], *, once_a_turn: bool = False) -> Item | None:
         uid = uid_of(self.session, self.state.get("turn"), text) if once_a_turn else ""
-        return self.edit.add(Item(kind, text, data, session=self.session, uid=uid))
+        return self.writer.add(Item(kind, text, data, session=self.session, uid=uid))
 
 
 class Chats:
@@ -99,34 +99,34 @@ class Chats:
 
     @contextmanager
     def open(self, session: str) -> Iterator[Chat]:
-        with self.store.edit() as edit:
-            chat = Chat(edit, session)
+        with self.store.write() as writer:
+            chat = Chat(writer, session)
             before = json.dumps(chat.state)
             yield chat
             if json.dumps(chat.state) != before:
-                edit.set_mark(f"chat:{session}", chat.state)
+                writer.set_mark(f"chat:{session}", chat.state)
 
     def forget(self, session: str | None) -> None:
-        with self.store.edit() as edit:
-            edit.remove(Where(session=session))
+        with self.store.write() as writer:
+            writer.remove(Where(session=session))
             if session:
-                edit.set_mark(f"chat:{session}", None)
+                writer.set_mark(f"chat:{session}", None)
             else:
-                edit.drop_marks("chat:", time.time())
+                writer.drop_marks("chat:", time.time())
         self.store.scrub()
 
     def claim(self, session: str, tool: str, arguments: Mapping[str, Any]) -> None:
         """A hook knows which chat makes a call. One server may serve several, and is not told."""
-        with self.store.edit() as edit:
-            edit.drop_marks("claim:", time.time() - CLAIM_S)
-            edit.set_mark(_claim(tool, arguments), [session, time.time()])
+        with self.store.write() as writer:
+            writer.drop_marks("claim:", time.time() - CLAIM_S)
+            writer.set_mark(_claim(tool, arguments), [session, time.time()])
 
     def claimant(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
         claim = self.store.mark(_claim(tool, arguments))
         if not claim or claim[1] < time.time() - CLAIM_S:
             return None
-        with self.store.edit() as edit:
-            edit.set_mark(_claim(tool, arguments), None)
+        with self.store.write() as writer:
+            writer.set_mark(_claim(tool, arguments), None)
         return str(claim[0])
 
 

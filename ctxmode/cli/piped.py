@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ctxmode.base.errors import CtxError
 from ctxmode.cli.terminal import fail, workspace
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.pipeline.present import summarise
 from ctxmode.sources.files import read_stream, store_stream
 from ctxmode.sources.store import FILE
@@ -35,9 +35,9 @@ def _digest_pipe(call: Call, args: FileArguments) -> Reply:
                 if call.is_over:
                     return
 
-    source = store_stream(opened.sources, content(), FILE, "", Format.LOG, opened.session)
-    with opened.sources.edit() as edit:
-        edit.label(NAME, [source])
+    source = store_stream(opened.sources, content(), FILE, "", TextKind.LOG, opened.session)
+    with opened.sources.write() as writer:
+        writer.label(NAME, [source])
     return about(summarise(call, source, args.budget or DEFAULT_BUDGET, args.intent), source)
 
 

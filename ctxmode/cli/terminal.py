@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 import typer
 
 from ctxmode.base.errors import CtxError
-from ctxmode.base.project import find_project, hosts_chat
+from ctxmode.base.project import chat_from_environment, find_project
 from ctxmode.pipeline.account import record
 from ctxmode.session.session import Workspace
 from ctxmode.text.decode import printable
@@ -61,7 +61,7 @@ def perform(tool: Tool[Any], arguments: Mapping[str, Any], as_json: bool) -> Rep
         if tool.name != "ctx_doctor":
             for problem in opened.settings.problems:
                 print(problem, file=sys.stderr)
-        call = Call(opened, chat=hosts_chat() if tool.name == "ctx_stats" else None)
+        call = Call(opened, chat=chat_from_environment() if tool.name == "ctx_stats" else None)
         reply = _attend(call, tool, arguments)
         call.chat = None
         record(call, tool.name, reply, _show(reply, as_json), arguments=arguments)

@@ -40,17 +40,17 @@ class Database:
         *,
         is_durable: bool = False,
         starts_over: bool = True,
-        succession: Sequence[str] = (),
+        replacement_sql: Sequence[str] = (),
     ) -> None:
         """A damaged file is set aside for a new one, or without `starts_over`, refused.
 
-        `succession` prepares a file that takes the place of one that gave out handles. Its statements get `:floor`,
-        a number above all of those, and `:after_damage`, which is false if the old file was only deleted.
+        `replacement_sql` prepares a file that takes the place of one that gave out handles. Its statements get
+        `:floor`, a number above all of those, and `:after_damage`, which is false if the old file was only deleted.
         """
         self._synchronous = "FULL" if is_durable else "NORMAL"
         self.path = path
         self.starts_over = starts_over
-        self._succession = succession
+        self._replacement_sql = replacement_sql
         self._issued = f"{path}-issued"
         self._issued_up_to = 0
         self._lock_wait_s = lock_wait_s or LOCK_WAIT_S
@@ -154,8 +154,8 @@ class Database:
         from ctxmode.db import quarantine
 
         try:
-            if _size(self._issued) or quarantine.listed(self.path.parent, name=self.path.name):
-                with quarantine.turn(quarantine.beside(self.path, "-lock"), self._lock_wait_s):
+            if _size(self._issued) or quarantine.files(self.path.parent, name=self.path.name):
+                with quarantine.process_lock(quarantine.beside(self.path, "-lock"), self._lock_wait_s):
                     self._succeed()
             else:
                 _make_private(self.path)
@@ -175,16 +175,16 @@ class Database:
         marks = _size(self._issued)
         # One more, for what a transaction in the old file may still give out.
         floor = (marks + 1) * HANDLES_PER_MARK if marks else UNKNOWN_HANDLES
-        values = {"floor": floor, "after_damage": bool(quarantine.listed(self.path.parent, name=self.path.name))}
+        values = {"floor": floor, "after_damage": bool(quarantine.files(self.path.parent, name=self.path.name))}
         draft = quarantine.beside(self.path, "-new")
         draft.unlink(missing_ok=True)
         _make_private(draft)
         with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
             connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL")
             self._migrate(connection)
-            for statement in self._succession:
+            for statement in self._replacement_sql:
                 connection.execute(statement, values)
-        if self._succession:
+        if self._replacement_sql:
             self.note_issued(floor)
         draft.replace(self.path)
 
@@ -196,7 +196,7 @@ class Database:
                 f"{self.path} is damaged: {error}. Restore it from a backup, or for memory.db, run `ctx doctor --fix`."
             )
         try:
-            with quarantine.turn(quarantine.beside(self.path, "-lock"), self._lock_wait_s):
+            with quarantine.process_lock(quarantine.beside(self.path, "-lock"), self._lock_wait_s):
                 if inode and _inode(self.path) == inode:  # Otherwise another process was first.
                     if os.name == "nt":  # It cannot rename an open file. Elsewhere, closing would rewrite this one.
                         self._reuse(0)
@@ -216,7 +216,7 @@ class Database:
     def _refuse_successor(self) -> None:
         from ctxmode.db import quarantine
 
-        if quarantine.listed(self.path.parent, name=self.path.name):
+        if quarantine.files(self.path.parent, name=self.path.name):
             raise StoreError(f"{self.path} was damaged, and is set aside with its tokens. Run `ctx doctor --fix`.")
 
     def _connect(self, inode: int) -> sqlite3.Connection | None:
@@ -224,7 +224,7 @@ class Database:
         if not self.starts_over:
             self._refuse_successor()
         # SQLite would take an emptied file for a new one, and delete its log. The mark is made after the first page.
-        is_emptied = self._succession and _size(self._issued) and _size(self.path) < SMALLEST_FILE_BYTES
+        is_emptied = self._replacement_sql and _size(self._issued) and _size(self.path) < SMALLEST_FILE_BYTES
         if not inode or _inode(self.path) != inode:
             return None
         if is_emptied:
@@ -249,7 +249,7 @@ class Database:
             connection.execute(f"PRAGMA journal_size_limit = {WAL_KEPT_BYTES}").fetchall()
             if version < len(self._migrations):
                 self._migrate(connection)
-            if version == 0 and self._succession:
+            if version == 0 and self._replacement_sql:
                 self.note_issued(1)
         except BaseException:
             connection.close()

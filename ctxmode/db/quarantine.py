@@ -10,7 +10,7 @@ from pathlib import Path
 DAMAGED, RECOVERED = ".damaged-", ".recovered-"
 
 
-def listed(folder: Path, state: str = DAMAGED, name: str = "") -> list[Path]:
+def files(folder: Path, state: str = DAMAGED, name: str = "") -> list[Path]:
     """Those of one database, or of all in the folder. The oldest of each comes first."""
     try:
         names = os.listdir(folder)  # noqa: PTH208 (a glob would take a name's brackets for a pattern)
@@ -20,7 +20,7 @@ def listed(folder: Path, state: str = DAMAGED, name: str = "") -> list[Path]:
     return [folder / one for one in sorted(found) if not one.endswith(("-wal", "-shm"))]
 
 
-def original(file: Path) -> str:
+def original_name(file: Path) -> str:
     return file.name.partition(DAMAGED)[0]
 
 
@@ -37,7 +37,7 @@ def move(file: Path) -> None:
 
 def move_log(file: Path) -> None:
     """A step of its own, so that whoever comes next can finish for a process that was killed."""
-    for latest in listed(file.parent, DAMAGED, file.name)[-1:]:
+    for latest in files(file.parent, DAMAGED, file.name)[-1:]:
         if beside(file, "-wal").exists() and not beside(latest, "-wal").exists():
             beside(file, "-wal").rename(beside(latest, "-wal"))
     # A log that is left belongs to a file that the user deleted, and would spoil the new one.
@@ -54,7 +54,7 @@ def mark_recovered(file: Path) -> Path:
 
 
 @contextmanager
-def turn(lock: Path, wait_s: float) -> Iterator[None]:
+def process_lock(lock: Path, wait_s: float) -> Iterator[None]:
     """One process at a time. SQLite's lock works on every system, ends with its holder, and needs no free space."""
     with closing(sqlite3.connect(lock, timeout=wait_s, isolation_level=None)) as holder:
         lock.chmod(0o600)

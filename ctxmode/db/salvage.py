@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
-Row = tuple[Any, ...]
+Cells = tuple[Any, ...]
 Shape = Sequence[type | tuple[type, ...]]
 """The type of each column, by which a table's rows are known when nothing points to their page any more."""
 
@@ -21,7 +21,7 @@ _INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
 _UNREADABLE = (ValueError, IndexError, struct.error)
 
 
-class Wreck:
+class DamagedFile:
     """A file as of the last commit in its write-ahead log."""
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
@@ -38,7 +38,7 @@ class Wreck:
         schema = self._tree("sqlite_schema", 1, set())
         self._roots = {row[1]: row[3] for _, row in schema if len(row) == 5 and isinstance(row[3], int)}
 
-    def rows(self, table: str, shape: Shape) -> Iterator[tuple[int, Row]]:
+    def rows(self, table: str, shape: Shape) -> Iterator[tuple[int, Cells]]:
         """Each row after its rowid, which is 0 in a table without one. A column that stands for the rowid is None."""
         seen: set[int] = set()
         for rowid, row in self._tree(table, self._roots.get(table, 0), seen):
@@ -82,7 +82,7 @@ class Wreck:
             trunk = _number(page, 0)
         return free
 
-    def _tree(self, table: str, root: int, seen: set[int]) -> Iterator[tuple[int, Row]]:
+    def _tree(self, table: str, root: int, seen: set[int]) -> Iterator[tuple[int, Cells]]:
         waiting = [root]
         while waiting:
             if (number := waiting.pop()) in seen:
@@ -93,7 +93,7 @@ class Wreck:
             yield from self._cells(table, number, children)
             waiting += reversed(children)
 
-    def _cells(self, table: str, number: int, children: list[int]) -> Iterator[tuple[int, Row]]:
+    def _cells(self, table: str, number: int, children: list[int]) -> Iterator[tuple[int, Cells]]:
         page, top = self._page(number), FILE_HEADER_BYTES * (number == 1)
         kind, cells = _number(page, top, 1), _number(page, top + 3, 2)
         if kind not in (INDEX_BRANCH, TABLE_BRANCH, INDEX_LEAF, TABLE_LEAF) or cells > len(page) // 4:
@@ -144,7 +144,7 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
     return int.from_bytes((value << 8 | data[at + 8]).to_bytes(8), signed=True), at + 9
 
 
-def _record(data: bytes) -> Row:
+def _record(data: bytes) -> Cells:
     header_end, at = _varint(data, 0)
     start = header_end
     values: list[Any] = []

@@ -9,13 +9,23 @@ from itertools import chain, islice
 from ctxmode.digest import failures, intent, service
 from ctxmode.digest.clean import ci_prefix, lines_of
 from ctxmode.digest.fit import fit
-from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, RELEVANT, Digest, Draft, Failure, Request, Row, note
+from ctxmode.digest.model import (
+    MESSAGE_BYTES,
+    NEVER_LOST,
+    RELEVANT,
+    Candidate,
+    Digest,
+    DigestRequest,
+    Draft,
+    Failure,
+    note,
+)
 from ctxmode.digest.sheet import Sheet
 from ctxmode.digest.signals import Role
 from ctxmode.digest.steps import failing_steps
 from ctxmode.digest.survey import Survey
 from ctxmode.formats import data, diffs, listings, outlines
-from ctxmode.formats.kinds import Format, format_of
+from ctxmode.formats.kinds import TextKind, text_kind_of
 from ctxmode.text.lines import Passage, blanked
 from ctxmode.text.measure import count
 from ctxmode.text.words import matcher
@@ -28,7 +38,7 @@ BESIDE_INTENT = 0.07
 Reader = Callable[[Iterable[Passage]], Draft | None]
 
 
-def digest(source: Iterable[Passage], request: Request) -> Digest:
+def digest(source: Iterable[Passage], request: DigestRequest) -> Digest:
     rest = iter(source)
     start = list(islice(rest, 2))
     prefix = ci_prefix(start[0].text) if start else None
@@ -58,13 +68,13 @@ def digest(source: Iterable[Passage], request: Request) -> Digest:
     elif wanted:
         rows.append(note("no line has the words of the intent", 1))
     rows += found + _stderr(sheet, request)
-    rows += [Row.of(line, NEVER_LOST - 0.5, MESSAGE_BYTES) for line in sheet.lines if is_kept(line.text)]
+    rows += [Candidate.of(line, NEVER_LOST - 0.5, MESSAGE_BYTES) for line in sheet.lines if is_kept(line.text)]
     if dropped:
         rows.append(note(f"digest.rules: {count(sum(line.copies for line in dropped), 'line')} dropped", 2))
     return Digest(*fit(rows, request.budget_bytes, fill=not draft.understood and not found), draft.failures)
 
 
-def failures_in(source: Iterable[Passage], request: Request) -> Sequence[Failure]:
+def failures_in(source: Iterable[Passage], request: DigestRequest) -> Sequence[Failure]:
     """For output that is shown whole, and so needs no digest."""
     return digest(source, replace(request, budget_bytes=0)).failures
 
@@ -79,7 +89,7 @@ def habits(source: Iterable[Passage]) -> frozenset[str]:
     return frozenset(failures.habit(sheet, index) for index in range(len(sheet)))
 
 
-def _reader(sample: list[str], request: Request, is_log: bool) -> Reader | None:
+def _reader(sample: list[str], request: DigestRequest, is_log: bool) -> Reader | None:
     """The reader for a format with a structure of its own. A new format is one more case here."""
     if data.is_json_lines(sample):
         return None if is_log else data.read_json_lines
@@ -87,8 +97,8 @@ def _reader(sample: list[str], request: Request, is_log: bool) -> Reader | None:
         return data.read_json
     if diffs.is_diff(sample):
         return diffs.read
-    if outlines.is_history(sample):
-        return outlines.read_history
+    if outlines.is_commit_log(sample):
+        return outlines.read_commit_log
     if layout := data.csv_layout(sample, request.name):
         return partial(data.read_csv, delimiter=layout[0], width=layout[1])
     if is_log:
@@ -99,13 +109,13 @@ def _reader(sample: list[str], request: Request, is_log: bool) -> Reader | None:
         return None
     if listings.is_search(sample):
         return listings.read_search
-    kind = format_of(request.name)
-    if kind is not Format.MARKDOWN and (outlines.is_source_name(request.name) or outlines.is_source(sample)):
+    kind = text_kind_of(request.name)
+    if kind is not TextKind.MARKDOWN and (outlines.is_source_name(request.name) or outlines.is_source(sample)):
         return outlines.read_source
-    return outlines.read_prose if kind is Format.MARKDOWN or outlines.is_prose(sample) else None
+    return outlines.read_prose if kind is TextKind.MARKDOWN or outlines.is_prose(sample) else None
 
 
-def _with_failures(draft: Draft | None, sheet: Sheet, request: Request, is_log: bool) -> Draft:
+def _with_failures(draft: Draft | None, sheet: Sheet, request: DigestRequest, is_log: bool) -> Draft:
     if not sheet:
         return Draft([])
     # A test runner's lines can look like a listing, and then its summary is the answer.
@@ -118,11 +128,11 @@ def _with_failures(draft: Draft | None, sheet: Sheet, request: Request, is_log: 
         return service.read(sheet, request) if is_log and not is_build else failures.read(sheet, request)
     if request.failed or not draft.understood:  # What went wrong may follow the data.
         ending = sheet.lines[-STDERR_LINES:]
-        draft.rows += [Row.of(line, 2 * 0.6**place, MESSAGE_BYTES) for place, line in enumerate(reversed(ending))]
+        draft.rows += [Candidate.of(line, 2 * 0.6**place, MESSAGE_BYTES) for place, line in enumerate(reversed(ending))]
     return draft
 
 
-def _stdout(source: Iterable[Passage], request: Request) -> Iterator[Passage]:
+def _stdout(source: Iterable[Passage], request: DigestRequest) -> Iterator[Passage]:
     """With a few lines of stderr blanked, since a warning is no part of the data."""
     spans = request.stderr_spans
     if sum(last - first + 1 for first, last in spans) > SAMPLE_LINES // 4:
@@ -130,7 +140,7 @@ def _stdout(source: Iterable[Passage], request: Request) -> Iterator[Passage]:
     return (blanked(passage, spans) for passage in source)
 
 
-def _stderr(sheet: Sheet, request: Request) -> list[Row]:
+def _stderr(sheet: Sheet, request: DigestRequest) -> list[Candidate]:
     """Where stderr is the exception, its last lines are news whatever they say."""
     spans = request.stderr_spans
     lines = [i for i, line in enumerate(sheet.lines) if any(a <= line.number <= z for a, z in spans)] if spans else []
@@ -138,4 +148,4 @@ def _stderr(sheet: Sheet, request: Request) -> list[Row]:
         return []
     last = [index for index in lines if index not in sheet.muted and sheet.share(index) > 0.5][-STDERR_LINES:]
     worth = 0.9 if len(lines) <= STDERR_LINES else RELEVANT * 2
-    return [Row.of(sheet.lines[index], worth, MESSAGE_BYTES) for index in last]
+    return [Candidate.of(sheet.lines[index], worth, MESSAGE_BYTES) for index in last]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from ctxmode.digest.model import CONTEXT_BYTES, NEVER_LOST, RELEVANT, Draft, Failure, Request
+from ctxmode.digest.model import CONTEXT_BYTES, NEVER_LOST, RELEVANT, DigestRequest, Draft, Failure
 from ctxmode.digest.repeats import Entry, fold
 from ctxmode.digest.sheet import FRAMES, Sheet
 from ctxmode.digest.signals import Role, template, untagged
@@ -46,7 +46,7 @@ MAX_LABEL_BYTES = 90
 _NAMES_A_TEST = lazy(r"\W*FAIL(?:ED)?\b|\s*[✗✘✕]|.*(?:\.\.\. ?| )FAILED\W*$")
 
 
-def read(sheet: Sheet, request: Request) -> Draft:
+def read(sheet: Sheet, request: DigestRequest) -> Draft:
     steps = failing_steps(sheet) if request.failed is not False else [range(len(sheet))]
     failed = request.failed or (request.failed is None and steps[0] != range(len(sheet)))
     for index in echoed_scripts(sheet):

@@ -1,6 +1,6 @@
 """Filling a budget with the rows that are worth most, and writing them out in the order of the source."""
 
-from ctxmode.digest.model import NEVER_LOST, RELEVANT, Row
+from ctxmode.digest.model import NEVER_LOST, RELEVANT, Candidate
 from ctxmode.text.measure import CUT, clip, excerpt, size
 from ctxmode.text.patterns import lazy
 from ctxmode.text.ranges import position
@@ -13,7 +13,7 @@ LENGTH_PENALTY = 0.25
 _LONG_STRING = lazy(r'("(?:[^"\\]|\\.){160})(?:[^"\\]|\\.){20,}"|"(?:[^"\\]|\\.)*"')
 
 
-def fit(rows: list[Row], budget_bytes: int, *, fill: bool) -> tuple[list[str], int]:
+def fit(rows: list[Candidate], budget_bytes: int, *, fill: bool) -> tuple[list[str], int]:
     """The text of the chosen rows, and how many of the source's lines they quote."""
     rows = _merged(rows)
     ranked = sorted((row for row in rows if row.worth >= RELEVANT or (fill and row.worth > 0)), key=_rank)
@@ -41,9 +41,9 @@ def fit(rows: list[Row], budget_bytes: int, *, fill: bool) -> tuple[list[str], i
     return [chosen[id(row)] for row in shown], len({row.number for row in shown} - {None})
 
 
-def _merged(rows: list[Row]) -> list[Row]:
+def _merged(rows: list[Candidate]) -> list[Candidate]:
     """The digest's own words first, then each line once."""
-    lines: dict[tuple[int, int], Row] = {}
+    lines: dict[tuple[int, int], Candidate] = {}
     for row in rows:
         if row.number is not None:
             first = lines.setdefault((row.number, row.offset), row)
@@ -53,20 +53,20 @@ def _merged(rows: list[Row]) -> list[Row]:
     return [row for row in rows if row.number is None] + [lines[place] for place in sorted(lines)]
 
 
-def _rank(row: Row) -> float:
+def _rank(row: Candidate) -> float:
     if row.worth >= NEVER_LOST:
         return -100 * row.worth
     length = max(MIN_ROW_BYTES, min(len(row.text), row.max_bytes))
     return float(-row.worth / (length / MIN_ROW_BYTES) ** LENGTH_PENALTY)
 
 
-def _prefix(row: Row) -> str:
+def _prefix(row: Candidate) -> str:
     if row.number is None:
         return ""
     return f"{position(row.number, row.offset)} " + f"×{row.count} " * (row.count > 1) + CUT * bool(row.offset)
 
 
-def _written(row: Row, max_bytes: int, *, with_remark: bool = True) -> str:
+def _written(row: Candidate, max_bytes: int, *, with_remark: bool = True) -> str:
     text = _shortened(row.text + CUT * row.continues, row.focus, max_bytes)
     return _prefix(row) + text + (f"\n    {row.remark}" if row.remark and with_remark else "")
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from ctxmode.digest.model import MESSAGE_BYTES, Row
+from ctxmode.digest.model import MESSAGE_BYTES, Candidate
 from ctxmode.digest.sheet import MAX_GAP, Sheet
 from ctxmode.digest.signals import RECORD_HEADS
 from ctxmode.text.words import key_words
@@ -27,7 +27,7 @@ def stems(intent: str) -> list[str]:
     return list(dict.fromkeys(cut + re.findall(r"\w+(?:[-./:]\w+)+", intent.lower())))[:MAX_WORDS]
 
 
-def matches(sheet: Sheet, wanted: list[str]) -> list[Row]:
+def matches(sheet: Sheet, wanted: list[str]) -> list[Candidate]:
     lowered = [line.text.lower() for line in sheet.lines]
     total = sum(line.copies for line in sheet.lines) + 1
     weights = [0.0] * len(sheet)
@@ -40,7 +40,7 @@ def matches(sheet: Sheet, wanted: list[str]) -> list[Row]:
             rarest[index] = max(rarest.get(index, (0, 0)), (rarity, lowered[index].find(word)))
     best = max(weights, default=0)
     found = sorted((i for i in rarest if weights[i] > best * MIN_SHARE_OF_BEST), key=lambda index: -weights[index])
-    rows: list[Row] = []
+    rows: list[Candidate] = []
     alike: Counter[str] = Counter()
     for index in found:
         if alike.total() == MAX_MATCHES:
@@ -49,8 +49,8 @@ def matches(sheet: Sheet, wanted: list[str]) -> list[Row]:
             continue
         worth = BEST_MATCH * (weights[index] / best) ** 2 * CROWDING ** alike.total()
         alike[sheet.templates[index]] += 1
-        rows.append(Row.of(sheet.lines[index], worth, MESSAGE_BYTES, rarest[index][1]))
-        rows += [Row.of(sheet.lines[other], worth * share) for other, share in _record(sheet, index)]
+        rows.append(Candidate.of(sheet.lines[index], worth, MESSAGE_BYTES, rarest[index][1]))
+        rows += [Candidate.of(sheet.lines[other], worth * share) for other, share in _record(sheet, index)]
     return rows
 
 

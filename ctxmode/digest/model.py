@@ -13,7 +13,7 @@ MESSAGE_BYTES = 420
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class DigestRequest:
     budget_bytes: int
     failed: bool | None = None
     """None where there is no status, as for a file."""
@@ -41,7 +41,7 @@ class Line:
 
 
 @dataclass(slots=True)
-class Row:
+class Candidate:
     """A candidate for the reply: a quoted line, or with no number, the digest's own words."""
 
     worth: float
@@ -57,12 +57,12 @@ class Row:
     max_bytes: int = CONTEXT_BYTES
 
     @classmethod
-    def of(cls, line: Line, worth: float, max_bytes: int = CONTEXT_BYTES, focus: int = 0) -> "Row":
+    def of(cls, line: Line, worth: float, max_bytes: int = CONTEXT_BYTES, focus: int = 0) -> "Candidate":
         return cls(worth, line.text, line.number, line.offset, line.continues, focus=focus, max_bytes=max_bytes)
 
 
-def note(text: str, worth: float = NEVER_LOST, max_bytes: int = MESSAGE_BYTES) -> Row:
-    return Row(worth, text, max_bytes=max_bytes)
+def note(text: str, worth: float = NEVER_LOST, max_bytes: int = MESSAGE_BYTES) -> Candidate:
+    return Candidate(worth, text, max_bytes=max_bytes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +74,7 @@ class Failure:
 
 @dataclass(slots=True)
 class Draft:
-    rows: list[Row]
+    rows: list[Candidate]
     understood: bool = True
     failures: list[Failure] = field(default_factory=list)
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from ctxmode.digest.events import DEBUG, ERROR, FATAL, INFO, WARN, Event, parse
-from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Draft, Failure, Request, note
+from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, DigestRequest, Draft, Failure, note
 from ctxmode.digest.sheet import FRAMES, MAX_GAP, Sheet
 from ctxmode.digest.signals import Role
 from ctxmode.text.measure import count, one_line
@@ -34,7 +34,7 @@ def is_service_log(sample: list[str]) -> bool:
     return len(outer) >= 3 and sum(parse(line) is not None for line in outer) >= len(outer) * 0.6
 
 
-def read(sheet: Sheet, request: Request) -> Draft:
+def read(sheet: Sheet, request: DigestRequest) -> Draft:
     events = {index: event for index, line in enumerate(sheet.lines) if (event := parse(line.text))}
     starts = [*events, len(sheet)]
     records = {start: range(start, stop) for start, stop in zip(starts, starts[1:], strict=False)}  # noqa: RUF007

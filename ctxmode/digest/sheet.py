@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 from itertools import groupby
 
-from ctxmode.digest.model import CONTEXT_BYTES, MESSAGE_BYTES, RELEVANT, Line, Row
+from ctxmode.digest.model import CONTEXT_BYTES, MESSAGE_BYTES, RELEVANT, Candidate, Line
 from ctxmode.digest.signals import Role, indent, judge, template, untagged
 from ctxmode.text.patterns import lazy
 
@@ -157,7 +157,7 @@ class Sheet:
         """Above a line, only a trace's code belongs to it."""
         return self.indents[index] > self.indents[anchor] and (index > anchor or self.roles[index - 1] in FRAMES)
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Candidate]:
         rows = []
         library_frames = 0
         for index, line in enumerate(self.lines):
@@ -165,7 +165,7 @@ class Sheet:
             width = MESSAGE_BYTES if self.roles[index] in MESSAGES or line.continues else CONTEXT_BYTES
             if self.roles[index] is Role.LIBRARY_FRAME and worth >= RELEVANT:
                 worth, library_frames = worth * LIBRARY_DECAY**library_frames, library_frames + 1
-            row = Row.of(line, worth, width, self.focus[index])
+            row = Candidate.of(line, worth, width, self.focus[index])
             row.count, row.remark = self.counts.get(index, 1), self.remarks.get(index, "")
             rows.append(row)
         return rows

@@ -9,15 +9,14 @@ from typing import Any
 
 from ctxmode.base.errors import StoreError
 from ctxmode.db import quarantine
-from ctxmode.db.salvage import Row, Shape, Wreck
+from ctxmode.db.salvage import Cells, DamagedFile, Shape
 from ctxmode.doctor.finding import Finding
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
 from ctxmode.memory.sqlite import HAS_TOKENS, UNSURE, SqliteStore
-from ctxmode.memory.store import Edit as MemoryEdit
-from ctxmode.memory.store import words_of
+from ctxmode.memory.store import ItemWriter, words_of
 from ctxmode.session.session import Workspace
-from ctxmode.sources.store import RUN, Edit, known_format
+from ctxmode.sources.store import RUN, SourceWriter, stored_text_kind
 from ctxmode.text.measure import clip, count
 from ctxmode.tools.tool import Call
 from ctxmode.upkeep.damage import check_stores, set_aside
@@ -32,7 +31,7 @@ def recover(call: Call) -> Iterator[Finding]:
     """Saved memories come first. Each file is one transaction, so a fix that was interrupted can be run again."""
     workspace = call.workspace
     check_stores(workspace)  # Sets aside what nothing has come across yet.
-    restorers: dict[str, Callable[[Wreck], str]] = {
+    restorers: dict[str, Callable[[DamagedFile], str]] = {
         "memory.db": lambda wreck: _items(wreck, workspace.memory, "memory", "memories", guards_a_server=True),
         "history.db": lambda wreck: _items(wreck, workspace.history, "event", "events"),
         "sources.db": lambda wreck: _sources(wreck, workspace),
@@ -42,11 +41,11 @@ def recover(call: Call) -> Iterator[Finding]:
     }
     files = set_aside(workspace)
     for name, restore in restorers.items():
-        for file in (file for file in files if quarantine.original(file) == name):
+        for file in (file for file in files if quarantine.original_name(file) == name):
             call.report(f"recovering {name}")
             try:
                 with ExitStack() as stack:
-                    outcome = restore(Wreck(file, stack))
+                    outcome = restore(DamagedFile(file, stack))
                 yield Finding("fix", "ok", f"{name}: {outcome} The old file is {quarantine.mark_recovered(file)}")
             except (StoreError, OSError) as error:
                 yield Finding("fix", "FAIL", f"{file} was not recovered: {error}")
@@ -61,50 +60,50 @@ def recover(call: Call) -> Iterator[Finding]:
         yield Finding("fix", "ok", "the search index is up to date")
 
 
-def _items(wreck: Wreck, store: SqliteStore, one: str, many: str, *, guards_a_server: bool = False) -> str:
+def _items(wreck: DamagedFile, store: SqliteStore, one: str, many: str, *, guards_a_server: bool = False) -> str:
     recovered, lost = 0, []
     with store.db.write() as connection:
-        edit = MemoryEdit(store, lambda query, values: connection.execute(query, values).fetchall())
+        writer = ItemWriter(store, lambda query, values: connection.execute(query, values).fetchall())
         for record in _records(wreck, connection, "items"):
             data = _parsed(record["data"])
             item = Item(**record | {"data": data})
             if not isinstance(data, dict):
                 lost.append(item.handle)
             elif _insert(connection, "items", record):
-                store.index(edit.sql, item, words_of(item))
+                store.index(writer.sql, item, words_of(item))
                 recovered += 1
-        _merge_graphs(edit)
+        _merge_graphs(writer)
         marks = {record["name"]: record for record in _records(wreck, connection, "marks")}
-        remark = _tokens(edit, marks, is_whole="marks" not in wreck.broken)
+        remark = _tokens(writer, marks, is_whole="marks" not in wreck.broken)
         for record in marks.values():
             if _parsed(record["value"]) is not None:
                 _insert(connection, "marks", record)
-        edit.set_mark(EVERY_GRAPH, new_uid())
+        writer.set_mark(EVERY_GRAPH, new_uid())
     parts = [f"recovered {count(recovered, one, many)}.", _losses(wreck, ["items"], lost)]
     return " ".join(filter(None, [*parts, remark * guards_a_server]))
 
 
-def _merge_graphs(edit: MemoryEdit) -> None:
+def _merge_graphs(writer: ItemWriter) -> None:
     """An entity or relation may have been made again since the damage. The old one takes what the new one adds."""
     first: dict[tuple[str, ...], Item] = {}
-    for item in edit.find(Where([ENTITY, RELATION]), order="added"):
+    for item in writer.find(Where([ENTITY, RELATION]), order="added"):
         key = (item.kind, item.space, str(item.data.get("name")) if item.kind == ENTITY else item.text)
         if (old := first.setdefault(key, item)) is item:
             continue
-        edit.remove(Where(ids=[item.id]))
+        writer.remove(Where(ids=[item.id]))
         known = old.data.get("observations", [])
         if added := [one for one in item.data.get("observations", ()) if one not in known]:
             data = {**old.data, "observations": [*known, *added]}
             first[key] = old._replace(text="\n".join([old.text, *added]), data=data)
-            edit.update(first[key])
+            writer.update(first[key])
 
 
-def _tokens(edit: MemoryEdit, marks: dict[str, Record], *, is_whole: bool) -> str:
+def _tokens(writer: ItemWriter, marks: dict[str, Record], *, is_whole: bool) -> str:
     """Authentication goes back off only on proof that it was off. Takes what must not be restored out of `marks`."""
     if marks.pop(HAS_TOKENS, None) or not is_whole:
-        edit.set_mark(HAS_TOKENS, True)
-    elif edit.mark(HAS_TOKENS) == UNSURE:
-        edit.set_mark(HAS_TOKENS, None)
+        writer.set_mark(HAS_TOKENS, True)
+    elif writer.mark(HAS_TOKENS) == UNSURE:
+        writer.set_mark(HAS_TOKENS, None)
     if is_whole:
         return ""
     for name in [name for name in marks if name.startswith("token:")]:
@@ -112,7 +111,7 @@ def _tokens(edit: MemoryEdit, marks: dict[str, Record], *, is_whole: bool) -> st
     return "Any tokens of the HTTP server are lost, so it now needs one from `ctx token create`."
 
 
-def _sources(wreck: Wreck, workspace: Workspace) -> str:
+def _sources(wreck: DamagedFile, workspace: Workspace) -> str:
     recovered: dict[int, bool] = {}
     sizes, cut, lost = {}, [], []
     with workspace.sources.db.write() as connection:
@@ -130,7 +129,7 @@ def _sources(wreck: Wreck, workspace: Workspace) -> str:
             if is_cut:
                 facts["notices"] = [f"The output after line {lines} was lost with a damaged store."]
                 record |= {"size": size, "lines": lines, "binary_size": 0, "facts": json.dumps(facts)}
-            record["format"] = known_format(record["format"])  # Earlier releases take any other value for damage.
+            record["format"] = stored_text_kind(record["format"])  # Earlier releases take any other value for damage.
             newer = "SELECT 1 FROM sources WHERE kind = :kind AND origin = :origin AND id > :id AND searchable"
             is_replaced = record["kind"] != RUN and record["origin"] and connection.execute(newer, record).fetchall()
             if _insert(connection, "sources", record):
@@ -142,15 +141,15 @@ def _sources(wreck: Wreck, workspace: Workspace) -> str:
         for record in _records(wreck, connection, "labels"):
             if record["source"] in recovered and record["current"] in (0, 1) and len(record["label"]) > 1:
                 _insert(connection, "labels", record | {"current": record["current"] and recovered[record["source"]]})
-        edit = Edit(connection, workspace.sources.db)
+        writer = SourceWriter(connection, workspace.sources.db)
         for id_, is_searchable in recovered.items():
-            edit.set_searchable([id_], is_searchable)  # Gives it a new revision, which the index follows.
+            writer.set_searchable([id_], is_searchable)  # Gives it a new revision, which the index follows.
     partly = f"Only the start is left of {clip(' '.join(cut), 200)}." if cut else ""
     parts = [f"recovered {count(len(recovered), 'source')}.", partly, _losses(wreck, ["sources"], lost, bool(cut))]
     return " ".join(filter(None, parts))
 
 
-def _sound_blocks(wreck: Wreck, connection: sqlite3.Connection) -> dict[tuple[int, int], tuple[int, int]]:
+def _sound_blocks(wreck: DamagedFile, connection: sqlite3.Connection) -> dict[tuple[int, int], tuple[int, int]]:
     """By source and start: each block's size and last line."""
     return {
         (record["source"], record["start"]): (len(data), record["first_line"] + data.count(b"\n", 0, -1))
@@ -159,7 +158,7 @@ def _sound_blocks(wreck: Wreck, connection: sqlite3.Connection) -> dict[tuple[in
     }
 
 
-def _calls(wreck: Wreck, workspace: Workspace) -> str:
+def _calls(wreck: DamagedFile, workspace: Workspace) -> str:
     with workspace.ledger.db.write() as connection:
         known = {at for (at,) in connection.execute("SELECT at FROM calls").fetchall()}
         records = [record for record in _records(wreck, connection, "calls") if record["at"] not in known]
@@ -170,15 +169,15 @@ def _calls(wreck: Wreck, workspace: Workspace) -> str:
     return f"recovered {count(recovered, 'call')}. {_losses(wreck, ['calls'], [])}"
 
 
-def _losses(wreck: Wreck, tables: Sequence[str], handles: Sequence[str], has_cuts: bool = False) -> str:
+def _losses(wreck: DamagedFile, tables: Sequence[str], handles: Sequence[str], has_cuts: bool = False) -> str:
     parts = [f"Lost: {clip(' '.join(handles), 300)}."] * bool(handles)
     parts += [_REST_IS_LOST] * bool(wreck.broken.intersection(tables))
     return " ".join(parts) or "Nothing is lost." * (not has_cuts)
 
 
-def _records(wreck: Wreck, connection: sqlite3.Connection, table: str) -> Iterator[Record]:
+def _records(wreck: DamagedFile, connection: sqlite3.Connection, table: str) -> Iterator[Record]:
     """The damaged file's rows, by the names and types of the live table's columns."""
-    columns: list[Row] = connection.execute(
+    columns: list[Cells] = connection.execute(
         'SELECT name, type, "notnull" FROM pragma_table_info(?)', (table,)
     ).fetchall()
     shape: Shape = [_TYPES.get(kind, (object,)) + (type(None),) * (not not_null) for _, kind, not_null in columns]

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Draft, Row, note
+from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Candidate, Draft, note
 from ctxmode.formats.tabular import STANDOUTS_SHOWN, Table
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import count
@@ -39,15 +39,17 @@ def is_json_lines(sample: list[str]) -> bool:
 
 def read_json_lines(source: Iterable[Passage]) -> Draft | None:
     table = Table("JSON Lines")
-    odd: list[Row] = []
+    odd: list[Candidate] = []
     broken = 0
     for number, text, _ in numbered(source):
         try:
-            table.add(json.loads(text), Row(0, text[:MAX_KEPT_CHARS], number, continues=len(text) > MAX_KEPT_CHARS))
+            table.add(
+                json.loads(text), Candidate(0, text[:MAX_KEPT_CHARS], number, continues=len(text) > MAX_KEPT_CHARS)
+            )
         except (ValueError, RecursionError):
             broken += bool(text.strip())
             if text.strip() and len(odd) < STANDOUTS_SHOWN:
-                odd.append(Row(0.9, text[:MAX_KEPT_CHARS], number, max_bytes=MESSAGE_BYTES))
+                odd.append(Candidate(0.9, text[:MAX_KEPT_CHARS], number, max_bytes=MESSAGE_BYTES))
     rows = table.rows()
     if broken > table.count:
         return None
@@ -77,7 +79,7 @@ class _Walker:
 
     def __init__(self, source: Iterable[Passage]) -> None:
         self.tables: list[Table] = []
-        self.notes: list[Row] = []
+        self.notes: list[Candidate] = []
         self._source = iter(source)
         self._text = ""
         self._at = 0
@@ -145,7 +147,7 @@ class _Walker:
         item = self._load(MAX_ROW_CHARS)
         if not item:
             raise ValueError
-        table.add(item[0], Row(0, f"{path} {item[1]}"))
+        table.add(item[0], Candidate(0, f"{path} {item[1]}"))
 
     def _note(self, text: str, depth: int) -> None:
         if len(self.notes) < MAX_NOTES:
@@ -211,11 +213,11 @@ def read_csv(source: Iterable[Passage], delimiter: str, width: int) -> Draft | N
 
     table = Table("CSV" if delimiter == "," else f"table split at {delimiter!r}")
     names: list[str] = []
-    rows: list[Row] = []
+    rows: list[Candidate] = []
     ragged = 0
     try:
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
-            row = Row(0, held[0].text[:MAX_KEPT_CHARS], held[0].first_line, continues=len(held) > 1)
+            row = Candidate(0, held[0].text[:MAX_KEPT_CHARS], held[0].first_line, continues=len(held) > 1)
             held.clear()
             filled = sum(bool(cell.strip()) for cell in cells)
             if not filled or cells == names:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ctxmode.digest.model import Draft, Row, note
+from ctxmode.digest.model import Candidate, Draft, note
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import clip, count
 from ctxmode.text.patterns import lazy
@@ -26,7 +26,7 @@ _FILE_FACTS = ("new file", "deleted file", "rename from", "Binary files")
 @dataclass
 class File:
     name: str
-    row: Row
+    row: Candidate
     added: int = 0
     removed: int = 0
     edits: int = 0
@@ -34,12 +34,12 @@ class File:
 
 
 @dataclass
-class Edit:
+class Change:
     """Adjacent changed lines."""
 
     file: File
-    hunk: Row
-    rows: list[Row] = field(default_factory=list)
+    hunk: Candidate
+    rows: list[Candidate] = field(default_factory=list)
     tokens: Counter[str] = field(default_factory=Counter)
     """Tokens added, less tokens removed: the same wherever one name was replaced by another."""
     count: int = 1
@@ -64,9 +64,9 @@ class _Reader:
         self._files: list[File] = []
         self._file = File("", note(""))
         self._hunk = note("")
-        self._edit: Edit | None = None
-        self._edits: dict[object, Edit] = {}
-        self._commits: list[Row] = []
+        self._edit: Change | None = None
+        self._edits: dict[object, Change] = {}
+        self._commits: list[Candidate] = []
         self._totals: Counter[str] = Counter()
         self._left = 0
         self._has_header = self._wants_subject = False
@@ -75,7 +75,7 @@ class _Reader:
         mark = text[:1]
         if self._left > 0 and mark in ("+", "-"):
             self._left -= 1
-            self._change(Row(0, text, number), 1 if mark == "+" else -1)
+            self._change(Candidate(0, text, number), 1 if mark == "+" else -1)
             return
         if mark == "\\":
             return
@@ -84,11 +84,11 @@ class _Reader:
             self._left -= 2
         elif hunk := _HUNK.match(text):
             self._left = int(hunk[1] or 1) + int(hunk[2] or 1)
-            self._hunk, self._has_header = Row(0, text, number), False
+            self._hunk, self._has_header = Candidate(0, text, number), False
             self._totals["hunks"] += 1
         elif text.startswith("diff ") or (text.startswith("+++ ") and not self._has_header):
             name = re.split(r" b/| ", text.partition("\t")[0])[-1] if " b/" not in text else text.rpartition(" b/")[2]
-            self._file, self._has_header, self._left = File(name, Row(0, text, number)), True, 0
+            self._file, self._has_header, self._left = File(name, Candidate(0, text, number)), True, 0
             self._totals["files"] += 1
             if len(self._files) < MAX_FILES:
                 self._files.append(self._file)
@@ -97,10 +97,10 @@ class _Reader:
         elif text.startswith("commit ") or (self._wants_subject and text.startswith("    ")):
             self._wants_subject = text.startswith("commit ")
             if len(self._commits) < MAX_FILES:
-                self._commits.append(Row(1.1 * 0.97 ** len(self._commits), text, number))
+                self._commits.append(Candidate(1.1 * 0.97 ** len(self._commits), text, number))
 
-    def _change(self, row: Row, sign: int) -> None:
-        edit = self._edit = self._edit or Edit(self._file, self._hunk)
+    def _change(self, row: Candidate, sign: int) -> None:
+        edit = self._edit = self._edit or Change(self._file, self._hunk)
         self._file.added += sign > 0
         self._file.removed += sign < 0
         self._totals["added" if sign > 0 else "removed"] += 1

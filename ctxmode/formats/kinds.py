@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Format(StrEnum):
+class TextKind(StrEnum):
     MARKDOWN = "markdown"
     """Also reStructuredText."""
     PROSE = "prose"
@@ -12,15 +12,15 @@ class Format(StrEnum):
 
 
 _SUFFIXES = {
-    Format.MARKDOWN: "md markdown mdx mdown rst",
-    Format.PROSE: "txt text adoc asciidoc org tex rtf",
-    Format.LOG: "log out err jsonl ndjson csv tsv trace",
+    TextKind.MARKDOWN: "md markdown mdx mdown rst",
+    TextKind.PROSE: "txt text adoc asciidoc org tex rtf",
+    TextKind.LOG: "log out err jsonl ndjson csv tsv trace",
 }
 _FORMAT_OF = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 
-def format_of(file_name: str) -> Format:
+def text_kind_of(file_name: str) -> TextKind:
     name = file_name.lower().removesuffix(".gz").rstrip("0123456789-").removesuffix(".")  # app.log.1.gz is a log.
     if "." not in name:
-        return Format.PROSE if name in ("readme", "license", "licence", "changelog", "notice") else Format.CODE
-    return _FORMAT_OF.get(name.rpartition(".")[2], Format.CODE)
+        return TextKind.PROSE if name in ("readme", "license", "licence", "changelog", "notice") else TextKind.CODE
+    return _FORMAT_OF.get(name.rpartition(".")[2], TextKind.CODE)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ctxmode.digest.model import Draft, Row, note
+from ctxmode.digest.model import Candidate, Draft, note
 from ctxmode.digest.signals import template
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import count
@@ -60,7 +60,7 @@ class _Folders:
             if len(names) <= NAMES_SHOWN and name not in names:
                 names.append(name)
 
-    def rows(self, worth: float, shown: int) -> list[Row]:
+    def rows(self, worth: float, shown: int) -> list[Candidate]:
         """The largest folders, less those that hold only one other."""
         passing = {key[:-1] for key, number in self._counts.items() if key and number >= self._counts[key[:-1]] - 1 > 1}
         keys = [key for key in self._counts if key not in passing]
@@ -78,7 +78,7 @@ class _Folders:
 def read_listing(source: Iterable[Passage]) -> Draft:
     folders = _Folders()
     endings: Counter[str] = Counter()
-    rows: list[Row] = []
+    rows: list[Candidate] = []
     heading = ""
     branch: list[str] = []
     for number, text, _ in numbered(source):
@@ -100,7 +100,7 @@ def read_listing(source: Iterable[Passage]) -> Draft:
         if ending and (ending[0] in endings or len(endings) < MAX_KEYS):
             endings[ending[0]] += 1
         if len(rows) < MAX_MATCHES:
-            rows.append(Row(0.3 if len(rows) < NAMES_SHOWN else 0.09 * 0.99 ** len(rows), text, number))
+            rows.append(Candidate(0.3 if len(rows) < NAMES_SHOWN else 0.09 * 0.99 ** len(rows), text, number))
     kinds = ", ".join(f"{number:,} {ending}" for ending, number in endings.most_common(8))
     by_folder = folders.rows(0.8, FOLDERS_SHOWN)
     # One flat folder has nothing to count by, so its names fill the budget.
@@ -114,7 +114,7 @@ def read_search(source: Iterable[Passage]) -> Draft:
     folders = _Folders()
     files: Counter[str] = Counter()
     shown: Counter[str] = Counter()
-    distinct: dict[str, Row] = {}
+    distinct: dict[str, Candidate] = {}
     for number, text, offset in numbered(source):
         text = text[:MAX_LINE_CHARS]
         if offset or not (match := _MATCH.match(text)):
@@ -125,7 +125,7 @@ def read_search(source: Iterable[Passage]) -> Draft:
         if first := distinct.get(kind := template(match[3])):
             first.count += 1
         elif len(distinct) < MAX_MATCHES:  # Each file's first match comes before any file's second.
-            distinct[kind] = Row(0.6 / (1 + shown[match[1]]), text, number)
+            distinct[kind] = Candidate(0.6 / (1 + shown[match[1]]), text, number)
             shown[match[1]] += 1
     for row in distinct.values():
         row.worth = max(row.worth, 0.65 * (row.count > 2))

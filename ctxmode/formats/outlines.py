@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ctxmode.digest.model import Draft, Row, note
+from ctxmode.digest.model import Candidate, Draft, note
 from ctxmode.digest.signals import indent, template
 from ctxmode.formats.definitions import defined_name
 from ctxmode.formats.markdown import headings
@@ -37,12 +37,12 @@ def is_prose(sample: list[str]) -> bool:
     return sentences >= len(sample) * (0.3 if 2 <= titles <= len(sample) / 3 else 0.6 if is_varied else 2)
 
 
-def is_history(sample: list[str]) -> bool:
+def is_commit_log(sample: list[str]) -> bool:
     return bool(_COMMIT.match(sample[0])) and sum(bool(_COMMIT.match(line)) for line in sample) > 1
 
 
 def read_source(source: Iterable[Passage]) -> Draft | None:
-    rows: list[Row] = []
+    rows: list[Candidate] = []
     total = 0
     for number, text, offset in numbered(source):
         text = text[:MAX_LINE_CHARS]
@@ -50,17 +50,17 @@ def read_source(source: Iterable[Passage]) -> Draft | None:
             total += 1
             worth = (0.6 if name.startswith("_") else 1) / (1 + indent(text) / 6)
             if len(rows) < MAX_ROWS:
-                rows.append(Row(max(worth, 0.11), text, number, max_bytes=120))
+                rows.append(Candidate(max(worth, 0.11), text, number, max_bytes=120))
         elif number <= 3 and text.strip():
-            rows.append(Row(0.7 / number, text, number))
+            rows.append(Candidate(0.7 / number, text, number))
     return Draft([note(f"source with {count(total, 'definition')}"), *rows]) if total >= 3 else None
 
 
 def read_prose(source: Iterable[Passage]) -> Draft | None:
     """By its headings and each one's opening words. Text without markup: by lone short lines, and paragraphs."""
     recent: dict[int, str] = {}
-    rows: list[Row] = []
-    openings: list[Row] = []
+    rows: list[Candidate] = []
+    openings: list[Candidate] = []
     lead_worth = 0.5
 
     def lines() -> Iterator[str]:
@@ -70,7 +70,7 @@ def read_prose(source: Iterable[Passage]) -> Draft | None:
                 continue
             above = recent.get(number - 1, "").strip()
             if text.strip() and (not above or len(above) == MAX_LINE_CHARS) and len(openings) < MAX_ROWS:
-                openings.append(Row(0.5 * 0.85 ** len(openings), text[:MAX_LINE_CHARS], number, max_bytes=140))
+                openings.append(Candidate(0.5 * 0.85 ** len(openings), text[:MAX_LINE_CHARS], number, max_bytes=140))
             elif not text.strip() and openings and openings[-1].number == number - 1 and len(above) < 70:
                 openings[-1].worth = 0.8
             recent[number] = text[:MAX_LINE_CHARS]
@@ -78,7 +78,7 @@ def read_prose(source: Iterable[Passage]) -> Draft | None:
             worth = lead_worth
             yield text
             if worth and text[:1].isalpha() and text.count(" ") > 3 and len(rows) < MAX_ROWS:
-                rows.append(Row(worth, recent[number], number, max_bytes=140))
+                rows.append(Candidate(worth, recent[number], number, max_bytes=140))
                 lead_worth = 0
 
     total = 0
@@ -86,14 +86,14 @@ def read_prose(source: Iterable[Passage]) -> Draft | None:
         total += 1
         lead_worth = 0.3 / heading.level + 0.06
         if len(rows) < MAX_ROWS:
-            rows.append(Row(1.2 - 0.12 * heading.level, recent[heading.line], heading.line, max_bytes=120))
+            rows.append(Candidate(1.2 - 0.12 * heading.level, recent[heading.line], heading.line, max_bytes=120))
     if total >= 2:
         return Draft([note(f"text with {count(total, 'heading')}; ctx_get takes a section"), *rows])
     return Draft([note("text, by its titles and opening lines"), *openings]) if len(openings) >= 5 else None
 
 
-def read_history(source: Iterable[Passage]) -> Draft:
-    rows: list[Row] = []
+def read_commit_log(source: Iterable[Passage]) -> Draft:
+    rows: list[Candidate] = []
     dates: list[str] = []
     total = 0
     wants_subject = False
@@ -105,6 +105,6 @@ def read_history(source: Iterable[Passage]) -> Draft:
             total += wants_subject
             if len(rows) < MAX_ROWS:
                 rows.append(
-                    Row(0.8 * 0.93**total, text[:MAX_LINE_CHARS], number, max_bytes=22 if wants_subject else 120)
+                    Candidate(0.8 * 0.93**total, text[:MAX_LINE_CHARS], number, max_bytes=22 if wants_subject else 120)
                 )
     return Draft([note("history of " + count(total, "commit") + f", {' back to '.join(dates)}" * bool(dates)), *rows])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Row, note
+from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Candidate, note
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import count, one_line
 from ctxmode.text.patterns import lazy
@@ -29,18 +29,18 @@ _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Field:
-    def __init__(self, rows_before: int, first_row: Row) -> None:
+    def __init__(self, rows_before: int, first_row: Candidate) -> None:
         self.types: Counter[str] = Counter({"null": rows_before} if rows_before else {})
         self.values: Counter[Any] | None = Counter()
         """None once there are too many to be categories. The same goes for `forms`."""
         self.forms: Counter[str] | None = Counter()
-        self.examples: dict[tuple[str, Any], Row] = {("type", "null"): first_row} if rows_before else {}
-        self.low: dict[str, tuple[Any, Row]] = {}
-        self.high: dict[str, tuple[Any, Row]] = {}
+        self.examples: dict[tuple[str, Any], Candidate] = {("type", "null"): first_row} if rows_before else {}
+        self.low: dict[str, tuple[Any, Candidate]] = {}
+        self.high: dict[str, tuple[Any, Candidate]] = {}
         self.total = self.squares = 0.0
-        self.troubled: list[Row] = []
+        self.troubled: list[Candidate] = []
 
-    def add(self, values: list[Any], rows: Sequence[Row]) -> None:
+    def add(self, values: list[Any], rows: Sequence[Candidate]) -> None:
         kinds = [_TYPE_NAMES[type(value)] for value in values]
         self._tally("type", self.types, kinds, rows)
         for kind in {"number", "text"} & set(kinds):
@@ -51,7 +51,7 @@ class Field:
             labels = [_label(value) for value in values]
             self.values = self._tally("value", self.values, labels, rows)
 
-    def _add_ordered(self, kind: str, values: list[Any], rows: list[Row]) -> None:
+    def _add_ordered(self, kind: str, values: list[Any], rows: list[Candidate]) -> None:
         for ends, pick in ((self.low, min), (self.high, max)):
             value = pick(values)
             if kind not in ends or pick(value, ends[kind][0]) != ends[kind][0]:
@@ -67,7 +67,9 @@ class Field:
         if len(self.troubled) <= STANDOUTS_SHOWN and _TROUBLE.search("\n".join(set(values)).lower()):
             self.troubled += [row for value, row in zip(values, rows, strict=True) if _TROUBLE.search(value.lower())]
 
-    def _tally(self, aspect: str, counts: Counter[Any], keys: list[Any], rows: Sequence[Row]) -> Counter[Any] | None:
+    def _tally(
+        self, aspect: str, counts: Counter[Any], keys: list[Any], rows: Sequence[Candidate]
+    ) -> Counter[Any] | None:
         counts.update(keys)
         if len(counts) > MAX_VALUES:
             return None
@@ -95,7 +97,7 @@ class Field:
             parts.append(part + f" ×{number:,}" * (len(self.types) > 1))
         return "; ".join(parts)
 
-    def standouts(self, rows: int) -> list[tuple[float, Row, str]]:
+    def standouts(self, rows: int) -> list[tuple[float, Candidate, str]]:
         """Rows with their worth, and the value that marks each out."""
         rare = max(1, rows * RARE_SHARE)
         found = (
@@ -142,14 +144,14 @@ class Table:
         self.title = title
         self.count = 0
         self._flushed = 0
-        self.first: list[Row] = []
+        self.first: list[Candidate] = []
         self._fields: dict[str, Field] = {}
         self._extra_fields = False
         self._records: list[dict[str, Any]] = []
-        self._rows: list[Row] = []
+        self._rows: list[Candidate] = []
         self._held_chars = 0
 
-    def add(self, record: Any, row: Row) -> None:
+    def add(self, record: Any, row: Candidate) -> None:
         if len(self.first) < STANDOUTS_SHOWN:
             self.first.append(row)
         self._records.append(record if isinstance(record, dict) else {"value": record})
@@ -159,11 +161,11 @@ class Table:
         if len(self._rows) >= BATCH_ROWS or self._held_chars > BATCH_ROWS * 1000:
             self._flush()
 
-    def rows(self, weight: float = 1.0) -> list[Row]:
+    def rows(self, weight: float = 1.0) -> list[Candidate]:
         self._flush()
         more = f", over {MAX_FIELDS} fields" * self._extra_fields
         rows = [note(f"{self.title}: {count(self.count, 'row')}{more}", NEVER_LOST if weight == 1 else 1)]
-        marked: dict[int, Row] = {}
+        marked: dict[int, Candidate] = {}
         for place, (name, field) in enumerate(self._fields.items()):
             rows.append(note(f"  {one_line(name, 60)}: {field.describe(self.count)}", weight * 0.65 * 0.97**place, 240))
             for worth, row, value in field.standouts(self.count):

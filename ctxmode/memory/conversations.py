@@ -72,14 +72,14 @@ class Conversations:
 
     def save(self, messages: Sequence[Item]) -> list[Item]:
         saved = []
-        with self.store.edit() as edit:
+        with self.store.write() as writer:
             for space in {item.space for item in messages if self._is_local and os.path.isdir(item.space)}:
-                edit.set_mark(f"private:{space}", None if is_shared(Path(space)) else True)
+                writer.set_mark(f"private:{space}", None if is_shared(Path(space)) else True)
             for item in messages:
-                latest = edit.find(self._all._replace(space=item.space), TWINS_SEARCHED) if self._is_local else []
+                latest = writer.find(self._all._replace(space=item.space), TWINS_SEARCHED) if self._is_local else []
                 others = (one for one in latest if one.data.get("by_hook") != item.data.get("by_hook"))
                 twins = (one for one in others if time.time() - one.created_at < TWIN_S and one.text == item.text)
-                saved.append(next(twins, None) or edit.add(item) or item)
+                saved.append(next(twins, None) or writer.add(item) or item)
         return saved
 
     def naming(self, entities: Iterable[str], limit: int) -> list[tuple[Item, float]]:

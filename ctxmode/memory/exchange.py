@@ -89,9 +89,9 @@ def import_file(store: Store, path: Path, repository: str) -> Report:
 def _add(store: Store, items: Iterable[Item], report: Report) -> None:
     waiting = iter(items)
     while batch := list(islice(waiting, BATCH)):
-        with store.edit() as edit:
-            added = [item.kind for item in batch if edit.add(item)]
-            edit.set_mark(EVERY_GRAPH, new_uid())
+        with store.write() as writer:
+            added = [item.kind for item in batch if writer.add(item)]
+            writer.set_mark(EVERY_GRAPH, new_uid())
         report.added.update(added)
         report.known += len(batch) - len(added)
 

@@ -33,9 +33,9 @@ class FactsInStore:
         return self._store.find(Where([FACT], "", user.lower()))[::-1]
 
     def add(self, user: str, text: str) -> Item:
-        with self._store.edit(f"facts:{user.lower()}") as edit:
-            same = edit.find(Where([FACT], "", user.lower(), text=text), 1)
-            item = same[0] if same else edit.add(Item(FACT, text, owner=user.lower()))
+        with self._store.write(f"facts:{user.lower()}") as writer:
+            same = writer.find(Where([FACT], "", user.lower(), text=text), 1)
+            item = same[0] if same else writer.add(Item(FACT, text, owner=user.lower()))
         assert item
         return item
 
@@ -43,8 +43,8 @@ class FactsInStore:
         return self._store.find(Where([FACT], "", user and user.lower(), text=text))
 
     def remove(self, item: Item) -> None:
-        with self._store.edit() as edit:
-            edit.remove(Where(ids=[item.id]))
+        with self._store.write() as writer:
+            writer.remove(Where(ids=[item.id]))
 
     def check(self) -> None:
         """The store is checked by its owner."""

@@ -58,9 +58,9 @@ def receive(notes: Notes, user: str, record: Mapping[str, Any]) -> None:
 
 def retract(store: Store, items: Iterable[Item]) -> None:
     for item in (item for item in items if item.kind == NOTE):
-        with store.edit(Notes(store, item.space).turn) as edit:
-            edit.remove(Where([NOTE, RETRACTION], item.space, "", uids=[item.uid]))
-            edit.add(Item(RETRACTION, "", space=item.space, uid=item.uid))
+        with store.write(Notes(store, item.space).turn) as writer:
+            writer.remove(Where([NOTE, RETRACTION], item.space, "", uids=[item.uid]))
+            writer.add(Item(RETRACTION, "", space=item.space, uid=item.uid))
 
 
 def after(notes: Notes, cursor: str) -> dict[str, Any]:

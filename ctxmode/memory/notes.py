@@ -57,21 +57,21 @@ class Notes:
     def save(self, item: Item) -> Item:
         """Saving the same note again returns the first. It takes the place of its chat's fallback."""
         item = item._replace(uid=item.uid or uid_of(self.store.clean(item.text)))
-        with self.store.edit(self.turn) as edit:
+        with self.store.write(self.turn) as writer:
             if item.session:
-                edit.remove(self.where._replace(uids=[uid_of("fallback", item.session)]))
-            return edit.add(item) or edit.find(self.where._replace(uids=[item.uid]))[0]
+                writer.remove(self.where._replace(uids=[uid_of("fallback", item.session)]))
+            return writer.add(item) or writer.find(self.where._replace(uids=[item.uid]))[0]
 
     def save_fallback(self, session: str, task: str, files: Sequence[str], *, is_first: bool) -> None:
         """One for each chat that saved nothing. It grows with the chat, and does not return once forgotten."""
         summary = f"Unsummarized: {task or 'files changed'}"
         item = note({"summary": summary, "files_touched": list(files), "tags": FALLBACK_TAGS}, self.space, session)
-        with self.store.edit() as edit:
-            saved = edit.find(self.where._replace(session=session))
+        with self.store.write() as writer:
+            saved = writer.find(self.where._replace(session=session))
             if not saved and is_first:
-                edit.add(item._replace(uid=uid_of("fallback", session)))
+                writer.add(item._replace(uid=uid_of("fallback", session)))
             elif len(saved) == 1 and is_fallback(saved[0]):
-                edit.update(item._replace(id=saved[0].id))
+                writer.update(item._replace(id=saved[0].id))
 
     def recent(self, limit: int) -> list[Item]:
         return self.store.find(self.where, limit)

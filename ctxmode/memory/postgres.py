@@ -120,8 +120,8 @@ class PostgresStore(Store):
         """Left to the database's own vacuum, and to whoever keeps its backups."""
 
     def check(self) -> None:
-        with self.edit() as edit:
-            edit.set_mark("checked", True)
+        with self.write() as writer:
+            writer.set_mark("checked", True)
 
     def close(self) -> None:
         self._pool.close()

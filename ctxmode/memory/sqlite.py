@@ -36,7 +36,7 @@ MIGRATIONS = [
     ]
 ]
 HAS_TOKENS, UNSURE = "has tokens", "unsure"
-SUCCESSION = [
+REPLACEMENT_SQL = [
     "INSERT INTO sqlite_sequence VALUES ('items', :floor)",
     # The damaged file may have held the HTTP server's tokens, and their loss must not turn authentication off.
     f"INSERT INTO marks SELECT '{HAS_TOKENS}', json_quote('{UNSURE}'), 0 WHERE :after_damage",
@@ -58,7 +58,12 @@ class SqliteStore(Store):
     ) -> None:
         super().__init__(secrets)
         self.db = Database(
-            path, MIGRATIONS, lock_wait_s, is_durable=is_durable, starts_over=starts_over, succession=SUCCESSION
+            path,
+            MIGRATIONS,
+            lock_wait_s,
+            is_durable=is_durable,
+            starts_over=starts_over,
+            replacement_sql=REPLACEMENT_SQL,
         )
 
     def search(self, terms: Sequence[str], where: Where, limit: int) -> list[tuple[Item, float]]:
@@ -81,8 +86,8 @@ class SqliteStore(Store):
 
     def check(self) -> None:
         # An open connection can go on writing to a file that is gone or overwritten, so this takes a new one.
-        with closing(SqliteStore(self.db.path, {}, starts_over=self.db.starts_over)) as fresh, fresh.edit() as edit:
-            edit.set_mark("checked", True)
+        with closing(SqliteStore(self.db.path, {}, starts_over=self.db.starts_over)) as fresh, fresh.write() as writer:
+            writer.set_mark("checked", True)
 
     def close(self) -> None:
         self.db.close()

@@ -64,10 +64,10 @@ class Store(ABC):
         """A test that the column is one of any number of values, and the one value that it binds."""
 
     @contextmanager
-    def edit(self, turn: str = "") -> Iterator["Edit"]:
+    def write(self, turn: str = "") -> Iterator["ItemWriter"]:
         """One transaction. Those that name the same turn run one after another, in any process."""
         with self._writing(turn) as sql:
-            yield Edit(self, sql)
+            yield ItemWriter(self, sql)
 
     def clean(self, value: Value) -> Value:
         """With secrets masked in every text inside it, and nothing that a database cannot hold."""
@@ -82,11 +82,11 @@ class Store(ABC):
 
     def find(self, where: Where, limit: int | None = None, *, order: str = "newest") -> list[Item]:
         with self._reading() as sql:
-            return Edit(self, sql).find(where, limit, order=order)
+            return ItemWriter(self, sql).find(where, limit, order=order)
 
     def mark(self, name: str) -> Any:
         with self._reading() as sql:
-            return Edit(self, sql).mark(name)
+            return ItemWriter(self, sql).mark(name)
 
     def marks(self, prefix: str) -> dict[str, Any]:
         """Those whose names start so, by the rest of the name."""
@@ -145,7 +145,7 @@ class Store(ABC):
         return " AND ".join(test for test, _ in tests) or "1 = 1", [value for _, value in tests]
 
 
-class Edit:
+class ItemWriter:
     """Changes that are saved together or not at all. Whatever is written is masked first."""
 
     def __init__(self, store: Store, sql: Sql) -> None:

@@ -36,9 +36,9 @@ class Tokens:
         secret = PREFIX + secrets.token_hex(32)
         digest = fingerprint(secret.encode())
         token = Token(digest[:ID_CHARS], user, time.time())
-        with self._store.edit() as edit:
-            edit.set_mark(f"token:{digest}", token)
-            edit.set_mark(HAS_TOKENS, True)  # For good: revoking the last one must not open the server.
+        with self._store.write() as writer:
+            writer.set_mark(f"token:{digest}", token)
+            writer.set_mark(HAS_TOKENS, True)  # For good: revoking the last one must not open the server.
         return token, secret
 
     def listed(self) -> list[Token]:
@@ -50,9 +50,9 @@ class Tokens:
         chosen = {digest: token for digest, token in known.items() if name.lower() in (token.id, token.user.lower())}
         if not chosen:
             raise BadInput("No token has that id or user. `ctx token list` shows them.")
-        with self._store.edit() as edit:
+        with self._store.write() as writer:
             for digest, token in chosen.items():
-                edit.set_mark(f"token:{digest}", token._replace(revoked_at=token.revoked_at or time.time()))
+                writer.set_mark(f"token:{digest}", token._replace(revoked_at=token.revoked_at or time.time()))
         return list(chosen.values())
 
     def were_ever_made(self) -> bool:

@@ -21,7 +21,7 @@ MIN_LINE_BYTES = 40
 _SAME = ("language", "cwd", "file")
 
 
-class History:
+class EarlierRuns:
     """Only runs that exited by themselves are compared: one that was cut short proves no failure gone."""
 
     def __init__(self, workspace: Stores, source: Source) -> None:
@@ -52,8 +52,8 @@ class History:
         failures = failures[:MAX_FAILURES_KEPT]
         if failures and self._exited:
             try:
-                with self._sources.edit() as edit:
-                    edit.note(self._source, failures=[[failure.key, failure.label] for failure in failures])
+                with self._sources.write() as writer:
+                    writer.note(self._source, failures=[[failure.key, failure.label] for failure in failures])
             except StoreDamaged:
                 raise  # This run went with the file.
             except StoreError as error:

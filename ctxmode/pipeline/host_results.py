@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxmode.base.errors import StoreError
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.hosts.payloads import GEMINI, Event
 from ctxmode.hosts.replies import Response
 from ctxmode.hosts.tooluse import FETCH, SHELL, ToolUse, text_in
@@ -43,15 +43,15 @@ def replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, 
         facts = {"language": "shell", "cwd": sources.masked(event.cwd), "by_host": True}
         facts |= asdict(Status(State.EXITED, tool.exit_code, seconds=None))
         source = store_stream(
-            sources, _content(tool), RUN, sources.masked(tool.command), Format.LOG, event.session, **facts
+            sources, _content(tool), RUN, sources.masked(tool.command), TextKind.LOG, event.session, **facts
         )
         source = note_fixes(stores, source)
     else:
-        form = Format.MARKDOWN if tool.kind == FETCH else Format.PROSE
+        form = TextKind.MARKDOWN if tool.kind == FETCH else TextKind.PROSE
         notices = ["untrusted web content"] if tool.kind == FETCH else []
         source = store_stream(sources, _content(tool), FILE, "", form, event.session, notices=notices, by_host=True)
-        with sources.edit() as edit:
-            edit.label(sources.masked(tool.urls[0] if tool.kind == FETCH and tool.urls else tool.name), [source])
+        with sources.write() as writer:
+            writer.label(sources.masked(tool.urls[0] if tool.kind == FETCH and tool.urls else tool.name), [source])
         source = sources.get(source.handle)
     intent = tool.input.get("prompt") or tool.input.get("query") if tool.kind == FETCH else ""
     text = summarise(_Quietly(stores), source, BUDGET_BYTES, intent if isinstance(intent, str) else "")

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 from ctxmode.base.errors import StoreError
 from ctxmode.digest.choose import digest, failures_in
-from ctxmode.digest.model import Request
+from ctxmode.digest.model import DigestRequest
 from ctxmode.memory.notes import fix_line
 from ctxmode.memory.signature import SAMPLED_BYTES, names_an_error
-from ctxmode.pipeline.compare import History
+from ctxmode.pipeline.compare import EarlierRuns
 from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.status import Status
 from ctxmode.sources.store import FILE, PAGE, RUN, Source
@@ -103,8 +103,8 @@ def note_fixes(workspace: Stores, run: Source) -> Source:
     output = ends_of(workspace, run, SAMPLED_BYTES if has_failed else PIPED_BYTES)
     ids = [item.id for item in notes.describing(output)] if has_failed or names_an_error(output) else []
     if ids and run.handle:
-        with workspace.sources.edit() as edit:
-            edit.note(run, fixes=ids)
+        with workspace.sources.write() as writer:
+            writer.note(run, fixes=ids)
     return replace(run, facts={**run.facts, "fixes": ids})
 
 
@@ -121,7 +121,7 @@ def fix_lines(workspace: Stores, runs: Sequence[Source], max_bytes: int) -> str:
 def _content(call: Reader, source: Source, budget: int, intent: str, label: str) -> str:
     workspace = call.workspace
     request = _request(workspace, source, intent)
-    history = History(workspace, source)
+    history = EarlierRuns(workspace, source)
     if whole := verbatim(workspace, source, budget, label):
         found = failures_in(workspace.sources.passages(source), request) if request.failed else ()
         changes = history.changes(found, min(budget // 5, budget - size(whole) - size(" · ")))
@@ -139,10 +139,10 @@ def _content(call: Reader, source: Source, budget: int, intent: str, label: str)
     return "\n".join(filter(None, [text, changes, _footer(source, result.lines_shown)]))
 
 
-def _request(workspace: Stores, source: Source, intent: str) -> Request:
+def _request(workspace: Stores, source: Source, intent: str) -> DigestRequest:
     subject = source.origin if source.kind == RUN else name_of(workspace, source)
     rules = [rule for rule in workspace.settings.digest_rules if matcher([rule.command])(subject)]
-    request = Request(
+    request = DigestRequest(
         0,
         intent=intent,
         name=subject if source.kind == FILE and source.origin else "",
@@ -155,7 +155,7 @@ def _request(workspace: Stores, source: Source, intent: str) -> Request:
     return replace(request, failed=status.failed, stderr_spans=status.stderr_spans)
 
 
-def _text_of(call: Reader, source: Source, request: Request) -> Iterator[Passage]:
+def _text_of(call: Reader, source: Source, request: DigestRequest) -> Iterator[Passage]:
     sources = call.workspace.sources
     if not source.is_binary:
         for passage in sources.passages(source):

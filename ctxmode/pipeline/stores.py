@@ -86,8 +86,8 @@ class Stores:
             if is_fallback(note) and note.session in chats
         ]
         if copies:
-            with self.memory.edit() as edit:
-                edit.remove(Where(ids=copies))
+            with self.memory.write() as writer:
+                writer.remove(Where(ids=copies))
             self.memory.scrub()
         self.chats.forget(session)
 

@@ -6,14 +6,14 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ctxmode.formats.definitions import definitions
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.formats.markdown import Fences, headings
 from ctxmode.text.decode import plain
 from ctxmode.text.lines import break_point
 from ctxmode.text.patterns import lazy
 
 # Small chunks rank precisely. Logs are large and repetitive, so theirs are larger, to keep the index small.
-TARGET_BYTES = {Format.MARKDOWN: 1400, Format.PROSE: 1400, Format.CODE: 2000, Format.LOG: 4000}
+TARGET_BYTES = {TextKind.MARKDOWN: 1400, TextKind.PROSE: 1400, TextKind.CODE: 2000, TextKind.LOG: 4000}
 # A code block stays in one piece with the text that introduces it, up to this size.
 MAX_CODE_BLOCK_BYTES = 6000
 MAX_PATH_STEPS = 8
@@ -38,13 +38,13 @@ class Chunk(NamedTuple):
     first_line: int = 0
 
 
-def chunks(data: bytes, kind: Format, name: str = "", *, is_whole: bool = True) -> Iterator[Chunk]:
+def chunks(data: bytes, kind: TextKind, name: str = "", *, is_whole: bool = True) -> Iterator[Chunk]:
     """Chunks that cover every byte once, in order. Positions count from 0 and lines from 1."""
     if is_whole and _JSON_START.match(data) and not re.search(rb"\}\r?\n\{", data[:20_000]):
         found = _json_chunks(data)
-    elif kind is Format.MARKDOWN:
+    elif kind is TextKind.MARKDOWN:
         found = _markdown_chunks(data)
-    elif kind is Format.CODE:
+    elif kind is TextKind.CODE:
         found = _code_chunks(data, name)
     else:
         found = (Chunk(*span) for span in _spans(data, 0, len(data), TARGET_BYTES[kind]))
@@ -86,7 +86,7 @@ def is_table_row(line: str) -> bool:
 
 def _code_chunks(data: bytes, name: str) -> Iterator[Chunk]:
     """A definition with the comments above it. Small ones that follow each other share a chunk."""
-    target = TARGET_BYTES[Format.CODE]
+    target = TARGET_BYTES[TextKind.CODE]
     path: list[tuple[int, str]] = []
     start, heading, names = 0, "", list[str]()
     found = list(definitions(data, name))
@@ -104,14 +104,14 @@ def _code_chunks(data: bytes, name: str) -> Iterator[Chunk]:
 
 
 def _pieces(data: bytes, start: int, end: int, heading: str, names: list[str]) -> Iterator[Chunk]:
-    for span in _spans(data, start, end, TARGET_BYTES[Format.CODE]):
+    for span in _spans(data, start, end, TARGET_BYTES[TextKind.CODE]):
         text = data[span[0] : span[1]]
         yield Chunk(*span, heading, True, " ".join(name for name in names if name.encode() in text))
         names = [name for name in names if name.encode() not in text]
 
 
 def _with_comments(data: bytes, position: int) -> int:
-    limit = position - TARGET_BYTES[Format.CODE] * 3 // 4
+    limit = position - TARGET_BYTES[TextKind.CODE] * 3 // 4
     while position > max(limit, 0):
         above = data.rfind(b"\n", 0, position - 1) + 1
         if not data[above:position].lstrip().startswith(_ABOVE_DEFINITION):
@@ -122,7 +122,7 @@ def _with_comments(data: bytes, position: int) -> int:
 
 def _json_chunks(data: bytes) -> Iterator[Chunk]:
     """Cut after the outermost comma in reach, and name each chunk by the path of its first value."""
-    target = TARGET_BYTES[Format.CODE]
+    target = TARGET_BYTES[TextKind.CODE]
     path: list[int | bytes] = []
     start, heading = 0, "$"
     best: tuple[int, int, list[int | bytes]] | None = None
@@ -153,7 +153,7 @@ def _markdown_chunks(data: bytes) -> Iterator[Chunk]:
     for first, stop, title in _sections(lines):
         for begin, end in _packed(lines, starts, in_code, first, stop):
             has_code = any(in_code[begin:end])
-            target = MAX_CODE_BLOCK_BYTES if has_code else TARGET_BYTES[Format.MARKDOWN]
+            target = MAX_CODE_BLOCK_BYTES if has_code else TARGET_BYTES[TextKind.MARKDOWN]
             line = header = begin
             for span in _spans(data, starts[begin], starts[end], target):
                 while starts[line + 1] <= span[0]:
@@ -191,7 +191,7 @@ def _packed(
     lines: list[str], starts: list[int], in_code: list[bool], first: int, stop: int
 ) -> Iterator[tuple[int, int]]:
     """A section's paragraphs, packed up to the target size."""
-    target = TARGET_BYTES[Format.MARKDOWN]
+    target = TARGET_BYTES[TextKind.MARKDOWN]
 
     def opens_paragraph(index: int) -> bool:
         """After a blank line, code, or a line long enough to be a paragraph. Code belongs to the text above it."""

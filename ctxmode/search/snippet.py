@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ctxmode.formats.definitions import defined_name
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.search.chunk import STEP, continues_record, is_table_row
 from ctxmode.search.index import Match
 from ctxmode.sources.store import Source, Sources
@@ -105,8 +105,8 @@ class Hit:
     def header(self, sources: Sources, window: Sequence[Unit]) -> list[tuple[int, str]]:
         """The header of the table that the window starts inside."""
         index = self.units.index(window[0])
-        line = self.match.header_line if self.source.format is Format.LOG else 0
-        while index >= 0 and self.source.format is Format.MARKDOWN and is_table_row(self.units[index].text):
+        line = self.match.header_line if self.source.format is TextKind.LOG else 0
+        while index >= 0 and self.source.format is TextKind.MARKDOWN and is_table_row(self.units[index].text):
             line = self.match.header_line if not index and self.match.header_line else self.units[index].line
             index -= 1
         if not line or line >= window[0].line:
@@ -125,7 +125,7 @@ class Hit:
         return (0.3 + share) / (abs(index - self.focus) * (1 if index > self.focus else 2))
 
     def _limits(self) -> tuple[int, int]:
-        if self.source.format is not Format.LOG:
+        if self.source.format is not TextKind.LOG:
             return 0, len(self.units) - 1
         last = self.focus
         while last + 1 < len(self.units) and continues_record(self.units[last + 1].text):

@@ -22,7 +22,7 @@ from mcp.server.session import ServerSession
 
 from ctxmode import __version__
 from ctxmode.base.errors import CtxError, StoreError
-from ctxmode.base.project import Project, find_project, hosts_chat
+from ctxmode.base.project import Project, chat_from_environment, find_project
 from ctxmode.base.settings import load_settings
 from ctxmode.pipeline.account import charge, instruction_block_bytes, record
 from ctxmode.pipeline.stores import Stores
@@ -78,7 +78,7 @@ class App:
         self._resources = Resources(toolsets)
         self._is_subscribed = False
         self._workspace: Workspace | None = None
-        self._chat = hosts_chat()
+        self._chat = chat_from_environment()
         """The chat of the latest call, which stands in when a call's own is not known."""
         self._client = ""
         self._listed: list[types.Tool] = []

@@ -21,8 +21,8 @@ def refresh(call: Call, sources: list[Source]) -> dict[int, int]:
     paths = [Path(source.origin) for source in sources if _may_read(call, source.origin)]
     intake = store_files(workspace.sources, paths, call.session, lambda _: call.report("refreshing files"))
     current = {source.origin: source.id for source in intake.stored}
-    with workspace.sources.edit() as edit:
-        edit.retire([source.id for source in sources if source.origin not in current])
+    with workspace.sources.write() as writer:
+        writer.retire([source.id for source in sources if source.origin not in current])
     return {source.id: current[source.origin] for source in sources if source.origin in current}
 
 

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ctxmode.base.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError, StoreTooNew
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.memory.signature import first_error
 from ctxmode.pipeline.present import ends_of, note_fixes
 from ctxmode.run.denials import changes, explain, stamps
@@ -84,7 +84,7 @@ class Run:
             if order.file:
                 facts["file"] = printable(str(order.file))
             code = workspace.sources.masked(order.code)
-            self.source = Source(0, RUN, 0, code, Format.LOG, call.session, time.time(), facts=facts, held=())
+            self.source = Source(0, RUN, 0, code, TextKind.LOG, call.session, time.time(), facts=facts, held=())
             try:
                 self._register()
             except StoreTooNew:
@@ -96,9 +96,9 @@ class Run:
     def _register(self, *, may_retry: bool = True) -> None:
         sources = self._workspace.sources
         try:
-            with sources.edit() as edit:
-                source = edit.create(RUN, self.source.origin, Format.LOG, self._session, self.source.facts)
-                edit.label(sources.masked(self._order.label), [source])
+            with sources.write() as writer:
+                source = writer.create(RUN, self.source.origin, TextKind.LOG, self._session, self.source.facts)
+                writer.label(sources.masked(self._order.label), [source])
             self.source = source
         except StoreDamaged:
             if not may_retry:
@@ -234,9 +234,9 @@ class Run:
             if not self._failure:
                 if is_large:
                     _check_room(self._workspace.project.data_folder)
-                with self._workspace.sources.edit() as edit:
-                    edit.append(self.source, blocks, self._totals, complete=self._state is not State.RUNNING)
-                    edit.note(self.source, notices=self.notices or None, **asdict(self._last_status))
+                with self._workspace.sources.write() as writer:
+                    writer.append(self.source, blocks, self._totals, complete=self._state is not State.RUNNING)
+                    writer.note(self.source, notices=self.notices or None, **asdict(self._last_status))
         except (StoreError, SourceGone) as error:
             self._give_up_storing(error)
         self._saved_at, self._saved_size = time.monotonic(), self.size

@@ -88,21 +88,21 @@ class Exchange:
                 raise FetchFailed("team.url did not answer as a ctxmode server. Check it.") from None
             if not records:
                 return
-            with self._store.edit() as edit:
+            with self._store.write() as writer:
                 for record in records:
                     known = self._notes.where._replace(uids=[uid_in(record)])
                     if "note" not in record:
-                        edit.remove(
-                            known._replace(ids=[one.id for one in edit.find(known) if one.data.get("from_team")])
+                        writer.remove(
+                            known._replace(ids=[one.id for one in writer.find(known) if one.data.get("from_team")])
                         )
-                    elif not edit.mark(f"forgotten:{record['uid']}"):
+                    elif not writer.mark(f"forgotten:{record['uid']}"):
                         item = note_in(record, self._notes.space)
-                        edit.add(item._replace(data={**item.data, "from_team": True}))
-                edit.set_mark(f"received:{self._key}", cursor)
+                        writer.add(item._replace(data={**item.data, "from_team": True}))
+                writer.set_mark(f"received:{self._key}", cursor)
 
     def _set(self, name: str, value: Any) -> None:
-        with self._store.edit() as edit:
-            edit.set_mark(name, value)
+        with self._store.write() as writer:
+            writer.set_mark(name, value)
 
     def _request(self, method: str, json: Any = None, tolerated: tuple[int, ...] = (), **query: str) -> httpx.Response:
         try:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ctxmode.base.errors import BadInput
-from ctxmode.formats.kinds import Format, format_of
+from ctxmode.formats.kinds import TextKind, text_kind_of
 from ctxmode.privacy.mask import masked_stream
 from ctxmode.sources.blocks import BATCH_BYTES, Packer
 from ctxmode.sources.store import FILE, RUN, Source, Sources
@@ -77,7 +77,7 @@ def read_file(path: Path) -> Iterator[bytes]:
 
 
 def store_stream(
-    sources: Sources, content: Iterable[bytes], kind: str, origin: str, form: Format, session: str, **facts: object
+    sources: Sources, content: Iterable[bytes], kind: str, origin: str, form: TextKind, session: str, **facts: object
 ) -> Source:
     """Store content of any size as a new source. If reading it fails, nothing is left."""
     packer = Packer()
@@ -86,19 +86,19 @@ def store_stream(
         for data in masked_stream(content, sources.secrets):
             packer.write(data)
             if packer.has_a_batch:
-                with sources.edit() as edit:
-                    source = source or edit.create(kind, origin, form, session, facts)
-                    edit.append(source, *packer.take(), complete=False)
+                with sources.write() as writer:
+                    source = source or writer.create(kind, origin, form, session, facts)
+                    writer.append(source, *packer.take(), complete=False)
     except BaseException:
         if source:
-            with sources.edit() as edit:
-                edit.delete([source])
+            with sources.write() as writer:
+                writer.delete([source])
         raise
-    with sources.edit() as edit:
-        source = source or edit.create(kind, origin, form, session, facts)
-        edit.append(source, *packer.take(), complete=True)
+    with sources.write() as writer:
+        source = source or writer.create(kind, origin, form, session, facts)
+        writer.append(source, *packer.take(), complete=True)
         if origin and kind != RUN:
-            edit.supersede(source)
+            writer.supersede(source)
     return sources.get(source.handle)
 
 
@@ -184,7 +184,7 @@ class _FileStore:
             self._touched.append((old, stamp))
             self.result.unchanged.append(old)
         elif parts > 1:
-            form = format_of(path.name)
+            form = text_kind_of(path.name)
             self._count(store_stream(self._sources, content(), FILE, origin_of(path), form, self._session, **facts))
         else:
             packer = Packer()
@@ -199,14 +199,14 @@ class _FileStore:
             return
         packed = [(path, packer.take(), facts) for path, packer, facts in self._waiting]
         ids = []
-        with self._sources.edit() as edit:
+        with self._sources.write() as writer:
             for path, content, facts in packed:
-                source = edit.create(FILE, origin_of(path), format_of(path.name), self._session, facts)
-                edit.append(source, *content, complete=True)
-                edit.supersede(source)
+                source = writer.create(FILE, origin_of(path), text_kind_of(path.name), self._session, facts)
+                writer.append(source, *content, complete=True)
+                writer.supersede(source)
                 ids.append(source.id)
             for source, stamp in self._touched:
-                edit.note(source, stamp=stamp)
+                writer.note(source, stamp=stamp)
         for source in self._sources.by_id(ids).values():
             self._count(source)
         self._waiting, self._waiting_bytes, self._touched = [], 0, []

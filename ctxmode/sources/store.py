@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ctxmode.base.errors import BadInput, SourceGone
 from ctxmode.db.database import DamageFound, Database
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.privacy.mask import masked
 from ctxmode.sources.codec import unpack
 from ctxmode.sources.held import bytes_in, passages_in
@@ -70,7 +70,7 @@ MIGRATIONS = [
         "CREATE INDEX labels_by_source ON labels (source)",
     ]
 ]
-SUCCESSION = [
+REPLACEMENT_SQL = [
     # No number is above its source's id, so one bound serves them all.
     "INSERT INTO sqlite_sequence VALUES ('sources', :floor)",
     f"INSERT INTO counters VALUES ('{RUN}', :floor), ('{PAGE}', :floor), ('{FILE}', :floor)",
@@ -94,7 +94,7 @@ class Source:
     number: int
     origin: str
     """A run's code, a file's absolute path or a page's URL. Empty for text that was passed in."""
-    format: Format
+    format: TextKind
     session: str
     created_at: float
     size: int = 0
@@ -133,7 +133,7 @@ class Totals(NamedTuple):
 
 class Sources:
     def __init__(self, folder: Path, secrets: Mapping[bytes, str], lock_wait_s: float | None = None) -> None:
-        self.db = Database(folder / "sources.db", MIGRATIONS, lock_wait_s, succession=SUCCESSION)
+        self.db = Database(folder / "sources.db", MIGRATIONS, lock_wait_s, replacement_sql=REPLACEMENT_SQL)
         self.secrets = secrets
         """Values that whoever writes here must mask, besides the formats that are always masked."""
 
@@ -141,9 +141,9 @@ class Sources:
         return masked(printable(text), self.secrets)
 
     @contextmanager
-    def edit(self) -> Iterator["Edit"]:
+    def write(self) -> Iterator["SourceWriter"]:
         with self.db.write() as connection:
-            yield Edit(connection, self.db)
+            yield SourceWriter(connection, self.db)
 
     def discard(self, source: Source) -> None:
         """Delete it on a nearly full disk, where the log has no room for blanked pages, nor for one long vacuum."""
@@ -303,14 +303,14 @@ class Sources:
         return [_source(row) for row in rows]
 
 
-class Edit:
+class SourceWriter:
     """Changes that are saved together or not at all."""
 
     def __init__(self, connection: sqlite3.Connection, database: Database) -> None:
         self._sql = connection
         self._database = database
 
-    def create(self, kind: str, origin: str, form: Format, session: str, facts: dict[str, Any]) -> Source:
+    def create(self, kind: str, origin: str, form: TextKind, session: str, facts: dict[str, Any]) -> Source:
         number, now = self._next(kind), time.time()
         # A file or page is searchable once it is whole and has a label, so a half-read one is never found.
         searchable = kind == RUN
@@ -409,9 +409,9 @@ def _gone(source: Source, use: str) -> SourceGone:
     return SourceGone(f"{source.handle} was purged, expired or set aside while it was being {use}.")
 
 
-def known_format(stored: str) -> Format:
+def stored_text_kind(stored: str) -> TextKind:
     """Return the format of this name. An unknown one is plain text."""
-    return Format(stored) if stored in list(Format) else Format.PROSE
+    return TextKind(stored) if stored in list(TextKind) else TextKind.PROSE
 
 
 def _source(row: tuple[Any, ...]) -> Source:
@@ -424,7 +424,7 @@ def _source(row: tuple[Any, ...]) -> Source:
         kind,
         number,
         origin,
-        known_format(form),
+        stored_text_kind(form),
         session,
         created_at,
         size,

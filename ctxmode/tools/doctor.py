@@ -117,8 +117,10 @@ def _store(call: Call) -> Finding:
 
 def _set_aside(call: Call) -> Iterator[Finding]:
     for file in set_aside(call.workspace):
-        result: Literal["note", "FAIL"] = "note" if quarantine.original(file) in DERIVED else "FAIL"
-        said = f"{quarantine.original(file)} was damaged, and is now {file}. To recover it, run `ctx doctor --fix`."
+        result: Literal["note", "FAIL"] = "note" if quarantine.original_name(file) in DERIVED else "FAIL"
+        said = (
+            f"{quarantine.original_name(file)} was damaged, and is now {file}. To recover it, run `ctx doctor --fix`."
+        )
         yield Finding("set aside", result, said)
     if done := set_aside(call.workspace, quarantine.RECOVERED):
         names = one_line(", ".join(map(str, done)), 600)

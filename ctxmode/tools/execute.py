@@ -121,8 +121,8 @@ def _stop(call: Call, handle: str, budget: int, intent: str) -> Reply:
     source = sources.get(handle)
     if source.kind != RUN:
         raise BadInput(f"{source.handle} is not a run. Give a handle that starts with r.")
-    with sources.edit() as edit:
-        edit.note(source, stop=True)
+    with sources.write() as writer:
+        writer.note(source, stop=True)
     deadline = time.monotonic() + STOP_WAIT_S
     while Status.load(source.facts).state == State.RUNNING and time.monotonic() < deadline:
         call.report(f"stopping {source.handle}")
@@ -163,11 +163,11 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
     intake = store_files(workspace.sources, [path], call.session, lambda _: call.report(reading), keep_binary=True)
     if intake.unreadable:
         raise intake.unreadable[0][1]
-    with workspace.sources.edit() as edit:
+    with workspace.sources.write() as writer:
         if exclusion(path, workspace.project.base):
-            edit.retire([intake.stored[0].id])
+            writer.retire([intake.stored[0].id])
         else:
-            edit.label(workspace.display(path), intake.stored)
+            writer.label(workspace.display(path), intake.stored)
     return about(summarise(call, intake.stored[0], args.budget or DEFAULT_BUDGET, args.intent), *intake.stored)
 
 

@@ -11,7 +11,7 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import FetchFailed, Refused, SiteDown
 from ctxmode.db.terms import terms
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.formats.markdown import Heading, headings_in, sections_named
 from ctxmode.pipeline.present import facts_of, headline, summarise, verbatim
 from ctxmode.search.index import Scope
@@ -161,8 +161,8 @@ def _fetch_one(call: Call, url: str, max_age_s: float) -> Fetched:
             raise
         return Fetched(stored, None, f"stale copy from {duration(_age_s(stored))} ago ({one_line(error.cause, 60)})")
     if stored and response.is_unchanged:
-        with workspace.sources.edit() as edit:
-            edit.note(stored, checked_at=time.time())
+        with workspace.sources.write() as writer:
+            writer.note(stored, checked_at=time.time())
         return Fetched(stored, None, "unchanged")
     page = convert(response)
     if not page.text.strip():
@@ -194,10 +194,10 @@ def _label(call: Call, labelled: list[tuple[str, Fetched | str]]) -> int:
             groups.setdefault(result.source.origin if "://" in label and mask(label) != label else label, []).append(
                 result.source
             )
-    with call.workspace.sources.edit() as edit:
+    with call.workspace.sources.write() as writer:
         for label, sources in groups.items():
-            edit.label(mask(label), sources)
-        return sum(edit.keep_only(mask(label), groups[label]) for label in groups.keys() - incomplete)
+            writer.label(mask(label), sources)
+        return sum(writer.keep_only(mask(label), groups[label]) for label in groups.keys() - incomplete)
 
 
 def _age(page: Fetched) -> str:
@@ -222,7 +222,7 @@ def _overview(call: Call, page: Fetched, budget: int) -> str:
     if page.fragment and (section := _section(call, page, budget)):
         return section
     text = verbatim(call.workspace, source, budget - size(age))
-    if not text and source.format is Format.MARKDOWN:
+    if not text and source.format is TextKind.MARKDOWN:
         found = headings_in(call.workspace.sources.passages(source))
         if len(found) >= MIN_OUTLINE_HEADINGS:
             footer = f"Read: ctx_get {source.handle} with section or lines. Ask: ctx_search."

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ctxmode.base.errors import BadInput
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.formats.markdown import headings_in, sections_named
 from ctxmode.pipeline.present import facts_of, fix_lines, headline, summarise
 from ctxmode.pipeline.remembered import by_handle, top_line
@@ -69,7 +69,7 @@ def get(call: Call, args: GetArguments) -> Reply:
             raise BadInput(f"{item.handle} is plain text. Use lines or grep.")
         lines = item.text.split("\n")
         view = View(len(lines), lambda first: [Passage(first, "\n".join(lines[first - 1 :]))])
-        text = _read(item.handle, view, Format.PROSE, args, top_line(item), budget)
+        text = _read(item.handle, view, TextKind.PROSE, args, top_line(item), budget)
         return Reply(text, {"handle": item.handle, "lines": len(lines), "bytes": size(item.text)}, handle=item.handle)
     source = call.workspace.sources.get(args.handle)
     top = headline(call.workspace, source, budget // 2)
@@ -96,7 +96,7 @@ def _whole(call: Call, source: Source) -> View:
     return View(source.lines, read_from)
 
 
-def _read(handle: str, view: View, form: Format, args: GetArguments, top: str, budget: int) -> str:
+def _read(handle: str, view: View, form: TextKind, args: GetArguments, top: str, budget: int) -> str:
     wanted = ranges.parse(args.lines, view.total_lines) if args.lines else [Range(1, view.total_lines)]
     if not wanted:  # No error: it is how a background run is polled.
         return f"{top}\nNo such lines: the last is {view.total_lines}."
@@ -153,9 +153,9 @@ def _selected(call: Call, source: Source, path: str) -> View:
     return View(len(values), lambda first: (Passage(n, values[n - 1]) for n in range(first, len(values) + 1)))
 
 
-def _section(view: View, handle: str, form: Format, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
+def _section(view: View, handle: str, form: TextKind, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
     """The wanted lines that lie in the section, and a remark if others have the same name."""
-    found = [] if form is Format.CODE else headings_in(view.read_from(1))
+    found = [] if form is TextKind.CODE else headings_in(view.read_from(1))
     if not found:
         raise BadInput(f"{handle} has no Markdown headings. Use lines or grep.")
     fitting = sections_named(found, name, view.total_lines)

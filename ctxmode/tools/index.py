@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import BadInput, Refused
 from ctxmode.base.project import repository_around
-from ctxmode.formats.kinds import Format, format_of
+from ctxmode.formats.kinds import TextKind, text_kind_of
 from ctxmode.pipeline.present import facts_of, headline
 from ctxmode.sources.files import Intake, store_files, store_stream
 from ctxmode.sources.store import FILE, Source
@@ -69,7 +69,7 @@ def index(call: Call, args: IndexArguments) -> Reply:
 
 def _index_text(call: Call, content: str, label: str) -> Reply:
     workspace = call.workspace
-    form = Format.LOG if format_of(label) is Format.LOG else Format.MARKDOWN
+    form = TextKind.LOG if text_kind_of(label) is TextKind.LOG else TextKind.MARKDOWN
     source = store_stream(workspace.sources, [printable(content).encode()], FILE, "", form, call.session)
     text = _confirmation(call, source, "indexed", _publish(call, label, [source]))
     return Reply(text, facts_of(source), handle=source.handle, passed_in=source.size)
@@ -107,8 +107,8 @@ def _index_folder(call: Call, folder: Path, label: str, args: IndexArguments) ->
             f"No text file to index in {workspace.display(folder)}. {_skips(call, skipped) or 'It is empty.'}"
         )
     removed = _publish(call, label, intake.stored)
-    with workspace.sources.edit() as edit:
-        edit.retire(deleted)
+    with workspace.sources.write() as writer:
+        writer.retire(deleted)
     counts = {
         "added": len(intake.added),
         "changed": len(intake.changed),
@@ -144,9 +144,9 @@ def _store(call: Call, paths: list[Path]) -> Intake:
 def _publish(call: Call, label: str, sources: list[Source]) -> int:
     """Give the label to these sources alone, and index them. Returns how many others lost it."""
     workspace = call.workspace
-    with workspace.sources.edit() as edit:
-        edit.label(label, sources)
-        replaced = edit.keep_only(label, sources)
+    with workspace.sources.write() as writer:
+        writer.label(label, sources)
+        replaced = writer.keep_only(label, sources)
     total = sum(source.size for source in sources)
     workspace.index.catch_up(lambda done: call.report("indexing", done, total), [source.id for source in sources])
     return replaced

@@ -45,8 +45,8 @@ def purge(call: Call, args: PurgeArguments) -> Reply:
         return Reply(text, {"would_remove": what}, is_error=True)
     call.report("purging")
     before = sum(database.disk_bytes() for database in workspace.databases)
-    with workspace.sources.edit() as edit:
-        edit.delete(doomed)
+    with workspace.sources.write() as writer:
+        writer.delete(doomed)
     workspace.index.clear()  # It holds the words of what was deleted.
     workspace.ledger.forget_digests(source.handle for source in doomed)
     (home() / PAGE_NAME).unlink(missing_ok=True)  # It names commands and sessions.
@@ -65,10 +65,10 @@ def _forget_run_events(call: Call, sources: list[Source]) -> None:
     """The history quotes a run's command and first error. All worktrees share it, and each has its own r1."""
     workspace = call.workspace
     if runs := {(source.handle, workspace.checkout) for source in sources if source.kind == RUN}:
-        with workspace.history.edit() as edit:
-            events = edit.find(items.Where([items.RUN]))
+        with workspace.history.write() as writer:
+            events = writer.find(items.Where([items.RUN]))
             ids = [event.id for event in events if (event.data.get("output"), event.data.get("checkout")) in runs]
-            edit.remove(items.Where(ids=ids))
+            writer.remove(items.Where(ids=ids))
         workspace.history.scrub()
 
 

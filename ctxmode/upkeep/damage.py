@@ -21,8 +21,8 @@ DERIVED = ("index.db", VECTORS)
 
 def set_aside(stores: "Stores", state: str = quarantine.DAMAGED) -> list[Path]:
     shared = Project(stores.repository, stores.repository).data_folder
-    files = [file for folder in (home(), stores.project.data_folder) for file in quarantine.listed(folder, state)]
-    return list(dict.fromkeys([*files, *quarantine.listed(shared, state, "history.db")]))
+    files = [file for folder in (home(), stores.project.data_folder) for file in quarantine.files(folder, state)]
+    return list(dict.fromkeys([*files, *quarantine.files(shared, state, "history.db")]))
 
 
 def check_stores(stores: "Stores") -> list[str]:
@@ -53,7 +53,7 @@ class DamageNews:
             return ""
         with self._lock:
             files = [file for file in set_aside(self._stores) if file not in self._told]
-            names = dict.fromkeys(map(quarantine.original, files))
+            names = dict.fromkeys(map(quarantine.original_name, files))
             # A derived file has long been made again by the time that a new session starts.
             news = [name for name in names if name not in DERIVED or now != self._at_start]
             news = [name for name in news if f"{name} was damaged" not in reply]

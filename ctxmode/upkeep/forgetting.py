@@ -11,7 +11,7 @@ from pathlib import Path
 from ctxmode.base.errors import CtxError
 from ctxmode.base.project import home, make_folder
 from ctxmode.chats.chat import Chats
-from ctxmode.db.quarantine import turn
+from ctxmode.db.quarantine import process_lock
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, EVENT_KINDS, FACT, MESSAGE, NOTE, RELATION, Item, Where, new_uid
 from ctxmode.memory.meaning import FILE_NAME as VECTORS
@@ -53,10 +53,10 @@ def forget(stores: Stores, items: Sequence[Item]) -> int:
     ]
     saved += [*fallbacks, *stores.memory.find(Where([MESSAGE], uids=uids))]
     if stores.settings.team_url:
-        with stores.memory.edit() as edit:
+        with stores.memory.write() as writer:
             for note in (item for item in items if item.kind == NOTE):
-                edit.set_mark(f"forgotten:{note.uid}", True)  # So that it is not fetched again.
-                edit.set_mark(f"retract:{note.uid}:{note.id}", note.space)  # The server does it only for its author.
+                writer.set_mark(f"forgotten:{note.uid}", True)  # So that it is not fetched again.
+                writer.set_mark(f"retract:{note.uid}:{note.id}", note.space)  # The server does it only for its author.
     removed = _remove(stores.memory, [item.id for item in saved])
     for file in (home() / "projects").glob("*/history.db") if uids else ():
         with closing(SqliteStore(file, {})) as history:
@@ -83,7 +83,7 @@ def sweep(stores: Stores) -> None:
         make_folder(home())
         (home() / "swept").touch(0o600)
         # A second sweep would count what the first has dropped but not yet given back, and drop as much again.
-        with turn(home() / "swept-lock", SWEEP_WAIT_S):
+        with process_lock(home() / "swept-lock", SWEEP_WAIT_S):
             _sweep(stores)
     except (OSError, sqlite3.OperationalError) as error:
         log.warning("Old data was not dropped: %s", error)
@@ -114,8 +114,8 @@ def _expire_saved(stores: Stores, limits: Mapping[str, float]) -> None:
 def _expire_records(folder: Path, limits: Mapping[str, float]) -> None:
     if (folder / "history.db").exists():
         with closing(SqliteStore(folder / "history.db", {})) as history:
-            with history.edit() as edit:
-                edit.drop_marks("chat:", time.time() - (limits.get("history.days") or CHAT_STATE_DAYS) * DAY_S)
+            with history.write() as writer:
+                writer.drop_marks("chat:", time.time() - (limits.get("history.days") or CHAT_STATE_DAYS) * DAY_S)
             _remove(history, _expired(history, Where(), limits, "history"))
     if (folder / "stats.db").exists() and (limits.get("stats.days") or limits.get("stats.bytes")):
         ledger = Ledger(folder)
@@ -135,9 +135,9 @@ def _cutoff(limits: Mapping[str, float], name: str) -> float:
 def _remove(store: Store, ids: Sequence[int]) -> int:
     if not ids:
         return 0
-    with store.edit() as edit:
-        removed = edit.remove(Where(ids=ids))
-        edit.set_mark(EVERY_GRAPH, new_uid())
+    with store.write() as writer:
+        removed = writer.remove(Where(ids=ids))
+        writer.set_mark(EVERY_GRAPH, new_uid())
     store.scrub()
     return removed
 
@@ -182,8 +182,8 @@ def _expire_outputs(folders: Sequence[Path], limits: Mapping[str, float]) -> Non
 
 
 def _drop(folder: Path, sources: Sources, doomed: Sequence[Source]) -> None:
-    with sources.edit() as edit:
-        edit.expire(doomed)
+    with sources.write() as writer:
+        writer.expire(doomed)
     sources.db.release_space()
     index = Index(folder, sources, folder)
     with closing(index.db):

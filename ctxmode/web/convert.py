@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from ctxmode.base.errors import FetchFailed
-from ctxmode.formats.kinds import Format
+from ctxmode.formats.kinds import TextKind
 from ctxmode.text.decode import decode, looks_binary, wide_encoding
 from ctxmode.text.measure import one_line
 from ctxmode.web.download import Download
@@ -27,7 +27,7 @@ _SUPERSETS = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "gb
 class Page:
     title: str
     text: str
-    format: Format
+    format: TextKind
     anchors: dict[str, tuple[str, int]] = field(default_factory=dict)
     """The heading that each fragment leads to."""
     needs_scripts: bool = False
@@ -40,10 +40,10 @@ def convert(page: Download) -> Page:
     text = _text(page)
     if "html" in kind or (kind in ("", "application/octet-stream") and _HTML_START.match(page.body)):
         title, markdown, anchors, needs_scripts = extract(text, page.url)
-        return Page(one_line(title, MAX_TITLE_BYTES), markdown, Format.MARKDOWN, anchors, needs_scripts)
+        return Page(one_line(title, MAX_TITLE_BYTES), markdown, TextKind.MARKDOWN, anchors, needs_scripts)
     if kind.endswith("xml") and (feed := _from_feed(text, page.url)):
         return feed
-    return Page("", text, Format.CODE if kind.endswith(("json", "xml", "javascript", "css")) else Format.MARKDOWN)
+    return Page("", text, TextKind.CODE if kind.endswith(("json", "xml", "javascript", "css")) else TextKind.MARKDOWN)
 
 
 def _from_pdf(body: bytes) -> Page:
@@ -59,7 +59,7 @@ def _from_pdf(body: bytes) -> Page:
     if not any(texts):
         raise FetchFailed("the PDF has no text, and may be a scan. Run it through OCR with a command.")
     pages = (f"## Page {number}\n\n{text}\n" for number, text in enumerate(texts, 1))
-    return Page(one_line(title, MAX_TITLE_BYTES), "\n".join(pages), Format.MARKDOWN)
+    return Page(one_line(title, MAX_TITLE_BYTES), "\n".join(pages), TextKind.MARKDOWN)
 
 
 def _from_feed(text: str, url: str) -> Page | None:
@@ -81,7 +81,7 @@ def _from_feed(text: str, url: str) -> Page | None:
         body = first(entry, "encoded", "content", "description", "summary")
         facts = " ".join(filter(None, [first(entry, "pubDate", "updated", "published", "date"), first(entry, "link")]))
         parts += [f"## {' '.join(first(entry, 'title').split())}", facts, to_markdown(body, url)]
-    return Page(one_line(title, MAX_TITLE_BYTES), "\n\n".join(filter(None, parts)) + "\n", Format.MARKDOWN)
+    return Page(one_line(title, MAX_TITLE_BYTES), "\n\n".join(filter(None, parts)) + "\n", TextKind.MARKDOWN)
 
 
 def _text(page: Download) -> str:

@@ -13,8 +13,7 @@ from contextlib import closing
 import pytest
 
 from ctxmode.base.project import home
-from ctxmode.db import quarantine
-from ctxmode.db.database import Database
+from ctxmode.db.database import Database, quarantine
 from ctxmode.upkeep.damage import check_stores
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork")
@@ -24,11 +23,11 @@ KILLS = 8
 VICTIMS = """
 import itertools, os, sys
 from pathlib import Path
-from ctxmode.config import find_project, home
-from ctxmode.db import Database
+from ctxmode.base.project import find_project, home
+from ctxmode.db.database import Database
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
 from ctxmode.tools.tool import Call
-from ctxmode.tools.workspace import Workspace
+from ctxmode.session.session import Workspace
 
 def call(name, **arguments):
     reply = invoke(Call(workspace), find(TOOLSETS["core"] + TOOLSETS["notes"], name), arguments)
@@ -90,7 +89,7 @@ def acknowledged(work):
 def test_all_that_was_acknowledged_survives(work, ctx):
     rows = acknowledged(work)
     assert check_stores(ctx.workspace) == [] and len(dict(rows)) == len(rows) >= KILLS
-    assert quarantine.listed(home()) == quarantine.listed(ctx.workspace.project.data_folder) == []
+    assert quarantine.files(home()) == quarantine.files(ctx.stores.project.data_folder) == []
     for handle, mark in rows:
         assert mark in ctx.get(handle=handle, lines="-1").partition("\n")[2]
     for handle, mark in rows[-10:]:

@@ -38,7 +38,7 @@ def test_eight_servers_and_their_hooks_lose_nothing_and_share_no_handle(ctx, tmp
     assert faults() == [] and (tmp_path / "stderr").read_text() == ""
     assert len(dict(handles)) == 2 * SERVERS * ROUNDS
     assert all(mark in ctx.get(handle=handle, lines="-9") for handle, mark in handles)
-    events = ctx.workspace.history
+    events = ctx.stores.history
     assert [len(events.find(Where([kind]))) for kind in (PROMPT, RUN)] == [SERVERS * ROUNDS, 2 * SERVERS * ROUNDS]
     assert ctx.reply("stats", scope="project").data["calls"] == 3 * SERVERS * ROUNDS
 

@@ -10,7 +10,7 @@ import pytest
 
 from ctxmode.digest import survey
 from ctxmode.digest.choose import digest
-from ctxmode.digest.model import Request
+from ctxmode.digest.model import DigestRequest
 from ctxmode.text.decode import plain
 from ctxmode.text.lines import passages
 
@@ -63,7 +63,7 @@ def test_any_digest_fits_repeats_and_quotes_truly(seed, monkeypatch):
         monkeypatch.setattr(survey, "HEAD_CHARS", 2000)
         monkeypatch.setattr(survey, "TAIL_CHARS", 2000)
     data = generate(rng)
-    request = Request(
+    request = DigestRequest(
         rng.choice([0, 40, 300, 4000, 50_000]), rng.choice([None, True, False]), rng.choice(["", "日本 ok"])
     )
 

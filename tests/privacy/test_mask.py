@@ -144,9 +144,9 @@ def test_no_secret_reaches_a_reply_or_the_disk_on_any_path(start, write, site, m
         ctx.search(queries="masked"),
     ]
     assert "[masked:SHOP_TOKEN]" in replies[0] and "cached" in ctx.fetch_and_index(url=url)
-    with ctx.workspace.sources.db.read() as connection:
+    with ctx.stores.sources.db.read() as connection:
         stored = [zlib.decompress(data) for (data,) in connection.execute("SELECT data FROM blocks").fetchall()]
-    files = [file.read_bytes() for file in ctx.workspace.project.data_folder.iterdir()]
+    files = [file.read_bytes() for file in ctx.stores.project.data_folder.iterdir()]
     everything = b"".join([*stored, *files, *map(str.encode, replies)]).lower()
     assert not any(secret in everything for secret in (BODY.lower().encode(), b"v4lue-of", b"fr0m-the"))
 

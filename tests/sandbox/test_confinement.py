@@ -187,7 +187,7 @@ class TestSettings:
             ".ctxmode.toml", f'[sandbox]\nprofile = "off"\nwrite = ["{outside}"]\nread = ["/"]\nmax_processes = 99999'
         )
         ctx = start()
-        assert "is not writable" in ctx.sh(f"echo x > {outside}/new") and len(ctx.workspace.settings.problems) == 4
+        assert "is not writable" in ctx.sh(f"echo x > {outside}/new") and len(ctx.stores.settings.problems) == 4
         write(".ctxmode.toml", STRICT)
         assert "is not writable" in start().sh("echo x > file")
 

@@ -33,7 +33,7 @@ def test_a_ledger_of_format_2_opens_whole(ctx):
 
 def test_a_ledger_that_a_newer_version_migrated_costs_no_reply_and_no_digest(ctx, caplog):
     ctx.stats()
-    with closing(Database(ctx.workspace.ledger.db.path, [*MIGRATIONS, []])) as newer:
+    with closing(Database(ctx.stores.ledger.db.path, [*MIGRATIONS, []])) as newer:
         newer.check()
     record(Call(ctx.workspace), "ctx_get", Reply("text"), "text")
     assert "was not counted" in caplog.text
@@ -41,7 +41,7 @@ def test_a_ledger_that_a_newer_version_migrated_costs_no_reply_and_no_digest(ctx
 
 
 def test_expiry_takes_commands_and_chats_with_their_calls(ctx):
-    ledger = ctx.workspace.ledger
+    ledger = ctx.stores.ledger
     ledger.charge("chat", Overhead(1, 1, 1))
     ledger.record("chat", "ctx_execute", "r1", Usage(1), {"r1": "pytest"})
     ledger.expire(0, 1000)

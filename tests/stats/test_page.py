@@ -40,7 +40,7 @@ def browse(tmp_path):
 
 @pytest.fixture
 def report(ctx, project):
-    ledger = ctx.workspace.ledger
+    ledger = ctx.stores.ledger
     ledger.charge(MARKUP, Overhead(4000, 700, 300))
     ledger.record(MARKUP, "ctx_execute", "r1", Usage(1, 90_000, 30_000, 0, 10_000, 30_000), {"r1": MARKUP})
     assert cli("stats", "--html", "report.html").stdout.decode() == f"{project / 'report.html'}\n"

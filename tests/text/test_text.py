@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from ctxmode.formats.kinds import Format, format_of
+from ctxmode.formats.kinds import TextKind, text_kind_of
 from ctxmode.formats.markdown import headings
 from ctxmode.search.chunk import MAX_CODE_BLOCK_BYTES, chunks
 from ctxmode.text import lines
@@ -62,7 +62,7 @@ def test_passages_rebuild_the_text_from_any_blocks(seed, monkeypatch):
     assert rebuilt == dict(enumerate(plain(data).split("\n"), 1))
 
 
-@pytest.mark.parametrize("kind", Format)
+@pytest.mark.parametrize("kind", TextKind)
 @pytest.mark.parametrize("seed", range(10))
 def test_chunks_are_bounded_and_cover_every_byte_once(kind, seed):
     rng = random.Random(seed)
@@ -79,7 +79,7 @@ def test_chunks_are_bounded_and_cover_every_byte_once(kind, seed):
 def test_markdown_is_cut_at_headings_and_never_inside_code():
     code = "```sh\n# not a heading\n" + "make all\n\n" * 200 + "```\n"
     data = f"# Guide\n\nHello.\n\n## Build\n\nRun this:\n\n{code}\nUse\n---\nText.\n".encode()
-    found = [(chunk.heading, chunk.is_code, data[chunk.start : chunk.end]) for chunk in chunks(data, Format.MARKDOWN)]
+    found = [(chunk.heading, chunk.is_code, data[chunk.start : chunk.end]) for chunk in chunks(data, TextKind.MARKDOWN)]
     assert [row[:2] for row in found] == [("Guide", False), ("Guide › Build", True), ("Guide › Use", False)]
     assert code.encode() in found[1][2]
 
@@ -96,4 +96,4 @@ def test_identifiers_are_split_at_humps():
 
 
 def test_a_rotated_log_is_a_log():
-    assert {format_of(name) for name in ("app.log", "APP.LOG.1", "app.log.2.gz")} == {Format.LOG}
+    assert {text_kind_of(name) for name in ("app.log", "APP.LOG.1", "app.log.2.gz")} == {TextKind.LOG}

@@ -76,7 +76,7 @@ def test_binary_output_is_described_kept_and_not_counted(ctx):
     reply = ctx.reply("execute", language="shell", code="cat blob; sleep 0.1; echo the disk broke >&2")
     assert "binary, 5.0 MB" in reply.text and "the disk broke" in reply.text and len(reply.text) < 300
     assert (sum(reply.processed), reply.binary // 1000) == (0, 5000)
-    sources = ctx.workspace.sources
+    sources = ctx.stores.sources
     assert sources.read(sources.get("r1")).startswith(data[: data.rindex(b"\n")])
 
 

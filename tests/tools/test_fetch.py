@@ -34,7 +34,7 @@ def test_the_second_fetch_makes_no_request_until_told_or_stale(ctx, site):
     ctx.fetch_and_index(url=url, force=True)
     ctx.fetch_and_index(url=url, ttl=0)
     assert len(site.requests) == 3
-    with ctx.workspace.sources.db.write() as connection:
+    with ctx.stores.sources.db.write() as connection:
         connection.execute("UPDATE sources SET created_at = created_at - 24 * 3600")
     site.add("/", "<p>Rewritten upload</p>")
     assert "Rewritten" in ctx.fetch_and_index(url=url)

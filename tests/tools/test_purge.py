@@ -5,11 +5,11 @@ from ctxmode.session.session import Workspace
 
 
 def on_disk(ctx):
-    return b"".join(file.read_bytes() for file in ctx.workspace.project.data_folder.iterdir())
+    return b"".join(file.read_bytes() for file in ctx.stores.project.data_folder.iterdir())
 
 
 def disk_size(ctx):
-    return sum(file.stat().st_size for file in ctx.workspace.project.data_folder.iterdir())
+    return sum(file.stat().st_size for file in ctx.stores.project.data_folder.iterdir())
 
 
 @pytest.mark.parametrize("confirm", [None, False, "false"])

@@ -109,7 +109,7 @@ def test_queries_share_the_budget_and_never_repeat_a_passage(ctx, budget):
 
 def test_a_lost_index_is_rebuilt_and_a_foreign_one_is_not_believed(project, ctx):
     ctx.index(content="walrus")
-    folder = ctx.workspace.project.data_folder
+    folder = ctx.stores.project.data_folder
     ctx.workspace.close()
     shutil.move(folder / "index.db", project / "old")
     with Workspace(find_project(), "next") as workspace:
@@ -126,7 +126,7 @@ def test_an_index_that_is_mostly_dead_is_rebuilt(ctx, monkeypatch):
     for version in range(12):
         ctx.index(content=f"walrus {version}", source="notes")
         assert [hit["text"] for hit in hits(ctx, "walrus")] == [f"walrus {version}"]
-    with ctx.workspace.index.db.read() as connection:
+    with ctx.stores.index.db.read() as connection:
         assert len(connection.execute("SELECT rowid FROM words WHERE words MATCH 'walrus'").fetchall()) < 6
 
 

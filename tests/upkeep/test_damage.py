@@ -91,7 +91,7 @@ def test_a_damaged_file_is_set_aside_whole_and_the_next_call_works(name, how):
         assert f"{name} was damaged" in "".join(reply.text for reply in first)
         assert not any(reply.is_error or "damaged" in reply.text for reply in second)
         assert "walrus" in second[3].text
-    assert [file.read_bytes() for file in quarantine.listed(path(name).parent)] == [content]
+    assert [file.read_bytes() for file in quarantine.files(path(name).parent)] == [content]
     assert name in fix() and fix() == "nothing to recover"
 
 
@@ -110,7 +110,7 @@ def test_no_handle_is_given_again_even_if_nothing_can_be_read(how, site):
             use(ctx)
             replies = [*use(ctx)[:3], ctx.reply("fetch_and_index", url=site.add(f"/{random.random()}", "<p>Hello</p>"))]
             handles = [re.search(r"\b[rpfm]\d+", reply.text)[0] for reply in replies]
-            return [int(handle[1:]) for handle in [*handles, ctx.workspace.history.find(Where(), 1)[0].handle]]
+            return [int(handle[1:]) for handle in [*handles, ctx.stores.history.find(Where(), 1)[0].handle]]
 
     before = numbers()
     for _ in range(2):
@@ -164,7 +164,7 @@ def test_a_running_server_follows_to_the_new_file_and_the_log_goes_with_the_old(
     wire.sh("echo only in the log")
     sql(path("sources.db"), "UPDATE blocks SET data = zeroblob(50) WHERE source = 1")
     assert b"sources.db was damaged" in cli("get", "r1").stderr
-    assert quarantine.beside(quarantine.listed(path("sources.db").parent)[0], "-wal").stat().st_size
+    assert quarantine.beside(quarantine.files(path("sources.db").parent)[0], "-wal").stat().st_size
     text = wire.sh("echo after")
     assert text.startswith("r2001 exit 0") and "sources.db was damaged" in text
     assert b"after" in cli("get", "r2001").stdout and "damaged" not in wire.sh("true")
@@ -183,7 +183,7 @@ def test_many_who_find_the_damage_at_once_set_it_aside_once():
 
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(run, range(8))) == [f"r{2001 + n}" for n in range(8)]
-    assert len(quarantine.listed(path("sources.db").parent)) == 1
+    assert len(quarantine.files(path("sources.db").parent)) == 1
 
 
 def test_a_hook_sets_a_damaged_file_aside_and_the_next_session_is_told():
@@ -206,7 +206,7 @@ def test_memories_come_back_under_their_handles(how, least):
     damage("memory.db", how)
     said = fix()
     with session() as ctx:
-        notes = ctx.workspace.memory.find(Where())
+        notes = ctx.stores.memory.find(Where())
         assert len(notes) >= least and all(note.text.startswith(f"Lesson{note.id} ") for note in notes)
         assert f"recovered {len(notes)} memories" in said and ("Nothing is lost" in said) == (how == "header")
         assert "m7 " in ctx.search_memory(query="Lesson7")
@@ -248,7 +248,7 @@ def test_a_team_store_is_never_set_aside(how):
     content = damage("memory.db", how)
     done = cli("serve", "--http", "--port", "0")
     assert done.returncode == 1 and b"memory.db is damaged" in done.stderr
-    assert path("memory.db").read_bytes() == content and quarantine.listed(home()) == []
+    assert path("memory.db").read_bytes() == content and quarantine.files(home()) == []
 
 
 @pytest.mark.parametrize(("how", "with_token"), [("header", 200), ("all", 401)])
@@ -270,7 +270,7 @@ def test_authentication_stays_on_when_a_local_server_sets_the_tokens_aside(how, 
         assert statuses() == [401, with_token, 200]
 
 
-@pytest.mark.parametrize(("then", "is_required"), [(fix, False), (lambda: quarantine.listed(home())[0].unlink(), True)])
+@pytest.mark.parametrize(("then", "is_required"), [(fix, False), (lambda: quarantine.files(home())[0].unlink(), True)])
 def test_authentication_is_off_after_damage_only_on_proof_that_it_was_off(then, is_required):
     with session() as ctx:
         ctx.save_memory(summary="One")
@@ -279,7 +279,7 @@ def test_authentication_is_off_after_damage_only_on_proof_that_it_was_off(then, 
         ctx.error("save_memory", summary="Two")
         ctx.save_memory(summary="Two")
         then()
-        assert bool(ctx.workspace.memory.mark("has tokens")) == is_required
+        assert bool(ctx.stores.memory.mark("has tokens")) == is_required
 
 
 @pytest.mark.parametrize(
@@ -301,7 +301,7 @@ def test_one_bad_row_costs_no_other_and_can_be_purged(ctx, change):
     assert ctx.get(handle="r2").endswith("\n1 narwhal")
     assert "narwhal" in ctx.search(queries="narwhal")
     assert ctx.purge(confirm=True).startswith("Purged 2 sources")
-    assert quarantine.listed(path("sources.db").parent) == []
+    assert quarantine.files(path("sources.db").parent) == []
 
 
 def test_an_unknown_format_reads_as_plain_text_and_is_not_copied_back():

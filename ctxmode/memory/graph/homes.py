@@ -17,7 +17,7 @@ from ctxmode.memory.graph import jsonl
 from ctxmode.memory.graph.finding import Finder
 from ctxmode.memory.graph.model import Entity, Graph, Relation, entity_from, relation_from
 from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
-from ctxmode.memory.store import Edit, Store
+from ctxmode.memory.store import ItemWriter, Store
 from ctxmode.text.measure import clip
 
 Result = TypeVar("Result")
@@ -142,23 +142,23 @@ class InStore:
         return self._current(self._store), ""
 
     def change(self, change: Change[Result]) -> tuple[Result, str]:
-        with self._store.edit(self._mark) as edit:
-            old = self._current(edit)
+        with self._store.write(self._mark) as writer:
+            old = self._current(writer)
             graph, result = change(old)
             parts: list[Entity | Relation] = [*graph.entities, *graph.relations]
             gone = {part.origin for part in (*old.entities, *old.relations)} - {part.origin for part in parts}  # type: ignore[attr-defined]
-            edit.remove(self._where._replace(ids=gone))
+            writer.remove(self._where._replace(ids=gone))
             unchanged = set(old.entities)
             saved = Graph(
-                [one if one in unchanged else entity_from(*self._save(edit, one)) for one in graph.entities],
-                [one if one.origin else relation_from(*self._save(edit, one)) for one in graph.relations],
+                [one if one in unchanged else entity_from(*self._save(writer, one)) for one in graph.entities],
+                [one if one.origin else relation_from(*self._save(writer, one)) for one in graph.relations],
             )
-            edit.set_mark(self._mark, revision := new_uid())
-            version = (edit.mark(EVERY_GRAPH), revision)
+            writer.set_mark(self._mark, revision := new_uid())
+            version = (writer.mark(EVERY_GRAPH), revision)
         self._held = (version, saved)
         return result, ""
 
-    def _current(self, source: Store | Edit) -> Graph:
+    def _current(self, source: Store | ItemWriter) -> Graph:
         version, held = (source.mark(EVERY_GRAPH), source.mark(self._mark)), self._held
         if held[0] != version:
             items = source.find(self._where, order="added")
@@ -173,14 +173,14 @@ class InStore:
             self._held = held = (version, Graph(entities, relations))
         return held[1]
 
-    def _save(self, edit: Edit, part: Entity | Relation) -> tuple[dict[str, object], int, str]:
+    def _save(self, writer: ItemWriter, part: Entity | Relation) -> tuple[dict[str, object], int, str]:
         if isinstance(part, Entity):
             item = Item(ENTITY, "\n".join([f"{part.name} ({part.type})", *part.observations]), part.json(), self._space)
         else:
             item = Item(RELATION, f"{part.start} {part.type} {part.end}", part.json(), self._space)
         if part.origin:
-            edit.update(item._replace(id=part.origin))
+            writer.update(item._replace(id=part.origin))
             return dict(item.data), part.origin, part.author
-        added = edit.add(item)
+        added = writer.add(item)
         assert added
         return dict(added.data), added.id, part.author

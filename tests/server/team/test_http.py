@@ -89,7 +89,7 @@ def test_the_first_token_closes_every_route_but_two_and_revoking_it_opens_none(c
         }.items():
             assert server.client.get(server.url + path).status_code == status
         assert "Mine" not in server.caller(secret)("read_graph")
-        assert "operator" not in server.caller(secret, ctx.workspace.notes.space)("search_memory", query="note")
+        assert "operator" not in server.caller(secret, ctx.stores.notes.space)("search_memory", query="note")
         assert not any(secret[5:].encode() in file.read_bytes() for file in home().glob("memory.db*"))
         assert cli("token", "revoke", cli("token", "list").stdout.split()[0].decode()).returncode == 0
         assert server.post("tools/list", {}, secret).status_code == server.post("tools/list", {}).status_code == 401

@@ -47,9 +47,9 @@ def test_a_rare_word_is_found_among_common_ones_and_limits_of_size_work(postgres
     monkeypatch.setattr(store_module, "COMMON", 5)
     where = Where([NOTE], "r", "")
     with closing(open_store(postgres.database(), {})) as store:
-        with store.edit() as edit:
+        with store.write() as writer:
             for text in [*["build error"] * 20, *["test slow"] * 20, "build error zebra", "build slow"]:
-                edit.add(Item(NOTE, text, space="r"))
+                writer.add(Item(NOTE, text, space="r"))
         assert store.search(['"error"', '"zebra"'], where, 3)[0][0].text == "build error zebra"
         assert store.search(['"build"', '"slow"'], where, 3)[0][0].text == "build slow"
         assert len(store.beyond(where, 30)) == 40

@@ -4,6 +4,7 @@ import uuid
 from contextlib import closing
 
 from ctxmode.base.project import home
+from ctxmode.db import database
 
 
 def test_a_user_gets_only_their_own_memories_one_a_line(ctx):
