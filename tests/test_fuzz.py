@@ -16,6 +16,7 @@ from ctxmode.db.salvage import DamagedFile
 from ctxmode.digest.choose import digest
 from ctxmode.digest.model import DigestRequest
 from ctxmode.formats.kinds import TextKind
+from ctxmode.formats.table import choose_reader
 from ctxmode.hooks.events import respond
 from ctxmode.hosts import shell
 from ctxmode.hosts.payloads import parse
@@ -115,7 +116,7 @@ def test_any_bytes_have_a_digest_that_fits():
         request = DigestRequest(
             rng.choice([0, 200, 4000]), rng.choice([None, True, False]), rng.choice(["", text(rng)[:40]]), name=name
         )
-        rows = digest(passages(split(rng, data(rng))), request).rows
+        rows = digest(passages(split(rng, data(rng))), request, choose_reader).rows
         assert sum(len(row.encode()) + 1 for row in rows) <= request.budget_bytes
 
     fuzz(case)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -113,6 +113,27 @@ class Chats:
                 writer.set_mark(f"chat:{session}", None)
             else:
                 writer.drop_marks("chat:", time.time())
+        self.store.scrub()
+
+    def sessions(self) -> list[str]:
+        """Return the id of every chat that has a saved state."""
+        return list(self.store.marks("chat:"))
+
+    def expire_states(self, before: float) -> None:
+        """Drop the state of chats that have been silent since this time."""
+        with self.store.write() as writer:
+            writer.drop_marks("chat:", before)
+
+    def forget_quotes(self, session: str) -> None:
+        """Drop the parts of a chat's state that may quote its events."""
+        with self.open(session) as chat:
+            chat.state = {key: value for key, value in chat.state.items() if key not in ("plan", "owed")}
+
+    def forget_runs(self, handles: Collection[str], checkout: str) -> None:
+        """Remove the events of these stored runs. All worktrees share the history, and each has its own r1."""
+        with self.store.write() as writer:
+            runs = [run for run in writer.find(Where([RUN])) if run.data.get("checkout") == checkout]
+            writer.remove(Where(ids=[run.id for run in runs if run.data.get("output") in handles]))
         self.store.scrub()
 
     def claim(self, session: str, tool: str, arguments: Mapping[str, Any]) -> None:

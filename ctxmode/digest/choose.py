@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 
 from ctxmode.digest import failures, intent, service
@@ -24,8 +23,6 @@ from ctxmode.digest.sheet import Sheet
 from ctxmode.digest.signals import Role
 from ctxmode.digest.steps import failing_steps
 from ctxmode.digest.survey import Survey
-from ctxmode.formats import data, diffs, listings, outlines
-from ctxmode.formats.kinds import TextKind, text_kind_of
 from ctxmode.text.lines import Passage, blanked
 from ctxmode.text.measure import count
 from ctxmode.text.words import matcher
@@ -36,16 +33,18 @@ STDERR_LINES = 6
 BESIDE_INTENT = 0.07
 
 Reader = Callable[[Iterable[Passage]], Draft | None]
+ChooseReader = Callable[[list[str], DigestRequest, bool], Reader | None]
+"""Gets the first lines, the request, and whether the source is a service's log."""
 
 
-def digest(source: Iterable[Passage], request: DigestRequest) -> Digest:
+def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: ChooseReader) -> Digest:
     rest = iter(source)
     start = list(islice(rest, 2))
     prefix = ci_prefix(start[0].text) if start else None
     lines = (line for passage in _stdout(start, request) for line in lines_of(passage, prefix))
     sample = [line.text for line in islice(lines, SAMPLE_LINES)]
     is_log = service.is_service_log(sample)
-    reader = _reader(sample, request, is_log) if sample and not prefix else None
+    reader = choose_reader(sample, request, is_log) if sample and not prefix else None
     wanted = intent.stems(request.intent)
     literals = [max(pattern.lower().split("*"), key=len) for pattern in request.keep]
     survey = Survey(prefix, [*wanted, *filter(None, literals)], long_tail=not is_log and not reader)
@@ -74,9 +73,9 @@ def digest(source: Iterable[Passage], request: DigestRequest) -> Digest:
     return Digest(*fit(rows, request.budget_bytes, fill=not draft.understood and not found), draft.failures)
 
 
-def failures_in(source: Iterable[Passage], request: DigestRequest) -> Sequence[Failure]:
+def failures_in(source: Iterable[Passage], request: DigestRequest, choose_reader: ChooseReader) -> Sequence[Failure]:
     """For output that is shown whole, and so needs no digest."""
-    return digest(source, replace(request, budget_bytes=0)).failures
+    return digest(source, replace(request, budget_bytes=0), choose_reader).failures
 
 
 def habits(source: Iterable[Passage]) -> frozenset[str]:
@@ -87,32 +86,6 @@ def habits(source: Iterable[Passage]) -> frozenset[str]:
     deque(survey.watch(chain(start, rest)), 0)
     sheet = Sheet(survey.lines())
     return frozenset(failures.habit(sheet, index) for index in range(len(sheet)))
-
-
-def _reader(sample: list[str], request: DigestRequest, is_log: bool) -> Reader | None:
-    """The reader for a format with a structure of its own. A new format is one more case here."""
-    if data.is_json_lines(sample):
-        return None if is_log else data.read_json_lines
-    if data.is_json(sample):
-        return data.read_json
-    if diffs.is_diff(sample):
-        return diffs.read
-    if outlines.is_commit_log(sample):
-        return outlines.read_commit_log
-    if layout := data.csv_layout(sample, request.name):
-        return partial(data.read_csv, delimiter=layout[0], width=layout[1])
-    if is_log:
-        return None
-    if listings.is_listing(sample):
-        return listings.read_listing
-    if request.failed:
-        return None
-    if listings.is_search(sample):
-        return listings.read_search
-    kind = text_kind_of(request.name)
-    if kind is not TextKind.MARKDOWN and (outlines.is_source_name(request.name) or outlines.is_source(sample)):
-        return outlines.read_source
-    return outlines.read_prose if kind is TextKind.MARKDOWN or outlines.is_prose(sample) else None
 
 
 def _with_failures(draft: Draft | None, sheet: Sheet, request: DigestRequest, is_log: bool) -> Draft:

@@ -6,14 +6,18 @@ from itertools import dropwhile
 from pathlib import Path
 
 from ctxmode.chats.chat import UNKNOWN
-from ctxmode.hosts.payloads import CODEX, Event
+from ctxmode.hosts.payloads import CODEX, GEMINI, Event
 from ctxmode.hosts.replies import Response, can_replace
 from ctxmode.hosts.tooluse import ASK, EDIT, OURS, PLAN, SHELL, ToolUse
 from ctxmode.pipeline.stores import Stores
+from ctxmode.text.patterns import lazy
 
 LARGE_BYTES = 10_000
 FIX_BYTES = 500
 MAX_WORDS_CHECKED = 60
+# More would outlast the hook's timeout. The host's own preview and file then stand.
+MAX_SPILL_BYTES = 100_000_000
+_READS_A_FILE = lazy(r"(?:read|get|view|open)_?(?:\w+_)?(?:files?(?:_contents?|_text\w*)?|diff)$|diff", re.I)
 _SHOWS_FILES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc".split())
 _SHOWS_DIFFS = frozenset("diff colordiff delta difft".split())
 
@@ -105,14 +109,14 @@ def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
 
 
 def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: bool = False) -> None:
-    from ctxmode.privacy.exclusions import is_excluded, located
+    from ctxmode.privacy.exclusions import exclusion, located
 
     base = stores.project.base
     paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < 1000]
     if by_shell:  # A redirection also writes logs and devices.
         paths = [path for path in paths if path.is_relative_to(base) and path.suffix not in (".log", ".out", "")]
         paths = [path for path in paths if os.path.isfile(path)]
-    if paths := [path for path in paths if not is_excluded(path, base)]:
+    if paths := [path for path in paths if not exclusion(path, base)]:
         with stores.chats.open(event.session) as chat:
             for path in paths:
                 chat.edited((path.relative_to(base) if path.is_relative_to(base) else path).as_posix())
@@ -124,9 +128,24 @@ def _is_replaced(stores: Stores, event: Event, tool: ToolUse) -> bool:
 
 
 def _replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, str]:
-    from ctxmode.pipeline.host_results import replacement
+    from ctxmode.pipeline.host_results import reduce_result
 
-    return replacement(stores, event, tool)
+    is_exact = tool.kind != SHELL and (_READS_A_FILE.search(tool.name) or tool.output.startswith("diff --git "))
+    if is_exact or (tool.spill and Path(tool.spill).stat().st_size > MAX_SPILL_BYTES):
+        return Response(), ""
+    text, handle, account = reduce_result(stores, event, tool)
+    account()
+    return Response(replacement=text, replacement_file=_for_gemini(event, handle, text)), handle
+
+
+def _for_gemini(event: Event, handle: str, text: str) -> str:
+    """Gemini shows a hook's own text as an error, but can read a file of its temporary folder in a tool's place."""
+    chats = Path(event.transcript).parent
+    if event.host != GEMINI or chats.name != "chats" or not chats.is_dir():
+        return ""
+    file = chats.parent / f"ctxmode-{handle}.txt"
+    file.write_text(text, encoding="utf-8")
+    return str(file)
 
 
 def _is_to_edit_from(tool: ToolUse) -> bool:

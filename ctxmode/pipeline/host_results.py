@@ -1,16 +1,15 @@
 """Storing a large result of one of the host's tools, and writing its digest."""
 
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ctxmode.base.errors import StoreError
 from ctxmode.formats.kinds import TextKind
-from ctxmode.hosts.payloads import GEMINI, Event
-from ctxmode.hosts.replies import Response
+from ctxmode.hosts.payloads import Event
 from ctxmode.hosts.tooluse import FETCH, SHELL, ToolUse, text_in
 from ctxmode.pipeline.present import note_fixes, summarise
 from ctxmode.pipeline.stores import Stores
@@ -21,9 +20,6 @@ from ctxmode.stats.ledger import Usage
 from ctxmode.text.measure import size
 
 BUDGET_BYTES = 4096
-# More would outlast the hook's timeout. The host's own preview and file then stand.
-MAX_SPILL_BYTES = 100_000_000
-_READS_A_FILE = re.compile(r"(?:read|get|view|open)_?(?:\w+_)?(?:files?(?:_contents?|_text\w*)?|diff)$|diff", re.I)
 
 
 class _Quietly(NamedTuple):
@@ -33,11 +29,17 @@ class _Quietly(NamedTuple):
         """A hook has nobody to tell."""
 
 
-def replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, str]:
-    """With the handle of what was stored. Both are empty if the result must stay as it is."""
-    is_exact = tool.kind != SHELL and (_READS_A_FILE.search(tool.name) or tool.output.startswith("diff --git "))
-    if is_exact or (tool.spill and Path(tool.spill).stat().st_size > MAX_SPILL_BYTES):
-        return Response(), ""
+class Reduced(NamedTuple):
+    """The digest of a result of one of the host's tools."""
+
+    text: str
+    handle: str
+    account: Callable[[], None]
+    """Enters the saving in the ledger. Call it only once the host has been given `text`."""
+
+
+def reduce_result(stores: Stores, event: Event, tool: ToolUse) -> Reduced:
+    """Store the result, and return its digest."""
     sources = stores.sources
     if tool.kind == SHELL:
         facts = {"language": "shell", "cwd": sources.masked(event.cwd), "by_host": True}
@@ -55,8 +57,7 @@ def replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, 
         source = sources.get(source.handle)
     intent = tool.input.get("prompt") or tool.input.get("query") if tool.kind == FETCH else ""
     text = summarise(_Quietly(stores), source, BUDGET_BYTES, intent if isinstance(intent, str) else "")
-    _count(stores, event, tool, source, text)
-    return Response(replacement=text, replacement_file=_for_gemini(event, source.handle, text)), source.handle
+    return Reduced(text, source.handle, partial(_count, stores, event, tool, source, text))
 
 
 def _count(stores: Stores, event: Event, tool: ToolUse, source: Source, text: str) -> None:
@@ -89,13 +90,3 @@ def _content(tool: ToolUse) -> Iterable[bytes]:
         if isinstance(blocks, list) and all(isinstance(block, dict) and "text" in block for block in blocks):
             return [text_in(blocks).encode(errors="replace")]
     return read_file(Path(tool.spill))
-
-
-def _for_gemini(event: Event, handle: str, text: str) -> str:
-    """Gemini shows a hook's own text as an error, but can read a file of its temporary folder in a tool's place."""
-    chats = Path(event.transcript).parent
-    if event.host != GEMINI or chats.name != "chats" or not chats.is_dir():
-        return ""
-    file = chats.parent / f"ctxmode-{handle}.txt"
-    file.write_text(text, encoding="utf-8")
-    return str(file)

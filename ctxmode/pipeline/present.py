@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from ctxmode.base.errors import StoreError
 from ctxmode.digest.choose import digest, failures_in
 from ctxmode.digest.model import DigestRequest
+from ctxmode.formats.table import choose_reader
 from ctxmode.memory.notes import fix_line
 from ctxmode.memory.signature import SAMPLED_BYTES, names_an_error
 from ctxmode.pipeline.compare import EarlierRuns
@@ -123,7 +124,7 @@ def _content(call: Reader, source: Source, budget: int, intent: str, label: str)
     request = _request(workspace, source, intent)
     history = EarlierRuns(workspace, source)
     if whole := verbatim(workspace, source, budget, label):
-        found = failures_in(workspace.sources.passages(source), request) if request.failed else ()
+        found = failures_in(workspace.sources.passages(source), request, choose_reader) if request.failed else ()
         changes = history.changes(found, min(budget // 5, budget - size(whole) - size(" · ")))
         top, newline, body = whole.partition("\n")
         return f"{top} · {changes}{newline}{body}" if changes else whole  # Below, it would read as output.
@@ -133,7 +134,7 @@ def _content(call: Reader, source: Source, budget: int, intent: str, label: str)
     request = replace(
         request, budget_bytes=room - size(top) - reserved, usual=history.usual() if request.failed else ()
     )
-    result = digest(_text_of(call, source, request), request)
+    result = digest(_text_of(call, source, request), request, choose_reader)
     text = "\n".join([top, *result.rows])
     changes = history.changes(result.failures, min(budget // 5, room - size(text) - 1))
     return "\n".join(filter(None, [text, changes, _footer(source, result.lines_shown)]))

@@ -79,7 +79,7 @@ class Stores:
         uids, notes = self.history.uids(Where(session=session)), self.saved_notes
         copies = [*self.memory.uids(Where([MESSAGE], uids=uids.values()))] if notes else []
         # A fallback note quotes its chat. One that the user imported has no history here.
-        chats = {chat for chat in self.history.marks("chat:") if session in (None, chat)}
+        chats = {chat for chat in self.chats.sessions() if session in (None, chat)}
         copies += [
             note.id
             for note in (self.memory.find(notes.where) if notes else ())

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ctxmode.base.errors import CtxError
+from ctxmode.privacy.exclusions import exclusion
 from ctxmode.sources.files import stamp_of, store_files
 from ctxmode.sources.store import FILE, Source
-from ctxmode.sources.walk import exclusion
 from ctxmode.tools.tool import Call
 
 

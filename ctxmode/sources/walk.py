@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxmode.base.errors import BadInput
+from ctxmode.privacy.exclusions import exclusion
 from ctxmode.privacy.ignore import OWN_IGNORE_FILE, SECRET_FILE
 from ctxmode.text.decode import file_text
 
@@ -80,11 +81,6 @@ def walk(top: Path, repository: Path | None, project: Path, filters: Filters, ti
                 visited.add(real)
                 folders.append((path, depth + 1, rules, own_rules))
     return listing
-
-
-def exclusion(path: Path, project: Path) -> str:
-    """Why a file is never indexed, whatever is asked, or nothing."""
-    return _exclusion(path, path.is_dir(), _own_rules(path, project))
 
 
 def _exclusion(path: Path, is_folder: bool, rules: Rules) -> str:

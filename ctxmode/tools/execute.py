@@ -9,12 +9,12 @@ from pydantic import AfterValidator, Field, model_validator
 from ctxmode.base.errors import BadInput, Cancelled
 from ctxmode.pipeline.account import record
 from ctxmode.pipeline.present import facts_of, summarise
+from ctxmode.privacy.exclusions import exclusion
 from ctxmode.run.languages import LANGUAGES
 from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
 from ctxmode.sources.files import read_file, store_files
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import RUN
-from ctxmode.sources.walk import exclusion
 from ctxmode.text.decode import looks_binary
 from ctxmode.text.measure import byte_count
 from ctxmode.tools.tool import (

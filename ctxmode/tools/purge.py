@@ -6,7 +6,6 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import BadInput
 from ctxmode.base.project import home
-from ctxmode.memory import items
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import RUN, Source
 from ctxmode.stats.report import PAGE_NAME
@@ -62,14 +61,9 @@ def purge(call: Call, args: PurgeArguments) -> Reply:
 
 
 def _forget_run_events(call: Call, sources: list[Source]) -> None:
-    """The history quotes a run's command and first error. All worktrees share it, and each has its own r1."""
-    workspace = call.workspace
-    if runs := {(source.handle, workspace.checkout) for source in sources if source.kind == RUN}:
-        with workspace.history.write() as writer:
-            events = writer.find(items.Where([items.RUN]))
-            ids = [event.id for event in events if (event.data.get("output"), event.data.get("checkout")) in runs]
-            writer.remove(items.Where(ids=ids))
-        workspace.history.scrub()
+    """The history quotes a run's command and first error."""
+    if handles := {source.handle for source in sources if source.kind == RUN}:
+        call.workspace.chats.forget_runs(handles, call.workspace.checkout)
 
 
 def _choose(call: Call, name: str | None, session: str | None) -> list[Source]:
@@ -81,7 +75,7 @@ def _choose(call: Call, name: str | None, session: str | None) -> list[Source]:
             None,
             call.session,
             *workspace.ledger.sessions(),
-            *workspace.history.marks("chat:"),
+            *workspace.chats.sessions(),
         ):
             raise BadInput(f"No session {one_line(session or '', 60)}. ctx_stats with scope project lists them.")
         return chosen

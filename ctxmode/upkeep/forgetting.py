@@ -62,8 +62,7 @@ def forget(stores: Stores, items: Sequence[Item]) -> int:
         with closing(SqliteStore(file, {})) as history:
             events = history.find(Where(uids=uids))
             for session in {item.session for item in events}:
-                with Chats(history).open(session) as chat:  # Its state may quote them.
-                    chat.state = {key: value for key, value in chat.state.items() if key not in ("plan", "owed")}
+                Chats(history).forget_quotes(session)
             removed += _remove(history, [item.id for item in events])
     _forget_vectors()
     return removed
@@ -114,8 +113,7 @@ def _expire_saved(stores: Stores, limits: Mapping[str, float]) -> None:
 def _expire_records(folder: Path, limits: Mapping[str, float]) -> None:
     if (folder / "history.db").exists():
         with closing(SqliteStore(folder / "history.db", {})) as history:
-            with history.write() as writer:
-                writer.drop_marks("chat:", time.time() - (limits.get("history.days") or CHAT_STATE_DAYS) * DAY_S)
+            Chats(history).expire_states(time.time() - (limits.get("history.days") or CHAT_STATE_DAYS) * DAY_S)
             _remove(history, _expired(history, Where(), limits, "history"))
     if (folder / "stats.db").exists() and (limits.get("stats.days") or limits.get("stats.bytes")):
         ledger = Ledger(folder)

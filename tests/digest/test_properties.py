@@ -11,6 +11,7 @@ import pytest
 from ctxmode.digest import survey
 from ctxmode.digest.choose import digest
 from ctxmode.digest.model import DigestRequest
+from ctxmode.formats.table import choose_reader
 from ctxmode.text.decode import plain
 from ctxmode.text.lines import passages
 
@@ -68,7 +69,7 @@ def test_any_digest_fits_repeats_and_quotes_truly(seed, monkeypatch):
     )
 
     def run():
-        return digest(passages(data[at : at + 2048] for at in range(0, len(data), 2048)), request)
+        return digest(passages(data[at : at + 2048] for at in range(0, len(data), 2048)), request, choose_reader)
 
     result = run()
     assert result == run()
@@ -85,7 +86,8 @@ def test_any_digest_fits_repeats_and_quotes_truly(seed, monkeypatch):
 def test_a_digest_does_not_depend_on_the_hash_seed(write):
     write("log", b"\n".join(generate(random.Random(seed)) for seed in range(12)))
     code = "import sys; from ctxmode.digest.choose import *; from ctxmode.text.lines import passages\n"
-    code += "print(digest(passages(open('log', 'rb')), Request(4000, True)))"
+    code += "from ctxmode.formats.table import choose_reader\n"
+    code += "print(digest(passages(open('log', 'rb')), DigestRequest(4000, True), choose_reader))"
     outputs = {
         subprocess.check_output([sys.executable, "-X", "utf8", "-c", code], env={"PYTHONHASHSEED": s}) for s in "12"
     }
