@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from ctxmode.base.project import WORKSPACE_VARIABLES, find_project, home
+from ctxmode.session.call import Call
 from ctxmode.session.session import Workspace
 from ctxmode.tools.catalog import TOOLSETS, invoke
-from ctxmode.tools.tool import Call
 from ctxmode_sandbox import Runner, probe
 from support import Site, Wire, skip_unless_required
 

@@ -10,6 +10,8 @@ from ctxmode.base.errors import CtxError
 from ctxmode.cli.terminal import fail, workspace
 from ctxmode.formats.kinds import TextKind
 from ctxmode.pipeline.present import summarise
+from ctxmode.session.call import Call, Progress
+from ctxmode.session.reply import Reply, about
 from ctxmode.sources.files import read_stream, store_stream
 from ctxmode.sources.store import FILE
 from ctxmode.stats.ledger import Usage
@@ -17,7 +19,7 @@ from ctxmode.text.decode import decode
 from ctxmode.text.measure import byte_count
 from ctxmode.tools.execute import EXECUTE_FILE, FileArguments
 from ctxmode.tools.get import GET
-from ctxmode.tools.tool import DEFAULT_BUDGET, Call, Progress, Reply, about
+from ctxmode.tools.tool import DEFAULT_BUDGET
 
 NAME = "stdin"
 

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from ctxmode.base.project import home, make_folder
 from ctxmode.cli.terminal import fail, perform, say, workspace
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.stats import page, plain
 from ctxmode.stats.report import PAGE_NAME
 from ctxmode.text.decode import printable
 from ctxmode.tools.stats import STATS, StatsArguments, gather
-from ctxmode.tools.tool import MAX_BUDGET, Call, Reply
+from ctxmode.tools.tool import MAX_BUDGET
 
 
 def show(scope: str, as_json: bool) -> None:

@@ -16,12 +16,14 @@ import typer
 
 from ctxmode.base.errors import CtxError
 from ctxmode.base.project import chat_from_environment, find_project
-from ctxmode.pipeline.account import record
+from ctxmode.session.call import Call
+from ctxmode.session.counting import record
+from ctxmode.session.reply import Reply
 from ctxmode.session.session import Workspace
 from ctxmode.text.decode import printable
 from ctxmode.tools.catalog import invoke
 from ctxmode.tools.purge import PURGE
-from ctxmode.tools.tool import Call, Reply, Tool
+from ctxmode.tools.tool import Tool
 
 SESSION = "cli"
 BAR_AFTER_S = 0.4

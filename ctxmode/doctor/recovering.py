@@ -15,10 +15,10 @@ from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
 from ctxmode.memory.sqlite import HAS_TOKENS, UNSURE, SqliteStore
 from ctxmode.memory.store import ItemWriter, words_of
+from ctxmode.session.call import Call
 from ctxmode.session.session import Workspace
 from ctxmode.sources.store import RUN, SourceWriter, stored_text_kind
 from ctxmode.text.measure import clip, count
-from ctxmode.tools.tool import Call
 from ctxmode.upkeep.damage import check_stores, set_aside
 
 # SQLite writes a whole REAL as an integer.

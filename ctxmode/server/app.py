@@ -24,16 +24,18 @@ from ctxmode import __version__
 from ctxmode.base.errors import CtxError, StoreError
 from ctxmode.base.project import Project, chat_from_environment, find_project
 from ctxmode.base.settings import load_settings
-from ctxmode.pipeline.account import charge, instruction_block_bytes, record
 from ctxmode.pipeline.stores import Stores
 from ctxmode.server import prompts
 from ctxmode.server.resources import GRAPH_URI, Resources
+from ctxmode.session.call import Call
+from ctxmode.session.counting import charge, instruction_block_bytes, record
+from ctxmode.session.reply import Reply
 from ctxmode.session.session import Workspace
 from ctxmode.stats.ledger import Overhead
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import size
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
-from ctxmode.tools.tool import Call, Reply, Tool
+from ctxmode.tools.tool import Tool
 
 if TYPE_CHECKING:
     from ctxmode.session.team import Sync

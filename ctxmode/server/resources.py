@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from mcp import MCPError, types
 
+from ctxmode.session.call import Call
 from ctxmode.tools.memory import conversations, graph
-from ctxmode.tools.tool import Call
 
 GRAPH_URI = "memory://knowledge-graph"
 

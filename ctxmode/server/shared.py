@@ -18,9 +18,11 @@ from ctxmode.memory.remotes import normalised
 from ctxmode.memory.store import Store
 from ctxmode.server.app import App
 from ctxmode.server.gate import USER
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.session.session import Workspace
 from ctxmode.tools.catalog import invoke
-from ctxmode.tools.tool import Call, Reply, Tool
+from ctxmode.tools.tool import Tool
 
 GRAPHS_HELD = 64
 MAX_REPO_CHARS = 300

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ctxmode.base.errors import CtxError
 from ctxmode.privacy.exclusions import exclusion
+from ctxmode.session.call import Call
 from ctxmode.sources.files import stamp_of, store_files
 from ctxmode.sources.store import FILE, Source
-from ctxmode.tools.tool import Call
 
 
 def stale(sources: Iterable[Source]) -> list[Source]:

@@ -19,6 +19,8 @@ from ctxmode.run.environment import environment
 from ctxmode.run.job import CONTENT_VARIABLE, Job
 from ctxmode.run.languages import steps
 from ctxmode.run.merge import Merger
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.session.session import Workspace
 from ctxmode.sources.blocks import Packer
 from ctxmode.sources.files import read_file
@@ -26,7 +28,6 @@ from ctxmode.sources.held import HELD_BYTES, Held
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import RUN, Source, Totals
 from ctxmode.text.decode import char_boundary, decode, plain, printable
-from ctxmode.tools.tool import Call, Reply
 from ctxmode_sandbox import MEMORY, PROCESSES, STDERR, Command, Ending, StartFailed
 
 log = logging.getLogger(__name__)

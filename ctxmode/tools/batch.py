@@ -9,6 +9,8 @@ from ctxmode.base.errors import StoreError
 from ctxmode.db.terms import terms
 from ctxmode.pipeline.present import NOT_KEPT, fix_lines, headline, summarise, verbatim
 from ctxmode.search.index import Scope
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply, about
 from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
 from ctxmode.sources.held import HELD_BYTES
 from ctxmode.sources.status import Status
@@ -22,13 +24,10 @@ from ctxmode.tools.tool import (
     WIDE_BUDGET,
     Arguments,
     Budget,
-    Call,
     ListOf,
     Records,
-    Reply,
     Text,
     Tool,
-    about,
     argument,
     budget_argument,
 )

@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from ctxmode.base.errors import BadInput, CtxError
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.text.measure import clip, one_line, size
 from ctxmode.tools import batch, doctor, execute, fetch, get, index, purge, search, stats
 from ctxmode.tools.memory import conversations, graph, notes, users
-from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, Call, Reply, Tool
+from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, Tool
 
 log = logging.getLogger(__name__)
 

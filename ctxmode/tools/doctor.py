@@ -22,10 +22,12 @@ from ctxmode.db.fulltext import TOKENIZER
 from ctxmode.doctor.finding import Finding
 from ctxmode.doctor.server import Ask, converse
 from ctxmode.run.languages import LANGUAGES
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.session.running import Order, prepare
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import byte_count, count, one_line
-from ctxmode.tools.tool import Arguments, Call, Reply, Tool
+from ctxmode.tools.tool import Arguments, Tool
 from ctxmode.upkeep.damage import DERIVED, check_stores, set_aside
 from ctxmode_sandbox import StartFailed
 

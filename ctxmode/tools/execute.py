@@ -7,30 +7,19 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from ctxmode.base.errors import BadInput, Cancelled
-from ctxmode.pipeline.account import record
 from ctxmode.pipeline.present import facts_of, summarise
 from ctxmode.privacy.exclusions import exclusion
 from ctxmode.run.languages import LANGUAGES
+from ctxmode.session.call import Call, Progress
+from ctxmode.session.counting import record
+from ctxmode.session.reply import Reply, about
 from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
 from ctxmode.sources.files import read_file, store_files
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import RUN
 from ctxmode.text.decode import looks_binary
 from ctxmode.text.measure import byte_count
-from ctxmode.tools.tool import (
-    DEFAULT_BUDGET,
-    WIDE_BUDGET,
-    Arguments,
-    Budget,
-    Call,
-    Progress,
-    Reply,
-    Text,
-    Tool,
-    about,
-    argument,
-    budget_argument,
-)
+from ctxmode.tools.tool import DEFAULT_BUDGET, WIDE_BUDGET, Arguments, Budget, Text, Tool, argument, budget_argument
 
 STOP_WAIT_S = 10.0
 _OTHER_NAMES = {"bash": "shell", "sh": "shell", "js": "javascript", "ts": "typescript", "c#": "csharp"}

@@ -15,6 +15,8 @@ from ctxmode.formats.kinds import TextKind
 from ctxmode.formats.markdown import Heading, headings_in, sections_named
 from ctxmode.pipeline.present import facts_of, headline, summarise, verbatim
 from ctxmode.search.index import Scope
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.sources.files import store_stream
 from ctxmode.sources.store import PAGE, Source
 from ctxmode.text.decode import printable
@@ -27,10 +29,8 @@ from ctxmode.tools.tool import (
     WIDE_BUDGET,
     Arguments,
     Budget,
-    Call,
     ListOf,
     Records,
-    Reply,
     Text,
     Tool,
     argument,

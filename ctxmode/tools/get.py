@@ -8,6 +8,8 @@ from ctxmode.formats.kinds import TextKind
 from ctxmode.formats.markdown import headings_in, sections_named
 from ctxmode.pipeline.present import facts_of, fix_lines, headline, summarise
 from ctxmode.pipeline.remembered import by_handle, top_line
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.sources.status import Status
 from ctxmode.sources.store import RUN, Source
 from ctxmode.text import ranges
@@ -15,7 +17,7 @@ from ctxmode.text.decode import plain
 from ctxmode.text.lines import Passage, blanked, numbered
 from ctxmode.text.measure import CUT, byte_count, clip, count, head, one_line, size, span
 from ctxmode.text.ranges import Range
-from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, Call, Reply, Text, Tool, argument, budget_argument
+from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, Text, Tool, argument, budget_argument
 
 MAX_CONTEXT_BYTES = 240
 

@@ -12,12 +12,14 @@ from ctxmode.base.project import repository_around
 from ctxmode.formats.kinds import TextKind, text_kind_of
 from ctxmode.pipeline.present import facts_of, headline
 from ctxmode.privacy.exclusions import exclusion
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.sources.files import Intake, store_files, store_stream
 from ctxmode.sources.store import FILE, Source
 from ctxmode.sources.walk import Filters, walk
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import byte_count, clip, count, one_line
-from ctxmode.tools.tool import Arguments, Call, ListOf, Reply, Tool, argument
+from ctxmode.tools.tool import Arguments, ListOf, Tool, argument
 
 DEFAULT_MAX_FILES = 50_000
 

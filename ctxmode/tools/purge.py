@@ -6,11 +6,13 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import BadInput
 from ctxmode.base.project import home
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.sources.status import State, Status
 from ctxmode.sources.store import RUN, Source
 from ctxmode.stats.report import PAGE_NAME
 from ctxmode.text.measure import byte_count, clip, count, one_line
-from ctxmode.tools.tool import Arguments, Call, Reply, Text, Tool, argument
+from ctxmode.tools.tool import Arguments, Text, Tool, argument
 
 
 class PurgeArguments(Arguments):

@@ -14,22 +14,13 @@ from ctxmode.search.chunk import STEP
 from ctxmode.search.index import Scope
 from ctxmode.search.ranking import Results, search
 from ctxmode.search.snippet import Hit, Unit, joined
+from ctxmode.session.call import Call
 from ctxmode.session.freshness import refresh, stale
+from ctxmode.session.reply import Reply
 from ctxmode.sources.store import PAGE
 from ctxmode.text.measure import byte_count, clip, count, one_line, size, span
 from ctxmode.text.words import words
-from ctxmode.tools.tool import (
-    WIDE_BUDGET,
-    Arguments,
-    Budget,
-    Call,
-    ListOf,
-    Reply,
-    Text,
-    Tool,
-    argument,
-    budget_argument,
-)
+from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, ListOf, Text, Tool, argument, budget_argument
 
 DEFAULT_LIMIT = 8
 # Past this, more snippets seldom add an answer, so the rest of the default budget is left unspent.

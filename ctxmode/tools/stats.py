@@ -5,11 +5,13 @@ from typing import Literal
 
 from ctxmode.base.errors import StoreError
 from ctxmode.base.project import home
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.stats import plain
 from ctxmode.stats.ledger import FILE_NAME, Ledger
 from ctxmode.stats.report import LATEST_CALLS, Report, empty
 from ctxmode.text.decode import printable
-from ctxmode.tools.tool import Arguments, Call, Reply, Tool, argument
+from ctxmode.tools.tool import Arguments, Tool, argument
 
 
 class StatsArguments(Arguments):

@@ -2,20 +2,17 @@
 
 import json
 import re
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ctxmode.base.errors import BadInput, Cancelled
-from ctxmode.memory.access import Access
-from ctxmode.pipeline.present import facts_of
-from ctxmode.session.session import Workspace
-from ctxmode.sources.store import Source
+from ctxmode.base.errors import BadInput
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.text.measure import one_line
 
 DEFAULT_BUDGET = 4096
@@ -73,72 +70,6 @@ class Arguments(BaseModel):
 
 class SnakeArguments(Arguments, alias_generator=None):
     """For a tool that keeps another server's names."""
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    text: str
-    data: Mapping[str, Any] = field(default_factory=dict)
-    """The same facts for `--json`. Never sent over MCP."""
-    is_error: bool = False
-    handle: str = ""
-    processed: Sequence[int] = ()
-    """Bytes of text read on the model's behalf: one number for each call that the host would have needed."""
-    binary: int = 0
-    passed_in: int = 0
-    """Bytes that the model itself sent. They are processed, but were in its context already."""
-    structured: Mapping[str, Any] | None = None
-    """Sent beside the text, for programs that were written for another server."""
-    is_final: bool = False
-    """The text is JSON that is masked already, and that a cut would break. So is any with `structured`."""
-    aside: str = ""
-    """A second text, which would spoil the first."""
-    sources: Sequence[Source] = ()
-    """What the text shows or digests, in place of a command or a read of the host's own."""
-
-
-@dataclass(frozen=True, slots=True)
-class Progress:
-    message: str
-    done: int = 0
-    total: int | None = None
-
-
-@dataclass
-class Call:
-    """One call in flight. The edge that made it reads `progress` and may set `cancelled`."""
-
-    workspace: Workspace
-    cancelled: threading.Event = field(default_factory=threading.Event)
-    progress: Progress = Progress("working")
-    chat: str | None = None
-    """The host's chat, where that is known."""
-
-    member: Access | None = None
-    """Set for a call that came over HTTP."""
-    client: str = ""
-    """The host's name in MCP's clientInfo."""
-
-    @property
-    def access(self) -> Access:
-        return self.member or self.workspace.access
-
-    @property
-    def session(self) -> str:
-        return self.chat or self.workspace.session
-
-    @property
-    def is_over(self) -> bool:
-        return self.cancelled.is_set() or self.workspace.closing.is_set()
-
-    def report(self, message: str, done: int = 0, total: int | None = None) -> None:
-        """Say how far the work is, and stop here if nobody wants it any more."""
-        self.progress = Progress(message, done, total)
-        self.check()
-
-    def check(self) -> None:
-        if self.is_over:
-            raise Cancelled("Cancelled. What was stored so far is kept.")
 
 
 A = TypeVar("A", bound=Arguments)
@@ -205,15 +136,3 @@ def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
     if "items" in schema:
         compact["items"] = _compact(schema["items"], definitions)
     return compact
-
-
-def about(text: str, *sources: Source) -> Reply:
-    """A reply for which these sources were read on the model's behalf."""
-    return Reply(
-        text,
-        facts_of(sources[0]) if len(sources) == 1 else {"sources": [facts_of(source) for source in sources]},
-        handle=sources[0].handle if sources else "",
-        processed=[0 if source.is_binary else source.size - source.binary_size for source in sources],
-        binary=sum(source.size if source.is_binary else source.binary_size for source in sources),
-        sources=sources,
-    )

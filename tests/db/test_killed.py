@@ -26,7 +26,7 @@ from pathlib import Path
 from ctxmode.base.project import find_project, home
 from ctxmode.db.database import Database
 from ctxmode.tools.catalog import TOOLSETS, find, invoke
-from ctxmode.tools.tool import Call
+from ctxmode.session.call import Call
 from ctxmode.session.session import Workspace
 
 def call(name, **arguments):

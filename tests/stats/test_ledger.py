@@ -7,10 +7,11 @@ import pytest
 
 from ctxmode.base.project import find_project
 from ctxmode.db.database import Database
-from ctxmode.pipeline.account import record
+from ctxmode.session.call import Call
+from ctxmode.session.counting import record
+from ctxmode.session.reply import Reply
 from ctxmode.stats import subjects
 from ctxmode.stats.ledger import MIGRATIONS, Overhead, Usage
-from ctxmode.tools.tool import Call, Reply
 from replay import Chat
 from support import service_log
 

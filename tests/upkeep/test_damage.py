@@ -15,8 +15,8 @@ from ctxmode.doctor.recovering import recover
 from ctxmode.hosts.trace import faults
 from ctxmode.memory.items import Where
 from ctxmode.memory.meaning import Meaning
+from ctxmode.session.call import Call
 from ctxmode.session.session import Workspace
-from ctxmode.tools.tool import Call
 from ctxmode.upkeep.damage import check_stores
 from replay import Chat
 from services import HttpServer

@@ -8,8 +8,10 @@ from pydantic import Field
 
 from ctxmode.memory.graph.model import Entity, Graph, Relation
 from ctxmode.memory.graph.pages import as_text, page
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.text.measure import size
-from ctxmode.tools.tool import Arguments, Budget, Call, ManyRecords, ManyTexts, Reply, Tool, argument, budget_argument
+from ctxmode.tools.tool import Arguments, Budget, ManyRecords, ManyTexts, Tool, argument, budget_argument
 
 DEFAULT_BUDGET = 50_000
 

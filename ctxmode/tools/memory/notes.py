@@ -8,14 +8,14 @@ from ctxmode.memory.recall import listing, ranked
 from ctxmode.memory.remote import remote_of
 from ctxmode.memory.signature import signatures
 from ctxmode.pipeline.remembered import top_line
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.text.measure import one_line, size
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     Arguments,
     Budget,
-    Call,
     ListOf,
-    Reply,
     SnakeArguments,
     Text,
     Tool,

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import StringConstraints
 
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.text.measure import count, leading, size
-from ctxmode.tools.tool import Arguments, Budget, Call, Reply, Tool, argument, budget_argument
+from ctxmode.tools.tool import Arguments, Budget, Tool, argument, budget_argument
 
 DEFAULT_BUDGET = 50_000
 # What one property of an Azure table holds, if every character takes two UTF-16 units.

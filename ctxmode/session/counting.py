@@ -8,12 +8,13 @@ from typing import Any
 from ctxmode.base.errors import StoreError
 from ctxmode.hosts.payloads import HOSTS as HOSTS_WITH_HOOKS
 from ctxmode.pipeline.stores import Stores
+from ctxmode.session.call import Call
+from ctxmode.session.reply import Reply
 from ctxmode.sources.store import RUN, Source
 from ctxmode.stats import subjects
 from ctxmode.stats.baseline import baseline_of, client_named
 from ctxmode.stats.ledger import Overhead, Usage
 from ctxmode.text.measure import size
-from ctxmode.tools.tool import Call, Reply
 
 log = logging.getLogger(__name__)
 
