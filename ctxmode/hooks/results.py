@@ -49,7 +49,7 @@ def after(stores: Stores, event: Event) -> Response:
 
 def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
     from ctxmode.hosts.shell import as_written
-    from ctxmode.privacy.exclusions import names_excluded
+    from ctxmode.privacy.exclusions import Exclusions
 
     if not tool.command:
         return Response()
@@ -63,7 +63,7 @@ def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
     loading = re.sub(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*", "true", tool.command)
     read = parts if loading == tool.command else as_written(loading)
     words = [word for part in read for word in (*part.words[1:], *part.reads)][:MAX_WORDS_CHECKED]
-    if names_excluded(words, event.cwd or stores.project.root, stores.project.base):
+    if Exclusions(stores.project.base).names_any(words, event.cwd or stores.project.root):
         return Response()
     response, handle = Response(), ""
     if _is_replaced(stores, event, tool) and not _is_to_edit_from(tool):
@@ -109,14 +109,14 @@ def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
 
 
 def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: bool = False) -> None:
-    from ctxmode.privacy.exclusions import exclusion, located
+    from ctxmode.privacy.exclusions import Exclusions, located
 
     base = stores.project.base
     paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < 1000]
     if by_shell:  # A redirection also writes logs and devices.
         paths = [path for path in paths if path.is_relative_to(base) and path.suffix not in (".log", ".out", "")]
         paths = [path for path in paths if os.path.isfile(path)]
-    if paths := [path for path in paths if not exclusion(path, base)]:
+    if paths := [path for path in paths if not Exclusions(base).reason(path)]:
         with stores.chats.open(event.session) as chat:
             for path in paths:
                 chat.edited((path.relative_to(base) if path.is_relative_to(base) else path).as_posix())

@@ -135,14 +135,14 @@ def _for_pages(stores: Stores, urls: list[str], query: str) -> Advice | None:
 def _for_file(stores: Stores, event: Event, name: str) -> Advice | None:
     if not is_bulk(name):
         return None
-    from ctxmode.privacy.exclusions import exclusion, located
+    from ctxmode.privacy.exclusions import Exclusions, located
 
     path, base = located(name, event.cwd or stores.project.root), stores.project.base
     size = os.path.getsize(path) if os.path.isfile(path) else 0  # noqa: PTH202 (never raises)
     is_hidden = any(
         path.match(pattern) or path.is_relative_to(base / pattern) for pattern in stores.settings.sandbox_hide
     )
-    if size < LARGE_FILE_BYTES or not path.is_relative_to(base) or is_hidden or exclusion(path, base):
+    if size < LARGE_FILE_BYTES or not path.is_relative_to(base) or is_hidden or Exclusions(base).reason(path):
         return None
     if _rules(stores).for_path(path):
         return None

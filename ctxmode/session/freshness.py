@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ctxmode.base.errors import CtxError
-from ctxmode.privacy.exclusions import exclusion
+from ctxmode.privacy.exclusions import Exclusions
 from ctxmode.session.call import Call
 from ctxmode.sources.files import stamp_of, store_files
 from ctxmode.sources.store import FILE, Source
@@ -29,6 +29,6 @@ def refresh(call: Call, sources: list[Source]) -> dict[int, int]:
 def _may_read(call: Call, origin: str) -> bool:
     try:
         path = call.workspace.resolve(origin)
-        return not exclusion(path, call.workspace.project.base)
+        return not Exclusions(call.workspace.project.base).reason(path)
     except CtxError:
         return False  # Deleted or forbidden: either way it leaves search.

@@ -1,31 +1,28 @@
-"""Choosing the files of a folder."""
+"""Choose the files of a folder that are to be indexed."""
 
 import os
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ctxmode.base.errors import BadInput
-from ctxmode.privacy.exclusions import exclusion
-from ctxmode.privacy.ignore import OWN_IGNORE_FILE, SECRET_FILE
-from ctxmode.text.decode import file_text
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from ctxmode.privacy.exclusions import Exclusions, folder_prefix, read_ignore_file
+from ctxmode.privacy.ignore import IgnoreFile, Patterns, is_ignored
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj"})
 INSTALLED = frozenset({"node_modules", "__pycache__"})
+# Each pair of braces multiplies the patterns.
 MAX_BRACES = 3
 
-Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
-"""Ignore files, outermost first, each with the folder that its patterns start from."""
+GitRules = tuple[IgnoreFile, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Filters:
+    """The caller's choice of files. The fields are those of ctx_index."""
+
     include: Sequence[str]
     exclude: Sequence[str]
     extensions: Sequence[str]
@@ -34,23 +31,26 @@ class Filters:
     respect_gitignore: bool
     follow_symlinks: bool
     forbidden: Callable[[Path], str]
-    """Why a path, with its links resolved, may not be read."""
+    """Returns why a path, with its links resolved, may not be read."""
 
 
 @dataclass
 class Listing:
+    """The files that were chosen, and those that were not."""
+
     files: list[Path] = field(default_factory=list)
     skipped: defaultdict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
     """Files and whole folders that were left out, by reason."""
 
 
 def walk(top: Path, repository: Path | None, project: Path, filters: Filters, tick: Callable[[], None]) -> Listing:
-    """Breadth first and in order of name, so that a limit on files drops the deepest."""
+    """List the files below `top`, breadth first and in order of name, so that a limit on files drops the deepest."""
     listing = Listing()
-    chooser = _Chooser(top, filters)
+    chooser = _Chooser(top, project, filters)
     visited = {top}
-    folders = [(top, 0, _inherited(top, repository) if filters.respect_gitignore else (), _own_rules(top, project))]
-    for folder, depth, rules, own_rules in folders:
+    waiting = deque([(top, 0, _inherited_rules(top, repository) if filters.respect_gitignore else ())])
+    while waiting:
+        folder, depth, rules = waiting.popleft()
         tick()
         try:
             with os.scandir(folder) as scan:
@@ -58,131 +58,103 @@ def walk(top: Path, repository: Path | None, project: Path, filters: Filters, ti
         except OSError as error:
             listing.skipped[f"unreadable ({error.strerror})"].append(folder)
             continue
-        if filters.respect_gitignore and any(entry.name == ".gitignore" for entry in entries):
-            rules += _load(folder, folder / ".gitignore")
-        if any(entry.name == OWN_IGNORE_FILE for entry in entries):
-            own_rules += _load(folder, folder / OWN_IGNORE_FILE)
+        if filters.respect_gitignore:
+            rules += _git_rules(folder / ".gitignore", folder)
         for entry in entries:
-            path = folder / entry.name
             if entry.name in VERSION_CONTROL:
                 continue
+            path = folder / entry.name
             is_folder = os.path.isdir(path) if entry.is_symlink() else entry.is_dir()
-            reason = chooser.objection(entry, is_folder, depth, rules) or _exclusion(path, is_folder, own_rules)
-            if not reason and filters.follow_symlinks and (target := Path(os.path.realpath(path))) != path:
-                reason = filters.forbidden(target) or exclusion(target, project)
-            if reason := reason or filters.forbidden(path):
+            if reason := chooser.objection(entry, is_folder, depth, rules) or chooser.refusal(path, is_folder):
                 listing.skipped[reason].append(path)
-            elif not is_folder:
-                full = len(listing.files) >= filters.max_files
-                (listing.skipped["over maxFiles"] if full else listing.files).append(path)
-            elif (real := path.resolve() if filters.follow_symlinks else path) in visited:
-                listing.skipped["already visited"].append(path)
+            elif is_folder:
+                real = path.resolve() if filters.follow_symlinks else path
+                if real in visited:
+                    listing.skipped["already visited"].append(path)
+                else:
+                    visited.add(real)
+                    waiting.append((path, depth + 1, rules))
+            elif len(listing.files) < filters.max_files:
+                listing.files.append(path)
             else:
-                visited.add(real)
-                folders.append((path, depth + 1, rules, own_rules))
+                listing.skipped["over maxFiles"].append(path)
     return listing
 
 
-def _exclusion(path: Path, is_folder: bool, rules: Rules) -> str:
-    if not is_folder and SECRET_FILE.fullmatch(path.name):
-        return "holds secrets"
-    return f"in {OWN_IGNORE_FILE}" if rules and _ignored(path.as_posix() + "/" * is_folder, rules) else ""
-
-
-def _own_rules(path: Path, project: Path) -> Rules:
-    folders = [folder for folder in reversed(path.parents) if folder.is_relative_to(project)]
-    return tuple(rule for folder in folders for rule in _load(folder, folder / OWN_IGNORE_FILE))
-
-
 class _Chooser:
-    def __init__(self, top: Path, filters: Filters) -> None:
-        self._top = _prefix(top)
+    """Judges each entry of a walk."""
+
+    def __init__(self, top: Path, project: Path, filters: Filters) -> None:
+        self._top = folder_prefix(top)
         self._filters = filters
+        self._exclusions = Exclusions(project)
         self._include = _patterns("include", filters.include)
         self._exclude = _patterns("exclude", filters.exclude)
-        self._extensions = tuple(
-            "." + name.lstrip("*.") for name in re.findall(r"[^,\s]+", ",".join(filters.extensions).lower())
-        )
+        endings = re.findall(r"[^,\s]+", ",".join(filters.extensions).lower())
+        self._extensions = tuple("." + ending.lstrip("*.") for ending in endings)
 
-    def objection(self, entry: os.DirEntry[str], is_folder: bool, depth: int, rules: Rules) -> str:
-        """Why the entry is left out, or nothing."""
+    def objection(self, entry: os.DirEntry[str], is_folder: bool, depth: int, rules: GitRules) -> str:
+        """Return why the caller does not want this entry, or an empty string."""
         filters = self._filters
-        full = entry.path.replace(os.sep, "/") + "/" * is_folder
+        full = entry.path.replace(os.sep, "/")
         relative = full.removeprefix(self._top)
-        if self._exclude.match_file(relative):
+        if self._exclude.verdict(relative, is_folder=is_folder):
             return "excluded"
-        if _ignored(full, rules):
+        if is_ignored(full, rules, is_folder=is_folder):
             return "in .gitignore"
         if entry.is_symlink() and not filters.follow_symlinks:
             return "symlink"
         if is_folder:
-            if filters.respect_gitignore and (entry.name in INSTALLED or os.path.lexists(f"{full}pyvenv.cfg")):
+            if filters.respect_gitignore and (entry.name in INSTALLED or os.path.lexists(f"{full}/pyvenv.cfg")):
                 return "installed packages"
             return "below maxDepth" if filters.max_depth is not None and depth >= filters.max_depth else ""
-        if filters.include and not self._include.match_file(relative):
+        if filters.include and not self._include.selects(relative):
             return "not in include"
         if self._extensions and not entry.name.lower().endswith(self._extensions):
             return "not in extensions"
         return ""
 
+    def refusal(self, path: Path, is_folder: bool) -> str:
+        """Return why this path, or what it links to, may not be indexed whoever asks, or an empty string."""
+        if reason := self._exclusions.reason(path, is_folder=is_folder):
+            return reason
+        target = Path(os.path.realpath(path)) if self._filters.follow_symlinks else path
+        if target != path and (reason := self._filters.forbidden(target) or self._exclusions.reason(target)):
+            return reason
+        return self._filters.forbidden(path)
 
-def _ignored(full: str, rules: Rules) -> bool:
-    """As in git, the innermost file that has an opinion decides."""
-    verdicts = (spec.check_file(full.removeprefix(prefix)).include for prefix, spec in reversed(rules))
-    return next((verdict for verdict in verdicts if verdict is not None), False)
 
-
-def _inherited(top: Path, repository: Path | None) -> Rules:
+def _inherited_rules(top: Path, repository: Path | None) -> GitRules:
+    """Return git's rules from above `top`. A folder that is asked for by name is wanted even if they ignore it."""
     if not repository:
         return ()
-    rules = _load(repository, repository / ".git/info/exclude")
-    for folder in reversed(top.parents):
-        if folder.is_relative_to(repository):
-            rules += _load(folder, folder / ".gitignore")
-    # A folder that is asked for by name is wanted, even if it is ignored.
-    return () if _ignored(_prefix(top), rules) and top != repository else rules
+    rules = _git_rules(repository / ".git/info/exclude", repository)
+    for folder in reversed([top, *top.parents]):
+        if folder != repository and folder.is_relative_to(repository):
+            rules += _git_rules(folder.parent / ".gitignore", folder.parent)
+            if is_ignored(folder.as_posix(), rules, is_folder=True):
+                return ()
+    return rules
 
 
-def _load(folder: Path, file: Path) -> Rules:
-    try:
-        text = file_text(file.read_bytes()) if file.is_file() else ""
-    except OSError as error:
+def _git_rules(file: Path, folder: Path) -> GitRules:
+    return read_ignore_file(file, folder, "Fix its permissions, or turn respectGitignore off.")
+
+
+def _patterns(argument: str, given: Iterable[str]) -> Patterns:
+    patterns = Patterns(line.removeprefix("./") for pattern in given for line in _expand_braces(pattern))
+    if patterns.malformed:
         raise BadInput(
-            f"Cannot read {file}: {error.strerror}. Fix its permissions, or turn respectGitignore off."
-        ) from error
-    lines = [line for line in text.split("\n") if _is_pattern(line)]
-    return ((_prefix(folder), _compiled(lines)),) if lines else ()
-
-
-def _compiled(lines: list[str]) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec  # A tenth of what the server would import at its start.
-
-    return GitIgnoreSpec.from_lines(lines)
-
-
-def _is_pattern(line: str) -> bool:
-    try:
-        _compiled([line])
-    except (ValueError, re.error):
-        return False  # Git treats a malformed pattern as one that matches nothing.
-    return bool(line)
-
-
-def _patterns(argument: str, patterns: Iterable[str]) -> "GitIgnoreSpec":
-    lines = [line.removeprefix("./") for pattern in patterns for line in _expand_braces(pattern)]
-    if bad := next((line for line in lines if line and not _is_pattern(line)), None):
-        raise BadInput(f'{argument}: "{bad}" is not a valid pattern. Write it as in .gitignore, such as src/**/*.py.')
-    return _compiled(lines)
+            f'{argument}: "{patterns.malformed[0]}" is not a valid pattern. '
+            "Write it as in .gitignore, such as src/**/*.py."
+        )
+    return patterns
 
 
 def _expand_braces(pattern: str) -> list[str]:
-    """`*.{js,ts}` is not .gitignore syntax, but it is how most people write it."""
+    """Turn `*.{js,ts}` into one pattern for each option. It is not git's syntax, but most people write it."""
     found = re.search(r"\{([^{}]*,[^{}]*)\}", pattern)
     if not found or pattern.count("{") > MAX_BRACES:
         return [pattern]
     options = (pattern[: found.start()] + option + pattern[found.end() :] for option in found[1].split(","))
     return [expanded for option in options for expanded in _expand_braces(option)]
-
-
-def _prefix(folder: Path) -> str:
-    return folder.as_posix().rstrip("/") + "/"

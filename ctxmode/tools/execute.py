@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ctxmode.base.errors import BadInput, Cancelled
 from ctxmode.pipeline.present import facts_of, summarise
-from ctxmode.privacy.exclusions import exclusion
+from ctxmode.privacy.exclusions import Exclusions
 from ctxmode.run.languages import LANGUAGES
 from ctxmode.session.call import Call, Progress
 from ctxmode.session.counting import record
@@ -153,7 +153,7 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
     if intake.unreadable:
         raise intake.unreadable[0][1]
     with workspace.sources.write() as writer:
-        if exclusion(path, workspace.project.base):
+        if Exclusions(workspace.project.base).reason(path):
             writer.retire([intake.stored[0].id])
         else:
             writer.label(workspace.display(path), intake.stored)

@@ -11,7 +11,7 @@ from ctxmode.base.errors import BadInput, Refused
 from ctxmode.base.project import repository_around
 from ctxmode.formats.kinds import TextKind, text_kind_of
 from ctxmode.pipeline.present import facts_of, headline
-from ctxmode.privacy.exclusions import exclusion
+from ctxmode.privacy.exclusions import Exclusions
 from ctxmode.session.call import Call
 from ctxmode.session.reply import Reply
 from ctxmode.sources.files import Intake, store_files, store_stream
@@ -55,7 +55,7 @@ def index(call: Call, args: IndexArguments) -> Reply:
     label = workspace.sources.masked(args.source or workspace.display(path))
     if path.is_dir():
         return _index_folder(call, path, label, args)
-    if reason := exclusion(path, workspace.project.base):
+    if reason := Exclusions(workspace.project.base).reason(path):
         raise Refused(f"{workspace.display(path)} is never indexed ({reason}). Read it with the host's own tool.")
     intake = _store(call, [path])
     if intake.unreadable:

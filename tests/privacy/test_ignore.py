@@ -1,20 +1,67 @@
 import random
+import subprocess
+from itertools import product
 
-from pathspec import GitIgnoreSpec
+import pytest
 
-from ctxmode.privacy.ignore import verdict
+from ctxmode.privacy.exclusions import Exclusions
+from ctxmode.privacy.ignore import Patterns
+from ctxmode.sources.walk import Filters, walk
+
+FOLDERS = ["a", "b1", "é x"]
+FILES = ["b", "a.log", "c.md", "#c", "[a]", "d "]
+NAMES = [*FOLDERS, "b", "*", "**", "*.log", "*.md", "b?", "[a-b]", "[!a]1", "[[:alpha:]]", "[]a]", "[b-a]", "*a*g", "\\#c", "\\[a]", "[a", "d\\ ", "b  ", "#c"]  # fmt: skip
 
 
-def test_the_hooks_reading_of_ignore_patterns_agrees_with_the_librarys():
+def random_pattern(rng):
+    path = "/".join(rng.choices(NAMES, k=rng.choice([1, 1, 1, 2, 2, 3])))
+    return rng.choice(["", "", "!"]) + rng.choice(["", "", "/"]) + path + rng.choice(["", "", "/"])
+
+
+def walked(project, respect_gitignore):
+    filters = Filters([], [], [], None, 1000, respect_gitignore, False, lambda _: "")
+    return {
+        path.relative_to(project).as_posix() for path in walk(project, project, project, filters, lambda: None).files
+    }
+
+
+def test_exclusions_and_the_walk_agree_with_git_check_ignore(project, write):
+    subprocess.run(["git", "init", "-q"], check=True)
+    files = {"/".join([*path, name]) for depth in range(3) for path in product(FOLDERS, repeat=depth) for name in FILES}
+    for name in files:
+        write(name, "text")
     rng = random.Random(1)
-    names, parts = ["a", "b", "a.log", "b1", "é x"], ["a", "b", "*", "*.log", "**", "b?", "[a-b]", "[!a]1", "é x"]
-    ignored = 0
-    for _ in range(3000):
-        pattern = rng.choice(["", "/"]) + "/".join(rng.sample(parts, rng.randint(1, 3))) + rng.choice(["", "/"])
-        path = "/".join(rng.choices(names, k=rng.randint(1, 4)))
-        expected = GitIgnoreSpec.from_lines([pattern]).match_file(path)
-        assert bool(verdict([pattern], path)) >= expected, (pattern, path)
-        assert bool(verdict([pattern], path)) == expected or {"*", "**"} & set(pattern.split("/")), (pattern, path)
-        ignored += expected
-    assert ignored > 100
-    assert verdict(["*.log", "!keep.log", "# keep.log"], "x/keep.log") is False
+    brought_back = 0
+    for _ in range(120):
+        rules = {folder: [random_pattern(rng) for _ in range(rng.randint(1, 6))] for folder in (".", "a")}
+        for folder, lines in rules.items():
+            write(f"{folder}/.gitignore", "\n".join(lines))
+        asked = subprocess.run(
+            ["git", "check-ignore", "-zv", "--stdin"], input="\0".join(files), capture_output=True, text=True
+        )
+        fields = asked.stdout.split("\0")
+        matched = dict(zip(fields[3::4], fields[2::4], strict=True))
+        ignored = {name for name, pattern in matched.items() if not pattern.startswith("!")}
+        brought_back += len(matched) - len(ignored)
+        assert files - walked(project, True) == ignored, rules
+        for folder in rules:
+            (project / folder / ".gitignore").rename(project / folder / ".ctxignore")
+        exclusions = Exclusions(project)
+        assert {name for name in files if exclusions.reason(project / name)} == ignored, rules
+        assert files - walked(project, False) == ignored, rules
+        for folder in rules:
+            (project / folder / ".ctxignore").unlink()
+    assert brought_back > 100
+
+
+@pytest.mark.parametrize(("rules", "name"), [("*.csv\n!data/", "data/a.csv"), ("private/\n!*.md", "private/a.md")])
+def test_a_negation_for_another_path_brings_no_file_back(ctx, write, rules, name):
+    write(".ctxignore", rules)
+    write(name, "payroll")
+    assert "is never indexed (in .ctxignore)" in ctx.error("index", path=name)
+    ctx.execute_file(path=name)
+    assert not ctx.reply("search", queries="payroll").data["hits"]
+
+
+def test_many_stars_do_not_make_matching_slow():
+    assert Patterns(["*a" * 40 + "*b"]).verdict("a" * 250, is_folder=False) is None
