@@ -13,8 +13,8 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from ctxmode.web.convert import convert
-from ctxmode.web.download import Download
+from ctxmode.formats.spec import Document
+from ctxmode.formats.table import convert
 
 MIN_NOISE_LETTERS = 12
 
@@ -24,7 +24,7 @@ def letters(text):
 
 
 def ctxmode(page):
-    return convert(Download("http://localhost/", "text/html", None, page, {})).text
+    return convert(Document(page, "http://localhost/", "text/html")).text
 
 
 def whole_body(page, selector="body"):

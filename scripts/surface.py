@@ -59,7 +59,7 @@ def lines():
     yield from commands("ctx", typer.main.get_command(app))
     yield from (f"setting {key}: {row.expects}" for key, row in SETTINGS.items())
     yield from (f"variable {name}" for name in variables())
-    unopened = SimpleNamespace(workspace=SimpleNamespace(settings=Settings()))
+    unopened = SimpleNamespace(session=SimpleNamespace(stores=SimpleNamespace(settings=Settings())))
     for route in Routes(list(TOOLSETS)[1:], unopened).app().routes:
         yield f"route {route.path} {' '.join(sorted(route.methods or ['ANY']))}"
 

@@ -8,8 +8,9 @@ import pytest
 
 from ctxmode.base.project import WORKSPACE_VARIABLES, find_project, home
 from ctxmode.session.call import Call
-from ctxmode.session.session import Workspace
-from ctxmode.tools.catalog import TOOLSETS, invoke
+from ctxmode.session.session import Session
+from ctxmode.tools.catalog import TOOLSETS
+from ctxmode.tools.dispatch import invoke
 from ctxmode_sandbox import Runner, probe
 from support import Site, Wire, skip_unless_required
 
@@ -54,11 +55,12 @@ def project(tmp_path, monkeypatch, can_confine):
 class Tools:
     """Calls tools in this process, as the server would. `ctx.search(...)` is the text of a reply that is no error."""
 
-    def __init__(self, workspace):
-        self.workspace = self.stores = workspace
+    def __init__(self, session):
+        self.session = session
+        self.stores = session.stores
 
     def reply(self, name, **arguments):
-        return invoke(Call(self.workspace), TOOLS.get(name) or TOOLS[f"ctx_{name}"], arguments)
+        return invoke(Call(self.session), TOOLS.get(name) or TOOLS[f"ctx_{name}"], arguments)
 
     def error(self, name, **arguments):
         reply = self.reply(name, **arguments)
@@ -70,7 +72,7 @@ class Tools:
 
     def cat(self, content, status=0, **arguments):
         """The reply to a command that prints this."""
-        (self.workspace.cwd / "output").write_bytes(content.encode() if isinstance(content, str) else content)
+        (self.session.paths.cwd / "output").write_bytes(content.encode() if isinstance(content, str) else content)
         return self.sh(f"cat output; exit {status}", **arguments)
 
     def __getattr__(self, name):
@@ -84,8 +86,8 @@ class Tools:
 
 @pytest.fixture
 def ctx(project):
-    with Workspace(find_project(), "test") as workspace:
-        yield Tools(workspace)
+    with Session(find_project(), "test") as session:
+        yield Tools(session)
 
 
 @pytest.fixture
@@ -97,7 +99,7 @@ def start(project, monkeypatch):
         def start(settings=""):
             home().mkdir(exist_ok=True)
             (home() / "config.toml").write_text(settings)
-            return Tools(stack.enter_context(Workspace(find_project(), "test")))
+            return Tools(stack.enter_context(Session(find_project(), "test")))
 
         yield start
 

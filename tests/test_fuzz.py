@@ -15,12 +15,11 @@ from ctxmode.base.project import find_project
 from ctxmode.db.salvage import DamagedFile
 from ctxmode.digest.choose import digest
 from ctxmode.digest.model import DigestRequest
-from ctxmode.formats.kinds import TextKind
+from ctxmode.formats.spec import TextKind
 from ctxmode.formats.table import choose_reader
 from ctxmode.hooks.events import respond
 from ctxmode.hosts import shell
-from ctxmode.hosts.payloads import parse
-from ctxmode.hosts.replies import render
+from ctxmode.hosts.table import parse
 from ctxmode.memory import signature
 from ctxmode.pipeline.stores import Stores
 from ctxmode.search.chunk import chunks
@@ -116,7 +115,7 @@ def test_any_bytes_have_a_digest_that_fits():
         request = DigestRequest(
             rng.choice([0, 200, 4000]), rng.choice([None, True, False]), rng.choice(["", text(rng)[:40]]), name=name
         )
-        rows = digest(passages(split(rng, data(rng))), request, choose_reader).rows
+        rows = digest(passages(split(rng, data(rng))), request, choose_reader).lines
         assert sum(len(row.encode()) + 1 for row in rows) <= request.budget_bytes
 
     fuzz(case)
@@ -193,8 +192,8 @@ def test_any_value_anywhere_in_a_hook_payload_is_handled(project):
         file = rng.choice(recorded)
         payload = spoiled(rng, json.loads(file.read_text().replace("/home/dev/project", project.as_posix())))
         with suppress(BadInput):
-            event = parse(rng.choice(HOSTS), file.name.partition(".")[0], json.dumps(payload).encode())
-            assert '"allow"' not in json.dumps(render(event, respond(stores, event)))
+            host, event = parse(rng.choice(HOSTS), file.name.partition(".")[0], payload)
+            assert '"allow"' not in json.dumps(host.render(event, respond(stores, host, event).response))
 
     with Stores(find_project()) as stores:
         fuzz(case)

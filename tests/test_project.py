@@ -33,7 +33,7 @@ def test_the_readme_shows_a_server_entry_for_vs_code():
 
 
 def test_storing_and_digesting_need_only_the_standard_library():
-    modules = "ctxmode.base.project, ctxmode.digest.choose, ctxmode.sources.files, ctxmode.stats.ledger"
+    modules = "ctxmode.base.project, ctxmode.digest.choose, ctxmode.pipeline.host_results"
     done = subprocess.run([sys.executable, "-S", "-c", f"import {modules}"], cwd=ROOT, capture_output=True, text=True)
     assert done.stderr == ""
 

@@ -1,4 +1,4 @@
-"""The history of a project's chats: their events, and what each has been told."""
+"""The history of a project's chats: their events, and each one's state."""
 
 import json
 import time
@@ -6,150 +6,155 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ctxmode.chats import claims
+from ctxmode.chats.state import ChatState
 from ctxmode.memory.items import ANSWER, EDIT, PROMPT, RUN, TODO, Item, Where, uid_of
 from ctxmode.memory.store import ItemWriter, Store
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import one_line
 from ctxmode.text.patterns import lazy
 
-# A call waits this long at most between its hook and the server, for the user's approval.
-CLAIM_S = 3600
 RUNS_SEARCHED = 20
-_OPTION = lazy(r"-(?!-?(?:version|help|collect|list|dry))|2>&1")
 UNKNOWN = "status unknown"
+_STATE_MARK = "chat:"
+# Set while a command's last run has failed, so that a run that passes need not search for failures to resolve.
+_FAILING_MARK = "failing:"
+# An option does not make another command, unless it keeps the command from doing its work.
+_OPTION = lazy(r"-(?!-?(?:version|help|collect|list|dry))|2>&1")
 
 
 class Chat:
-    """One chat, inside a transaction. `state` is saved at its end."""
+    """Records one chat's events inside a transaction. `state` is saved at its end."""
 
-    def __init__(self, writer: ItemWriter, session: str) -> None:
-        self.writer = writer
-        self.session = session
-        self.state: dict[str, Any] = writer.mark(f"chat:{session}") or {}
+    def __init__(self, writer: ItemWriter, chat_id: str) -> None:
+        self._writer = writer
+        self.id = chat_id
+        self.state = ChatState(writer.mark(_STATE_MARK + chat_id) or {})
 
     def once(self, key: str) -> bool:
-        """True the first time that it is asked in this chat."""
-        told = self.state.setdefault("told", [])
-        if key in told:
+        """Return True the first time that this key is asked for in this chat."""
+        if key in self.state.told:
             return False
-        told.append(key)
+        self.state.told.append(key)
         return True
 
     def prompt(self, text: str, rulings: Sequence[str]) -> Item | None:
+        """Record a prompt, which begins a turn. `rulings` are its sentences that set a rule."""
         item = self._add(PROMPT, text, {"rulings": rulings, "names": ["decision"]} if rulings else {})
-        self.state["turn"] = item.id if item else 0
+        self.state.turn_id = item.id if item else 0
         return item
 
     def decided(self, text: str) -> None:
-        """The user's answer to a question of the agent's, within a turn."""
-        self._add(PROMPT, text, {"rulings": [text], "names": ["decision"], "turn": self.state.get("turn", 0)})
+        """Record the user's answer to a question of the agent's, within a turn."""
+        self._add(PROMPT, text, {"rulings": [text], "names": ["decision"], "turn": self.state.turn_id})
 
     def answer(self, text: str) -> Item | None:
-        return self._add(ANSWER, text, {"turn": self.state.get("turn", 0)}, once_a_turn=True)
+        """Record the agent's last words in a turn. Return None if they are recorded already."""
+        return self._add(ANSWER, text, {"turn": self.state.turn_id}, once_a_turn=True)
 
     def edited(self, path: str) -> None:
-        self._add(EDIT, path, {"turn": self.state.get("turn", 0), "names": ["edited"]}, once_a_turn=True)
+        """Record that a file was changed."""
+        self._add(EDIT, path, {"turn": self.state.turn_id, "names": ["edited"]}, once_a_turn=True)
 
     def planned(self, todos: Sequence[tuple[str, bool]]) -> None:
-        """The whole list, each entry with whether it is done."""
+        """Record the whole to-do list, each entry with whether it is done."""
         text = "\n".join(f"[{'x' if is_done else ' '}] {one_line(entry, 500)}" for entry, is_done in todos)
         self._add(TODO, text, {"names": ["todo"]})
 
-    def ran(self, command: str, status: str, failed: bool | None, error: str, **more: str) -> Item | None:
-        """`failed` is None where the host does not say."""
-        data = {
-            "command": one_line(printable(command), 300),
-            "status": status,
-            "failed": failed,
-            "error": error,
-            **more,
-        }
-        text = "\n".join(filter(None, [command, status, error]))
+    def ran(
+        self, command: str, status: str, failed: bool | None, error: str, *, handle: str = "", checkout: str = ""
+    ) -> None:
+        """Record a command. `failed` is None where the host does not say. `handle` is its stored output's."""
+        data = {"command": one_line(printable(command), 300), "status": status, "failed": failed, "error": error}
+        if handle:
+            data["output"] = handle
+        if checkout:
+            data["checkout"] = checkout
         # A run's space is its command less the options, so that earlier runs of the same one are found at once.
-        item = self.writer.add(
-            Item(
-                RUN,
-                text,
-                data,
-                uid_of([word for word in command.split() if not _OPTION.match(word)]),
-                session=self.session,
-            )
-        )
-        if item and (failed or error):
-            self.writer.set_mark(f"failing:{item.space}", True)
-        elif item and (failed is False or status == UNKNOWN) and self.writer.mark(f"failing:{item.space}"):
-            self.writer.set_mark(f"failing:{item.space}", None)
-            self._resolve(item)
-        return item
-
-    def _resolve(self, passed: Item) -> None:
-        for run in self.writer.find(Where([RUN], passed.space, ""), RUNS_SEARCHED):
-            if run.id < passed.id and (run.data["failed"] or run.data["error"]) and not run.data.get("resolved"):
-                text = f"{run.text}\nresolved: the same command ran without it in {passed.handle}"
-                self.writer.update(run._replace(text=text, data={**run.data, "resolved": passed.handle}))
+        space = uid_of([word for word in command.split() if not _OPTION.match(word)])
+        text = "\n".join(filter(None, [command, status, error]))
+        run = self._writer.add(Item(RUN, text, data, space, session=self.id))
+        if not run:
+            return
+        if failed or error:
+            self._writer.set_mark(_FAILING_MARK + space, True)
+        elif (failed is False or status == UNKNOWN) and self._writer.mark(_FAILING_MARK + space):
+            self._writer.set_mark(_FAILING_MARK + space, None)
+            for failure in _open_failures(self._writer, space):
+                resolved = f"{failure.text}\nresolved: the same command ran without it in {run.handle}"
+                self._writer.update(failure._replace(text=resolved, data={**failure.data, "resolved": run.handle}))
 
     def _add(self, kind: str, text: str, data: Mapping[str, Any], *, once_a_turn: bool = False) -> Item | None:
-        uid = uid_of(self.session, self.state.get("turn"), text) if once_a_turn else ""
-        return self.writer.add(Item(kind, text, data, session=self.session, uid=uid))
+        uid = uid_of(self.id, self.state.turn_id or None, text) if once_a_turn else ""
+        return self._writer.add(Item(kind, text, data, session=self.id, uid=uid))
 
 
 class Chats:
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    """All chats of one repository."""
+
+    def __init__(self, history: Store) -> None:
+        self._history = history
+        self.claims = claims.Claims(history)
 
     @contextmanager
-    def open(self, session: str) -> Iterator[Chat]:
-        with self.store.write() as writer:
-            chat = Chat(writer, session)
-            before = json.dumps(chat.state)
+    def open(self, chat_id: str) -> Iterator[Chat]:
+        """Open a transaction on one chat."""
+        with self._history.write() as writer:
+            chat = Chat(writer, chat_id)
+            before = json.dumps(chat.state.to_stored())
             yield chat
-            if json.dumps(chat.state) != before:
-                writer.set_mark(f"chat:{session}", chat.state)
+            if json.dumps(state := chat.state.to_stored()) != before:
+                writer.set_mark(_STATE_MARK + chat_id, state)
 
-    def forget(self, session: str | None) -> None:
-        with self.store.write() as writer:
-            writer.remove(Where(session=session))
-            if session:
-                writer.set_mark(f"chat:{session}", None)
-            else:
-                writer.drop_marks("chat:", time.time())
-        self.store.scrub()
-
-    def sessions(self) -> list[str]:
+    def ids(self) -> list[str]:
         """Return the id of every chat that has a saved state."""
-        return list(self.store.marks("chat:"))
+        return list(self._history.marks(_STATE_MARK))
+
+    def forget(self, chat_id: str | None) -> None:
+        """Delete one chat's events and state, or with None, those of all."""
+        with self._history.write() as writer:
+            writer.remove(Where(session=chat_id))
+            _drop_idle_failing_marks(writer)
+            if chat_id:
+                writer.set_mark(_STATE_MARK + chat_id, None)
+            else:
+                writer.drop_marks(_STATE_MARK, time.time())
+                writer.drop_marks(claims.PREFIX, time.time())
+        self._history.scrub()
+
+    def forget_events(self, ids: Collection[int]) -> int:
+        """Delete these events, and every mark that no event bears out any more. Return how many there were."""
+        with self._history.write() as writer:
+            removed = writer.remove(Where(ids=ids))
+            _drop_idle_failing_marks(writer)
+        if removed:
+            self._history.scrub()
+        return removed
+
+    def forget_runs(self, handles: Collection[str], checkout: str) -> None:
+        """Delete the events of these stored runs. All worktrees share the history, and each has its own r1."""
+        runs = [run for run in self._history.find(Where([RUN])) if run.data.get("checkout") == checkout]
+        self.forget_events([run.id for run in runs if run.data.get("output") in handles])
+
+    def forget_quotes(self, chat_id: str) -> None:
+        """Drop the parts of a chat's state that may quote its events."""
+        with self.open(chat_id) as chat:
+            chat.state.plan = {}
+            chat.state.undelivered_context = ""
 
     def expire_states(self, before: float) -> None:
         """Drop the state of chats that have been silent since this time."""
-        with self.store.write() as writer:
-            writer.drop_marks("chat:", before)
-
-    def forget_quotes(self, session: str) -> None:
-        """Drop the parts of a chat's state that may quote its events."""
-        with self.open(session) as chat:
-            chat.state = {key: value for key, value in chat.state.items() if key not in ("plan", "owed")}
-
-    def forget_runs(self, handles: Collection[str], checkout: str) -> None:
-        """Remove the events of these stored runs. All worktrees share the history, and each has its own r1."""
-        with self.store.write() as writer:
-            runs = [run for run in writer.find(Where([RUN])) if run.data.get("checkout") == checkout]
-            writer.remove(Where(ids=[run.id for run in runs if run.data.get("output") in handles]))
-        self.store.scrub()
-
-    def claim(self, session: str, tool: str, arguments: Mapping[str, Any]) -> None:
-        """A hook knows which chat makes a call. One server may serve several, and is not told."""
-        with self.store.write() as writer:
-            writer.drop_marks("claim:", time.time() - CLAIM_S)
-            writer.set_mark(_claim(tool, arguments), [session, time.time()])
-
-    def claimant(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
-        claim = self.store.mark(_claim(tool, arguments))
-        if not claim or claim[1] < time.time() - CLAIM_S:
-            return None
-        with self.store.write() as writer:
-            writer.set_mark(_claim(tool, arguments), None)
-        return str(claim[0])
+        with self._history.write() as writer:
+            writer.drop_marks(_STATE_MARK, before)
 
 
-def _claim(tool: str, arguments: Mapping[str, Any]) -> str:
-    return f"claim:{uid_of(tool, json.dumps(arguments, sort_keys=True, default=str))}"
+def _open_failures(writer: ItemWriter, space: str) -> list[Item]:
+    """Return the latest runs of one command that failed, and that no later run has resolved."""
+    runs = writer.find(Where([RUN], space, ""), RUNS_SEARCHED)
+    return [run for run in runs if (run.data["failed"] or run.data["error"]) and not run.data.get("resolved")]
+
+
+def _drop_idle_failing_marks(writer: ItemWriter) -> None:
+    for space in writer.marks(_FAILING_MARK):
+        if not _open_failures(writer, space):
+            writer.set_mark(_FAILING_MARK + space, None)

@@ -178,10 +178,11 @@ def import_memories(
 @contextmanager
 def _opened(name: str | None, as_json: bool = False) -> Iterator["Stores"]:
     """With a team's store in place of the user's own, if one is named."""
-    from ctxmode.cli.terminal import workspace
+    from ctxmode.cli.terminal import open_session
     from ctxmode.memory.opening import open_store
 
-    with workspace(as_json) as stores, ExitStack() as stack:
+    with open_session(as_json) as session, ExitStack() as stack:
+        stores = session.stores
         if name:
             stores.use_memory(stack.enter_context(closing(open_store(name, stores.secrets))))
         yield stores

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ctxmode.base.errors import CtxError
-from ctxmode.cli.terminal import fail, workspace
-from ctxmode.formats.kinds import TextKind
-from ctxmode.pipeline.present import summarise
+from ctxmode.cli.terminal import fail, open_session
+from ctxmode.pipeline.ingest import Incoming, ingest
+from ctxmode.pipeline.present import Request, present
 from ctxmode.session.call import Call, Progress
-from ctxmode.session.reply import Reply, about
-from ctxmode.sources.files import read_stream, store_stream
-from ctxmode.sources.store import FILE
+from ctxmode.session.reply import Reply, showing
+from ctxmode.sources.details import FileDetails
+from ctxmode.sources.files import read_stream
 from ctxmode.stats.ledger import Usage
 from ctxmode.text.decode import decode
 from ctxmode.text.measure import byte_count
@@ -25,8 +25,6 @@ NAME = "stdin"
 
 
 def _digest_pipe(call: Call, args: FileArguments) -> Reply:
-    opened = call.workspace
-
     def content() -> Iterator[bytes]:
         done = 0
         with nullcontext(sys.stdin.buffer) if args.path == "-" else Path(args.path).open("rb") as stream:
@@ -37,16 +35,16 @@ def _digest_pipe(call: Call, args: FileArguments) -> Reply:
                 if call.is_over:
                     return
 
-    source = store_stream(opened.sources, content(), FILE, "", TextKind.LOG, opened.session)
-    with opened.sources.write() as writer:
-        writer.label(NAME, [source])
-    return about(summarise(call, source, args.budget or DEFAULT_BUDGET, args.intent), source)
+    source = ingest(call.stores, Incoming(content(), FileDetails(), call.chat_id, label=NAME))
+    request = Request(args.budget or DEFAULT_BUDGET, args.intent, on_progress=call.report)
+    return showing(present(call.stores, source, request))
 
 
 DIGEST_PIPE = replace(EXECUTE_FILE, function=_digest_pipe)
 
 
 def read_text(as_json: bool) -> str:
+    """Return all of standard input as text, or fail if it is empty."""
     try:
         text = decode(b"".join(read_stream(sys.stdin.buffer, NAME)))
     except CtxError as error:
@@ -55,9 +53,11 @@ def read_text(as_json: bool) -> str:
 
 
 def write_source(handle: str) -> None:
-    with workspace() as opened:
-        source = opened.sources.get(handle)
-        sys.stdout.buffer.writelines(opened.sources.blocks(source))
+    """Write a source's stored bytes to standard output."""
+    with open_session() as session:
+        stores = session.stores
+        source = stores.sources.get(handle)
+        sys.stdout.buffer.writelines(stores.sources.blocks(source))
         sys.stdout.buffer.flush()
         usage = Usage(calls=1, returned=source.size, baseline=source.size)  # As `cat` would: no gain and no loss.
-        opened.ledger.record(opened.session, GET.name, source.handle, usage)
+        stores.ledger.record(session.name, GET.name, source.handle, usage)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ctxmode.base.project import home, make_folder
-from ctxmode.cli.terminal import fail, perform, say, workspace
+from ctxmode.base.project import chat_from_environment, home, make_folder
+from ctxmode.cli.terminal import fail, open_session, perform, say
 from ctxmode.session.call import Call
 from ctxmode.session.reply import Reply
 from ctxmode.stats import page, plain
@@ -15,13 +15,20 @@ from ctxmode.tools.tool import MAX_BUDGET
 
 
 def show(scope: str, as_json: bool) -> None:
-    tool = STATS if as_json else replace(STATS, function=_with_bars, usual_budget=MAX_BUDGET)
-    perform(tool, {"scope": scope}, as_json)
+    """Print the statistics, with bars unless they are wanted as JSON."""
+
+    def report(call: Call, args: StatsArguments) -> Reply:
+        figures = gather(replace(call, claimed_by=chat_from_environment()), args.scope)
+        return Reply(plain.render(figures, with_bars=not as_json), figures.data())
+
+    budget = STATS.usual_budget if as_json else MAX_BUDGET
+    perform(replace(STATS, function=report, usual_budget=budget), {"scope": scope}, as_json)
 
 
 def write_page(scope: str, file: Path | None, as_json: bool) -> None:
-    with workspace(as_json) as opened:
-        report = gather(Call(opened), scope)
+    """Write the statistics as a page with charts, and print its path."""
+    with open_session(as_json) as session:
+        report = gather(Call(session), scope)
         path = (file or home() / PAGE_NAME).absolute()
         try:
             if not file:
@@ -30,7 +37,3 @@ def write_page(scope: str, file: Path | None, as_json: bool) -> None:
         except OSError as error:
             fail(f"Cannot write {path}: {error.strerror}. Give another file after --html.", as_json)
     say(str(path), {**report.data(), "path": str(path)}, as_json)
-
-
-def _with_bars(call: Call, args: StatsArguments) -> Reply:
-    return Reply(plain.render(gather(call, args.scope), with_bars=True))

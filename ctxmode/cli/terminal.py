@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,13 +15,12 @@ from typing import Any, NoReturn
 import typer
 
 from ctxmode.base.errors import CtxError
-from ctxmode.base.project import chat_from_environment, find_project
+from ctxmode.base.project import find_project
 from ctxmode.session.call import Call
-from ctxmode.session.counting import record
 from ctxmode.session.reply import Reply
-from ctxmode.session.session import Workspace
+from ctxmode.session.session import Session
 from ctxmode.text.decode import printable
-from ctxmode.tools.catalog import invoke
+from ctxmode.tools.dispatch import dispatch, invoke
 from ctxmode.tools.purge import PURGE
 from ctxmode.tools.tool import Tool
 
@@ -40,49 +39,66 @@ _STYLES = (
 
 
 @contextmanager
-def workspace(as_json: bool = False) -> Iterator[Workspace]:
+def open_session(as_json: bool = False) -> Iterator[Session]:
+    """Open the command's session. An error inside it is printed, and ends the command."""
     try:
-        with Workspace(find_project(), SESSION, terminal_cwd=Path.cwd()) as opened:
+        with Session(find_project(), SESSION, terminal_cwd=Path.cwd()) as opened:
             yield opened
     except CtxError as error:
         fail(str(error), as_json)
 
 
 def fail(message: str, as_json: bool = False) -> NoReturn:
+    """Print an error and exit with 1."""
     _show(Reply(printable(message), is_error=True), as_json)
     raise typer.Exit(1)
 
 
 def say(text: str, data: Mapping[str, Any], as_json: bool) -> None:
+    """Print the result of a command that calls no tool."""
     _show(Reply(printable(text), data), as_json)
 
 
 def perform(tool: Tool[Any], arguments: Mapping[str, Any], as_json: bool) -> Reply:
-    """Call the tool and print its reply. Exits with 1 if the call could not be carried out."""
-    with workspace(as_json) as opened:
-        if tool.name != "ctx_doctor":
-            for problem in opened.settings.problems:
+    """Call the tool and print its reply. Exit with 1 if the call could not be carried out."""
+    with open_session(as_json) as session:
+        if not tool.reports_settings:
+            for problem in session.stores.settings.problems:
                 print(problem, file=sys.stderr)
-        call = Call(opened, chat=chat_from_environment() if tool.name == "ctx_stats" else None)
-        reply = _attend(call, tool, arguments)
-        call.chat = None
-        record(call, tool.name, reply, _show(reply, as_json), arguments=arguments)
-        opened.tidy(sum(reply.processed))
+        call = Call(session)
+        has_replied = threading.Event()
+        bar = threading.Lock()
+
+        def deliver(reply: Reply) -> str:
+            has_replied.set()
+            with bar:  # It must be off the screen first.
+                return _show(reply, as_json)
+
+        with _cancelling_on_signals(call), ThreadPoolExecutor(1) as pool:
+            # The tool works in a thread, so that this one can draw progress and take signals.
+            result = pool.submit(dispatch, call, tool, arguments, deliver)
+            while not wait([result], BAR_AFTER_S).done:
+                if sys.stderr.isatty():
+                    with bar:
+                        _draw_progress(call, until=has_replied)
+            reply = result.result()
     if reply.is_error:
         raise typer.Exit(INTERRUPTED_EXIT_CODE if call.cancelled.is_set() else 1)
     return reply
 
 
 def ask_before_purge(arguments: Mapping[str, Any]) -> bool:
-    with workspace() as opened:
-        preview = invoke(Call(opened), PURGE, arguments)
+    """Say what a purge would delete, and ask the user."""
+    with open_session() as session:
+        preview = invoke(Call(session), PURGE, arguments)
     if "would_remove" not in preview.data:
         fail(preview.text)
     return typer.confirm(f"Delete {preview.data['would_remove']}, for good?", abort=True)
 
 
-def _attend(call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
-    """The tool works in a thread, so that this one can draw progress and turn Ctrl-C into a cancellation."""
+@contextmanager
+def _cancelling_on_signals(call: Call) -> Iterator[None]:
+    """Turn Ctrl-C and SIGTERM into a cancellation of the call."""
 
     def cancel(number: int, _: object) -> None:
         if call.cancelled.is_set():
@@ -92,31 +108,28 @@ def _attend(call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
     is_main = threading.current_thread() is threading.main_thread()
     before = {number: signal.signal(number, cancel) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
     try:
-        with ThreadPoolExecutor(1) as pool:
-            result = pool.submit(invoke, call, tool, arguments)
-            while not wait([result], BAR_AFTER_S).done:
-                if sys.stderr.isatty():
-                    _draw_progress(call, result)
-            return result.result()
+        yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
 
 
-def _draw_progress(call: Call, result: Future[Reply]) -> None:
+def _draw_progress(call: Call, until: threading.Event) -> None:
+    if until.is_set():
+        return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(call.progress.message, total=None)
-        while not wait([result], 0.1).done:
+        while not until.wait(0.1):
             progress = call.progress
             bar.update(task, description=progress.message, completed=progress.done, total=progress.total)
 
 
 def _show(reply: Reply, as_json: bool) -> str:
-    """Print the reply. Returns the text that was printed, less colour and the last newline."""
+    """Print the reply. Return the text that was printed, less colour and the last newline."""
     stream = sys.stderr if reply.is_error and not as_json else sys.stdout
     text = shown = reply.text
     if as_json:

@@ -1,7 +1,7 @@
 """The digest of a source: see what kind of thing it is, read it once, and fit the best rows to the budget."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -13,10 +13,12 @@ from ctxmode.digest.model import (
     NEVER_LOST,
     RELEVANT,
     Candidate,
+    ChooseReader,
     Digest,
     DigestRequest,
     Draft,
     Failure,
+    Sample,
     note,
 )
 from ctxmode.digest.sheet import Sheet
@@ -32,24 +34,21 @@ STDERR_LINES = 6
 # With an answer to the intent in hand, the general outline falls below relevance. Errors stay.
 BESIDE_INTENT = 0.07
 
-Reader = Callable[[Iterable[Passage]], Draft | None]
-ChooseReader = Callable[[list[str], DigestRequest, bool], Reader | None]
-"""Gets the first lines, the request, and whether the source is a service's log."""
-
 
 def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: ChooseReader) -> Digest:
     rest = iter(source)
     start = list(islice(rest, 2))
     prefix = ci_prefix(start[0].text) if start else None
     lines = (line for passage in _stdout(start, request) for line in lines_of(passage, prefix))
-    sample = [line.text for line in islice(lines, SAMPLE_LINES)]
-    is_log = service.is_service_log(sample)
-    reader = choose_reader(sample, request, is_log) if sample and not prefix else None
+    texts = [line.text for line in islice(lines, SAMPLE_LINES)]
+    is_log = service.is_service_log(texts)
+    sample = Sample(texts, request.name, request.failed, is_log)
+    reader = choose_reader(sample) if texts and not prefix else None
     wanted = intent.stems(request.intent)
     literals = [max(pattern.lower().split("*"), key=len) for pattern in request.keep]
     survey = Survey(prefix, [*wanted, *filter(None, literals)], long_tail=not is_log and not reader)
     watched = survey.watch(chain(start, rest))
-    draft = reader(_stdout(watched, request)) if reader else None
+    draft = reader(_stdout(watched, request), sample) if reader else None
     deque(watched, 0)
     kept = survey.lines()
     is_dropped = matcher(request.drop)
@@ -58,7 +57,7 @@ def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: Cho
     gone = set(map(id, dropped))
     sheet = Sheet([line for line in kept if id(line) not in gone])
     if not sheet and not dropped:
-        return Digest([], 0)
+        return Digest([], ())
     draft = _with_failures(draft, sheet, request, is_log)
     rows = [row for row in draft.rows if row.number is None or not is_dropped(row.text) or is_kept(row.text)]
     if found := intent.matches(sheet, wanted):

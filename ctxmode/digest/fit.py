@@ -13,7 +13,7 @@ LENGTH_PENALTY = 0.25
 _LONG_STRING = lazy(r'("(?:[^"\\]|\\.){160})(?:[^"\\]|\\.){20,}"|"(?:[^"\\]|\\.)*"')
 
 
-def fit(rows: list[Candidate], budget_bytes: int, *, fill: bool) -> tuple[list[str], int]:
+def fit(rows: list[Candidate], budget_bytes: int, *, fill: bool) -> tuple[list[str], set[int]]:
     """The text of the chosen rows, and how many of the source's lines they quote."""
     rows = _merged(rows)
     ranked = sorted((row for row in rows if row.worth >= RELEVANT or (fill and row.worth > 0)), key=_rank)
@@ -38,7 +38,7 @@ def fit(rows: list[Candidate], budget_bytes: int, *, fill: bool) -> tuple[list[s
             quoted.add(row.text)
             room -= size(text) + 1
     shown = [row for row in rows if id(row) in chosen]
-    return [chosen[id(row)] for row in shown], len({row.number for row in shown} - {None})
+    return [chosen[id(row)] for row in shown], {row.number for row in shown if row.number is not None}
 
 
 def _merged(rows: list[Candidate]) -> list[Candidate]:

@@ -1,7 +1,10 @@
 """What goes into a digest, what its readers hand on, and what comes out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ctxmode.text.lines import Passage
 
 # One scale for all readers. A row's worth is roughly the chance that the model needs it.
 NEVER_LOST = 3.0
@@ -26,6 +29,16 @@ class DigestRequest:
     """The user's patterns: text to find in a line, in which * stands for anything."""
     usual: Collection[str] = frozenset()
     """The `habits` of the last passing run of the same command."""
+
+
+class Sample(NamedTuple):
+    """The start of a source, by which its format is recognised."""
+
+    lines: list[str]
+    """The first lines that are not blank. There is at least one."""
+    name: str = ""
+    failed: bool | None = None
+    is_service_log: bool = False
 
 
 @dataclass(slots=True)
@@ -81,6 +94,12 @@ class Draft:
 
 @dataclass(frozen=True, slots=True)
 class Digest:
-    rows: list[str]
-    lines_shown: int
+    lines: list[str]
+    quoted: Collection[int]
+    """The numbers of the source's lines that it quotes."""
     failures: Sequence[Failure] = ()
+
+
+Reader = Callable[[Iterable[Passage], Sample], Draft | None]
+"""Proposes the candidates for one format. Returns None if the source turns out to be of another."""
+ChooseReader = Callable[[Sample], Reader | None]

@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ctxmode.base.errors import CtxError, Refused
+from ctxmode.base.project import Project
 from ctxmode.doctor.finding import Finding
 from ctxmode.doctor.server import converse, last_words, scratch_environment
 from ctxmode.hosts import trace
-from ctxmode.session.session import Workspace
+from ctxmode.session.guard import Guard
 from ctxmode.setup import files, launch
 from ctxmode.setup.install import configured_hosts
 from ctxmode.setup.launch import IS_WINDOWS, HookCommand
@@ -37,9 +38,10 @@ class _Remark(NamedTuple):
     """Something that `ctx init` would add is not there."""
 
 
-def check_hosts(workspace: Workspace) -> list[Finding]:
-    checker = _Checker(workspace)
-    scopes = (Scope(workspace.project.root), Scope(workspace.project.root, is_user=True))
+def check_hosts(project: Project, guard: Guard) -> list[Finding]:
+    """Return a finding for each host that is set up, and one for any faults of the hooks."""
+    checker = _Checker(project, guard)
+    scopes = (Scope(project.root), Scope(project.root, is_user=True))
     findings = [checker.check(host, scope) for scope in scopes for host in configured_hosts(scope)]
     return [*(findings or [Finding("hosts", "note", "none is set up. Run `ctx init`.")]), *_faults()]
 
@@ -66,14 +68,18 @@ def _ago(when: float) -> str:
 
 
 class _Checker:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    """Checks hosts by running the commands in their files."""
+
+    def __init__(self, project: Project, guard: Guard) -> None:
+        self._project = project
+        self._guard = guard
         # Hosts mostly have the same commands, and each is run once.
         self._server_fault: Callable[[tuple[str, ...]], str] = cache(_server_fault)
         self._hook_fault: Callable[[HookCommand], str] = cache(_hook_fault)
 
     def check(self, host: Host, scope: Scope) -> Finding:
-        name = host.name + " (user)" * scope.is_user
+        """Check one host's server entry and hooks."""
+        name = f"{host.name} (user)" if scope.is_user else host.name
         found: list[_Remark] = []
         for part in parts_of(host, scope):
             if not isinstance(part, Server | Hooks):
@@ -90,11 +96,12 @@ class _Checker:
                 found.append(_Remark("FAIL", str(error)))
         result = max((remark.result for remark in found), key=_SEVERITY.index)
         detail = "; ".join(dict.fromkeys(remark.detail for remark in found))
-        needs_init = any(remark.result == "FAIL" or remark.is_gap for remark in found)
-        return Finding(name, result, detail + f". Run `ctx init {host.name}{' --user' * scope.is_user}`." * needs_init)
+        if any(remark.result == "FAIL" or remark.is_gap for remark in found):
+            detail += f". Run `ctx init {host.name}{' --user' if scope.is_user else ''}`."
+        return Finding(name, result, detail)
 
     def _server(self, part: Server, text: str) -> Iterator[_Remark]:
-        """The entry's own `env` is not applied: a variable can load code too."""
+        """Start the entry's server. Its own `env` is not applied, since a variable can load code too."""
         words = part.command(text)
         if words is None:
             yield _Remark("note", "no server entry", True)
@@ -122,20 +129,23 @@ class _Checker:
 
     def _last_fired(self, host: Host) -> _Remark:
         names = [other.name for other in HOSTS.values() if other.hooks[0] == host.hooks[0]]
-        times = [when for name in names if (when := trace.last_fired(self._workspace.project, name))]
+        times = [when for name in names if (when := trace.last_fired(self._project, name))]
         if times:
             return _Remark("ok", f"last fired {_ago(max(times))}")
         return _Remark("note", f"not fired in this project yet ({host.then})")
 
     def _trusted(self, program: str) -> str:
-        """The program's path. Doctor runs unconfined, so neither a repository nor confined code may supply it."""
+        """Return the program's path, or raise Refused.
+
+        Doctor runs unconfined, so no repository or confined code may supply it.
+        """
         is_bare = not re.search(r"[/\\]", program)
         is_local = Path(program).is_absolute() and not program.startswith(("//", "\\\\"))
         if not launch.is_named_ctx(program) or not (is_bare or is_local) or "\0" in program:
             raise Refused(f"{one_line(program, 100)} is not an installed ctx")
         if not (found := shutil.which(program)):
             raise CtxError(f"{one_line(program, 200)} is {'not on PATH' if is_bare else 'missing or not executable'}")
-        path, project = Path(found).absolute(), self._workspace.project
+        path, project = Path(found).absolute(), self._project
         target = files.real(path)
         if path == launch.own_program():
             return str(path)
@@ -144,7 +154,7 @@ class _Checker:
             if place == files.real(launch.own_program()):
                 continue
             is_in_project = project.base != Path.home().resolve() and place.is_relative_to(project.base)
-            if is_in_project or self._workspace.guard.policy().may_write(place):
+            if is_in_project or self._guard.policy().may_write(place):
                 raise Refused(f"{one_line(str(place), 200)} is in the project or can be written by its code")
         return str(path)
 
@@ -157,7 +167,10 @@ def _server_fault(command: tuple[str, ...]) -> str:
 
 
 def _hook_fault(command: HookCommand) -> str:
-    """The command exits with 0 whatever happens, so the proof that it ran is the stamp that it leaves."""
+    """Run a hook, and say what went wrong.
+
+    It always exits with 0, so the proof that it ran is the stamp that it leaves.
+    """
     if IS_WINDOWS:
         shell = ["powershell", "-NoProfile", "-Command", str(command._replace(is_powershell=True))]
     else:

@@ -21,10 +21,12 @@ T = TypeVar("T")
 
 
 def scratch_environment(scratch: str) -> dict[str, str]:
+    """Return an environment in which ctxmode keeps all its data in this folder."""
     return {**os.environ, "CTXMODE_HOME": scratch, "CTXMODE_PROJECT": scratch, "CTXMODE_SANDBOX": OFF}
 
 
 def last_words(stderr: bytes) -> str:
+    """Return the last line of a program's stderr."""
     return one_line(plain(stderr).strip().rpartition("\n")[2], 300)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ctxmode.digest.model import Candidate, Draft, note
+from ctxmode.digest.model import Candidate, Draft, Sample, note
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import clip, count
 from ctxmode.text.patterns import lazy
@@ -46,12 +46,14 @@ class Change:
     files: dict[str, None] = field(default_factory=dict)
 
 
-def is_diff(sample: list[str]) -> bool:
-    starts_as_one = sample[0].startswith(("diff ", "--- ", "commit ", "From ", "Index: "))
-    return starts_as_one and any(_HUNK.match(line) for line in sample)
+def matches(sample: Sample) -> bool:
+    """Return True if the text starts as a diff or a commit, and has a hunk."""
+    starts_as_one = sample.lines[0].startswith(("diff ", "--- ", "commit ", "From ", "Index: "))
+    return starts_as_one and any(_HUNK.match(line) for line in sample.lines)
 
 
-def read(source: Iterable[Passage]) -> Draft:
+def digest(source: Iterable[Passage], _: Sample) -> Draft:
+    """Name each file with its counts, and quote each distinct edit once."""
     reader = _Reader()
     for number, text, offset in numbered(source):
         if not offset:

@@ -1,11 +1,10 @@
-"""Lists of files, and search results: counts by folder, and each distinct match once."""
+"""Digest a list of files as counts by folder."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ctxmode.digest.model import Candidate, Draft, note
-from ctxmode.digest.signals import template
+from ctxmode.digest.model import Candidate, Draft, Sample, note
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import count
 from ctxmode.text.patterns import lazy
@@ -23,26 +22,21 @@ _LONG_LISTING = lazy(
     r"(?:[^\W\d]+\.? +\d\d?|\d\d?\.? +[^\W\d]+\.?|[\d-]{10}) +[\d:]{4,5} (\S.*)"
 )
 _TREE = lazy(r"((?:[│| ][ \xa0]{3})*)[├└|`][─-]{2} (.*)")
-_MATCH = lazy(r"((?:[A-Z]:)?\d*+[^\s:\d][^\s:]*+):(?!:)(\d+:)?(.*)")
-_DIAGNOSTIC = lazy(r"(?:\d+:)? *(?:(?:fatal )?error|warning|note|[A-Z]+\d{2,4}\b|[CEFW]:)")
 
 
-def is_listing(sample: list[str]) -> bool:
+def matches(sample: Sample) -> bool:
+    """Return True if most lines are paths, or lines of `ls -l` or `tree`."""
+
     def is_entry(line: str) -> bool:
         if len(line) > MAX_LINE_CHARS:  # Base64 has slashes too.
             return False
         line = line.removesuffix(":")
         return bool((_PATH.fullmatch(line) and line.count(" ") < 3) or _LONG_LISTING.match(line) or _TREE.match(line))
 
-    return len(sample) >= 20 and sum(map(is_entry, sample)) >= len(sample) * 0.8
+    return len(sample.lines) >= 20 and sum(map(is_entry, sample.lines)) >= len(sample.lines) * 0.8
 
 
-def is_search(sample: list[str]) -> bool:
-    found = [match for line in sample if (match := _MATCH.match(line)) and re.search(r"/|\.\w+$", match[1])]
-    return len(found) >= len(sample) * 0.9 and sum(bool(_DIAGNOSTIC.match(m[3])) for m in found) < len(found) / 2
-
-
-class _Folders:
+class Folders:
     def __init__(self) -> None:
         self.total = 0
         self._counts: Counter[tuple[str, ...]] = Counter()
@@ -75,13 +69,14 @@ class _Folders:
         return rows + [note(f"  +{count(len(keys) - shown, 'more folder')}", worth)] * (len(keys) > shown)
 
 
-def read_listing(source: Iterable[Passage]) -> Draft:
-    folders = _Folders()
+def digest(source: Iterable[Passage], _: Sample) -> Draft:
+    """Count the paths by ending and by folder."""
+    folders = Folders()
     endings: Counter[str] = Counter()
     rows: list[Candidate] = []
     heading = ""
     branch: list[str] = []
-    for number, text, _ in numbered(source):
+    for number, text, _offset in numbered(source):
         path = text = text[:MAX_LINE_CHARS]
         if not text.strip() or re.fullmatch(r"total [\d.]+\w?|\d+ director.*", text):
             continue
@@ -107,30 +102,4 @@ def read_listing(source: Iterable[Passage]) -> Draft:
     return Draft(
         [note(f"listing of {count(folders.total, 'path')}{': ' * bool(kinds)}{kinds}"), *by_folder, *rows],
         len(by_folder) > 2,
-    )
-
-
-def read_search(source: Iterable[Passage]) -> Draft:
-    folders = _Folders()
-    files: Counter[str] = Counter()
-    shown: Counter[str] = Counter()
-    distinct: dict[str, Candidate] = {}
-    for number, text, offset in numbered(source):
-        text = text[:MAX_LINE_CHARS]
-        if offset or not (match := _MATCH.match(text)):
-            continue
-        folders.add(match[1])
-        if match[1] in files or len(files) < MAX_KEYS:
-            files[match[1]] += 1
-        if first := distinct.get(kind := template(match[3])):
-            first.count += 1
-        elif len(distinct) < MAX_MATCHES:  # Each file's first match comes before any file's second.
-            distinct[kind] = Candidate(0.6 / (1 + shown[match[1]]), text, number)
-            shown[match[1]] += 1
-    for row in distinct.values():
-        row.worth = max(row.worth, 0.65 * (row.count > 2))
-    most = ", ".join(f"{name} {number:,}" for name, number in files.most_common(5))
-    size = f"{count(folders.total, 'match', 'matches')} in {count(len(files), 'file')}{'+' * (len(files) == MAX_KEYS)}"
-    return Draft(
-        [note(f"search with {size}; most in {most}"), *folders.rows(0.7, FOLDERS_SHOWN // 3), *distinct.values()]
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ctxmode.formats.spec import Symbol
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.patterns import lazy
 
@@ -63,43 +64,65 @@ def headings(lines: Iterable[str]) -> Iterator[Heading]:
             line = ""
         elif (is_overlined or not (paragraph.strip() or above[:1].isspace())) and _underlines(line, above):
             style = (line.strip()[0], is_overlined)  # A style's level is set by where it first appears.
-            styles += [style] * (style not in styles)
-            yield Heading(number - 1, min(max(styles.index(style) + 1, 1 + (style == ("-", False))), 6), _title(above))
+            if style not in styles:
+                styles.append(style)
+            highest = 2 if style == ("-", False) else 1  # As in Markdown, where a row of dashes is the second level.
+            yield Heading(number - 1, min(max(styles.index(style) + 1, highest), 6), _title(above))
             line = ""
         paragraph, above = above, line
 
 
-def headings_in(source: Iterable[Passage]) -> list[Heading]:
-    """A line that comes in several parts counts once."""
-    return list(headings(line.text for line in numbered(source) if not line.offset))
+def outline(source: Iterable[Passage]) -> list[Symbol]:
+    """Return each heading with the lines of its section, which holds its subsections."""
+    last_line = 0
 
+    def lines() -> Iterator[str]:
+        nonlocal last_line
+        for number, text, offset in numbered(source):
+            last_line = number
+            if not offset:
+                yield text
 
-def sections_named(found: Sequence[Heading], name: str, total_lines: int) -> list[tuple[int, int]]:
-    """The first and last line of each section that a title, or a path such as "Guide › Install", fits best."""
-    ends = [total_lines] * len(found)
+    found = list(headings(lines()))
+    ends = [last_line] * len(found)
     unclosed: list[int] = []
     for index, heading in enumerate(found):
         while unclosed and found[unclosed[-1]].level >= heading.level:
             ends[unclosed.pop()] = heading.line - 1
         unclosed.append(index)
-    for path in ([name], re.split(r"›| > ", name)):
-        spans = [(0, total_lines)]
-        for step in path:
-            inside = [n for n, heading in enumerate(found) if any(a < heading.line <= z for a, z in spans)]
-            fits = {n: _fit(found[n].title, step) for n in inside}
-            best = max(fits.values(), default=0)
-            spans = [(found[n].line, ends[n]) for n, fit in fits.items() if fit == best > 0]
-        if spans:
-            return spans
-    return []
+    return [
+        Symbol(title, "heading", line, end, level, f"{'#' * level} {title}")
+        for (line, level, title), end in zip(found, ends, strict=True)
+    ]
+
+
+def sections_named(sections: Sequence[Symbol], name: str) -> list[Symbol]:
+    """Return the sections that a title, or a path such as "Guide › Install", fits best."""
+    if whole := _best_fitting(sections, name):
+        return whole
+    outermost, *steps = re.split(r"›| > ", name)
+    found = _best_fitting(sections, outermost)
+    for step in steps:
+        inside = [one for one in sections if any(top.first_line < one.first_line <= top.last_line for top in found)]
+        found = _best_fitting(inside, step)
+    return found
+
+
+def _best_fitting(sections: Sequence[Symbol], name: str) -> list[Symbol]:
+    fits = [_fit(section.name, name) for section in sections]
+    best = max(fits, default=0)
+    return [section for section, fit in zip(sections, fits, strict=True) if fit == best > 0]
 
 
 def _fit(title: str, name: str) -> int:
+    """Return 3 for the same text, 2 for the same words, 1 for a part of the title, and 0 for no match."""
     title, name = title.casefold(), name.strip().lstrip("#").strip().casefold()
     if title == name:
         return 3
     title, name = (re.sub(r"[\W_]+", "", text) for text in (title, name))
-    return 0 if not name or name not in title else 2 if name == title else 1
+    if not name or name not in title:
+        return 0
+    return 2 if name == title else 1
 
 
 def _title(text: str) -> str:

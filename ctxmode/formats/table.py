@@ -1,34 +1,94 @@
-"""The table of formats."""
+"""The table of formats: the one place that tells them apart. A new format is one row here and one file beside it."""
 
-from functools import partial
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from ctxmode.digest.choose import Reader
-from ctxmode.digest.model import DigestRequest
-from ctxmode.formats import data, diffs, listings, outlines
-from ctxmode.formats.kinds import TextKind, text_kind_of
+from ctxmode.formats.spec import Converted, Document, FormatSpec, TextKind
+from ctxmode.text.patterns import lazy
+
+if TYPE_CHECKING:
+    from ctxmode.digest.model import Reader, Sample
 
 
-def choose_reader(sample: list[str], request: DigestRequest, is_log: bool) -> Reader | None:
-    """The reader for a format with a structure of its own. A new format is one more case here."""
-    if data.is_json_lines(sample):
-        return None if is_log else data.read_json_lines
-    if data.is_json(sample):
-        return data.read_json
-    if diffs.is_diff(sample):
-        return diffs.read
-    if outlines.is_commit_log(sample):
-        return outlines.read_commit_log
-    if layout := data.csv_layout(sample, request.name):
-        return partial(data.read_csv, delimiter=layout[0], width=layout[1])
-    if is_log:
-        return None
-    if listings.is_listing(sample):
-        return listings.read_listing
-    if request.failed:
-        return None
-    if listings.is_search(sample):
-        return listings.read_search
-    kind = text_kind_of(request.name)
-    if kind is not TextKind.MARKDOWN and (outlines.is_source_name(request.name) or outlines.is_source(sample)):
-        return outlines.read_source
-    return outlines.read_prose if kind is TextKind.MARKDOWN or outlines.is_prose(sample) else None
+def _format(name: str, module: str, *abilities: str, **declared: Any) -> FormatSpec:
+    """Declare a format whose `abilities` are the functions of those names in `module`.
+
+    The module is imported at first use, since a hook may need only a file's ending, and some readers are heavy.
+    """
+
+    def deferred(ability: str) -> Callable[..., Any]:
+        return lambda *arguments: getattr(import_module(f"ctxmode.formats.{module}"), ability)(*arguments)
+
+    declared |= {ability: deferred(ability) for ability in abilities}
+    return FormatSpec(name, **declared)
+
+
+_LOG: dict[str, Any] = {"text_kind": TextKind.LOG, "is_bulk": True}
+_SOURCE_SUFFIXES = "c cc cpp cs ex go h hpp java js jsx kt lua mjs php pl pm py rb rs scala sh swift ts tsx"
+
+MARKDOWN = _format("markdown", "markdown", "outline", suffixes="md markdown mdx mdown rst", text_kind=TextKind.MARKDOWN)
+SOURCE_CODE = _format("source code", "source_code", "matches", "digest", "outline", suffixes=_SOURCE_SUFFIXES)
+PROSE = _format(
+    "prose", "prose", "matches", "digest", suffixes="text adoc asciidoc org tex rtf", text_kind=TextKind.PROSE
+)
+UNKNOWN = FormatSpec("unknown")
+
+# The first row that matches is taken, so the more exact signs come first.
+FORMATS = (
+    _format("PDF", "pdf", "to_text"),
+    _format("HTML", "html", "to_text"),
+    _format("feed", "feeds", "to_text"),
+    FormatSpec("JSON log", matches=lambda sample: sample.is_service_log and sample.lines[0].startswith("{")),
+    _format("JSON Lines", "json_lines", "matches", "digest", "records", suffixes="jsonl ndjson", **_LOG),
+    _format("JSON", "json_document", "matches", "digest", suffixes="json har", is_bulk=True),
+    _format("diff", "diffs", "matches", "digest"),
+    _format("commit log", "commits", "matches", "digest"),
+    _format("CSV", "delimited", "matches", "digest", "records", suffixes="csv tsv", has_header=True, **_LOG),
+    FormatSpec("log", "log out err trace", matches=lambda sample: sample.is_service_log, **_LOG),
+    _format("listing", "listings", "matches", "digest"),
+    _format("search results", "search_results", "matches", "digest"),
+    SOURCE_CODE,
+    PROSE,
+    MARKDOWN,
+    FormatSpec("plain text", "txt", TextKind.PROSE, is_bulk=True),
+)
+_BY_SUFFIX = {suffix: spec for spec in FORMATS for suffix in spec.suffixes.split()}
+_PROSE_NAMES = ("readme", "license", "licence", "changelog", "notice")
+_LOG_WITHOUT_SUFFIX = lazy(r"(?:^|/)(?:logs?/[^.]*|syslog)$")
+_EDITED_BY_HAND = lazy(r"(?:^|/)(?:package|composer|[jt]sconfig[\w.]*|CMakeLists|requirements[\w-]*)\.\w+$")
+
+
+def format_named(file_name: str) -> FormatSpec:
+    """Return the format that a file's name claims. `app.log.1.gz` is a log."""
+    name = file_name.lower().removesuffix(".gz").rstrip("0123456789-").removesuffix(".")
+    if "." not in name:
+        return PROSE if name in _PROSE_NAMES else UNKNOWN
+    return _BY_SUFFIX.get(name.rpartition(".")[2], UNKNOWN)
+
+
+def is_bulk(path: str) -> bool:
+    """Return True if the path names a log or a data file, as against something that one edits."""
+    path = path.replace("\\", "/")
+    is_log_or_data = format_named(path).is_bulk or bool(_LOG_WITHOUT_SUFFIX.search(path.lower()))
+    return is_log_or_data and not _EDITED_BY_HAND.search(path)
+
+
+def format_of(sample: "Sample") -> FormatSpec:
+    """Return the format of a text that starts like this."""
+    return next((spec for spec in FORMATS if spec.matches and spec.matches(sample)), UNKNOWN)
+
+
+def choose_reader(sample: "Sample") -> "Reader | None":
+    """Return the reader that digests a text with a structure of its own, or None for a log."""
+    return format_of(sample).digest
+
+
+def convert(document: Document) -> Converted:
+    """Turn a download into the text that is stored: Markdown where a format can make it, else the text as it came."""
+    from ctxmode.formats.downloads import as_plain_text
+
+    for spec in FORMATS:
+        if spec.to_text and (converted := spec.to_text(document)):
+            return converted
+    return as_plain_text(document)

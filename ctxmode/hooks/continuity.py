@@ -1,58 +1,127 @@
-"""Carrying work from one chat to the next, and across compaction."""
+"""Carry work from one chat to the next, and across compaction."""
 
 import os
 import time
 
 from ctxmode.chats.chat import Chat
-from ctxmode.hosts.payloads import AFTER, GEMINI, PROMPT, STOP, Event
-from ctxmode.hosts.replies import ABILITIES, can_speak
+from ctxmode.hosts.adapter import HostAdapter
+from ctxmode.hosts.event import AFTER, PROMPT, STOP, Event
 from ctxmode.memory import items
 from ctxmode.memory.items import Item, Where
 from ctxmode.pipeline.stores import Stores
-from ctxmode.text.measure import size
+from ctxmode.text.measure import leading, size
 
 MAP_NAME = "PROJECT_MAP.md"
 # Hosts turn a much longer context into a preview.
 MAX_MAP_BYTES = 7000
-GEMINI_DOUBTS = 30
+# Without a transcript to check, one in this many doubtful announcements of a compaction is believed.
+PRECOMPRESS_EVENTS_IGNORED = 30
 # Copilot CLI writes its transcript about ten times a second, so the answer comes after the event.
 FLUSH_WAIT_S = 0.5
+FLUSH_POLL_S = 0.03
+# A shorter prompt in ASCII is a greeting.
+MIN_TASK_CHARS = 12
 
 
-def started(stores: Stores, event: Event) -> str:
-    from ctxmode.chats.brief import SNAPSHOT_BYTES, brief, recent_chats, snapshot
+def started(stores: Stores, host: HostAdapter, event: Event) -> str:
+    """Return what a chat is told at its start: its own snapshot if it is back, and else the brief."""
+    from ctxmode.chats.brief import SNAPSHOT_BYTES, brief, recent_chats
 
-    with stores.chats.open(event.session) as chat:
+    with stores.chats.open(event.chat_id) as chat:
         is_back = event.cause in ("resume", "compact") or (not chat.once("brief") and event.cause != "clear")
-        chat.state.pop("compacted", None)
-    if is_back and (own := snapshot(stores.history, stores.saved_notes, stores.checkout, event.session)):
+        chat.state.needs_snapshot = False
+    if is_back and (own := _snapshot(stores, event)):
         return "\n".join(filter(None, [own, _project_map(stores, SNAPSHOT_BYTES - size(own) - 1)]))
-    for other, _ in recent_chats(stores.history, event.session)[:1]:
-        with stores.chats.open(other) as chat:
-            _read_transcript(stores, chat)
-    past = brief(stores.history, stores.saved_notes, stores.checkout, but=event.session)
+    for last_chat_id, _ in recent_chats(stores.history, event.chat_id)[:1]:
+        with stores.chats.open(last_chat_id) as chat:
+            _read_late_answer(stores, host, chat)
+    past = brief(stores.history, stores.saved_notes, stores.checkout, but=event.chat_id)
     return "\n".join(filter(None, [past, _project_map(stores, MAX_MAP_BYTES)]))
 
 
 def prompted(stores: Stores, chat: Chat, event: Event) -> str:
+    """Record a prompt, and return what other windows and earlier chats know about it."""
     from ctxmode.memory.prose import rulings
 
     if not event.text:
         return ""
     _share(stores, chat.prompt(event.text, rulings(event.text)), "user")
-    told = [
-        stores.conversations.elsewhere(event.text, chat.once) if "conversations" in stores.settings.toolsets else ""
-    ]
-    # A greeting does not use up the one look at earlier work.
-    if (len(event.text) >= 12 or not event.text.isascii()) and chat.once("earlier"):
+    texts = []
+    if "conversations" in stores.settings.toolsets:
+        texts.append(stores.conversations.elsewhere(event.text, chat.once))
+    is_greeting = len(event.text) < MIN_TASK_CHARS and event.text.isascii()
+    if not is_greeting and chat.once("earlier"):
         from ctxmode.memory.earlier import earlier_work
 
-        told.append(earlier_work(stores.history, stores.saved_notes, event.text, event.session, chat.once))
-    return "\n".join(filter(None, told))
+        texts.append(earlier_work(stores.history, stores.saved_notes, event.text, event.chat_id, chat.once))
+    return "\n".join(filter(None, texts))
+
+
+def with_answer(host: HostAdapter, event: Event) -> Event:
+    """Return the end of a turn with its final answer, which most hosts leave to the transcript."""
+    deadline = time.monotonic() + (FLUSH_WAIT_S if os.path.isfile(event.transcript) else 0)
+    while not (answer := host.final_answer(event.transcript)) and time.monotonic() < deadline:
+        time.sleep(FLUSH_POLL_S)
+    return event._replace(text=answer)
+
+
+def record_answer(stores: Stores, host: HostAdapter, chat: Chat, event: Event) -> None:
+    """Record how a turn ended. A transcript may be written only after the hook, so later events look again."""
+    if event.phase == STOP and event.text:
+        _share(stores, chat.answer(event.text), "assistant")
+        chat.state.unread_transcript = ""
+    elif event.phase == STOP and event.transcript:
+        chat.state.unread_transcript = event.transcript
+    _read_late_answer(stores, host, chat)
+    if event.phase == PROMPT:  # From now on, the transcript's last answer would be the next turn's.
+        chat.state.unread_transcript = ""
+
+
+def stopped(stores: Stores, event: Event) -> None:
+    """Leave a fallback note of the files, if the chat changed some and saved no note of its own."""
+    if "notes" not in stores.settings.toolsets:
+        return
+    edits = stores.history.find(Where([items.EDIT], session=event.chat_id), order="added")
+    with stores.chats.open(event.chat_id) as chat:
+        if not edits or chat.state.has_saved_a_note:
+            return
+        is_first = chat.once("fallback")
+    from ctxmode.memory.prose import gist
+
+    prompts = stores.history.find(Where([items.PROMPT], session=event.chat_id), 1, order="added")
+    task = gist(prompts[0].text, 160) if prompts else ""
+    files = list(dict.fromkeys(edit.text for edit in edits))
+    stores.notes.save_fallback(event.chat_id, task, files, is_first=is_first)
+
+
+def before_compaction(host: HostAdapter, chat: Chat, event: Event) -> None:
+    """Note that the chat will need its snapshot, unless its start will fire again and bring it."""
+    if not host.abilities.announces_only_real_compactions and event.cause != "manual":
+        chat.state.precompress_events += 1
+    elif not host.abilities.restarts:
+        chat.state.needs_snapshot = True
+
+
+def take_waiting_news(stores: Stores, host: HostAdapter, chat: Chat, event: Event) -> str:
+    """Return what could not be said when it was due, if this event can carry it. A snapshot replaces the rest."""
+    if event.phase not in (PROMPT, AFTER) or not host.can_speak(event) or event.is_subagent:
+        return ""
+    state = chat.state
+    if not host.abilities.announces_only_real_compactions and _has_compacted(host, chat, event):
+        state.needs_snapshot = True
+    news = _snapshot(stores, event) if state.needs_snapshot else state.undelivered_context
+    state.needs_snapshot, state.undelivered_context = False, ""
+    return news
+
+
+def _snapshot(stores: Stores, event: Event) -> str:
+    from ctxmode.chats.brief import snapshot
+
+    return snapshot(stores.history, stores.saved_notes, stores.checkout, event.chat_id)
 
 
 def _share(stores: Stores, said: Item | None, role: str) -> None:
-    """The copy has the event's uid, so that forgetting either takes both."""
+    """Copy an event for other windows. The copy has the event's uid, so that forgetting either takes both."""
     if said and "conversations" in stores.settings.toolsets:
         from ctxmode.memory.conversations import message
 
@@ -61,103 +130,41 @@ def _share(stores: Stores, said: Item | None, role: str) -> None:
         conversations.save([copy._replace(uid=said.uid)])
 
 
-def with_answer(event: Event) -> Event:
-    """Most hosts leave the final answer out of the event."""
-    from ctxmode.hosts.transcripts import final_answer
-
-    deadline = time.monotonic() + FLUSH_WAIT_S * os.path.isfile(event.transcript)
-    while not (answer := final_answer(event.transcript)) and time.monotonic() < deadline:
-        time.sleep(0.03)
-    return event._replace(text=answer)
+def _read_late_answer(stores: Stores, host: HostAdapter, chat: Chat) -> None:
+    if chat.state.unread_transcript and (answer := host.final_answer(chat.state.unread_transcript)):
+        _share(stores, chat.answer(answer), "assistant")
+        chat.state.unread_transcript = ""
 
 
-def settle(stores: Stores, chat: Chat, event: Event) -> None:
-    """Record how a turn ended. A transcript may be written only after the hook, so later events look again."""
-    if event.phase == STOP and event.text:
-        _share(stores, chat.answer(event.text), "assistant")
-        chat.state.pop("unanswered", None)
-    elif event.phase == STOP and event.transcript:
-        chat.state["unanswered"] = event.transcript
-    _read_transcript(stores, chat)
-    if event.phase == PROMPT:
-        chat.state.pop("unanswered", None)
-
-
-def stopped(stores: Stores, event: Event) -> None:
-    """The fallback: a chat that changed files and saved no memory leaves a note of the files."""
-    if "notes" not in stores.settings.toolsets:
-        return
-    edits = stores.history.find(Where([items.EDIT], session=event.session), order="added")
-    with stores.chats.open(event.session) as chat:
-        if not edits or chat.state.get("saved"):
-            return
-        is_first = chat.once("fallback")
-    from ctxmode.memory.prose import gist
-
-    task = "".join(
-        item.text for item in stores.history.find(Where([items.PROMPT], session=event.session), 1, order="added")
-    )
-    files = list(dict.fromkeys(item.text for item in edits))
-    stores.notes.save_fallback(event.session, gist(task, 160), files, is_first=is_first)
-
-
-def before_compaction(chat: Chat, event: Event) -> None:
-    if event.host == GEMINI and event.cause != "manual":
-        chat.state["maybe"] = chat.state.get("maybe", 0) + 1
-    elif not ABILITIES[event.host].restarts:
-        chat.state["compacted"] = True
-
-
-def owed(stores: Stores, chat: Chat, event: Event) -> list[str]:
-    """What could not be said when it was due."""
-    if event.phase not in (PROMPT, AFTER) or not can_speak(event) or event.is_subagent:
-        return []
-    texts = [chat.state.pop("owed", "")]
-    if (event.host == GEMINI and _has_gemini_compacted(chat, event)) | chat.state.pop("compacted", False):
-        from ctxmode.chats.brief import snapshot
-
-        texts = [snapshot(stores.history, stores.saved_notes, stores.checkout, event.session)]
-    return texts
-
-
-def _read_transcript(stores: Stores, chat: Chat) -> None:
-    if path := chat.state.get("unanswered"):
-        from ctxmode.hosts.transcripts import final_answer
-
-        if answer := final_answer(path):
-            _share(stores, chat.answer(answer), "assistant")
-            del chat.state["unanswered"]
-
-
-def _has_gemini_compacted(chat: Chat, event: Event) -> bool:
-    """Its event comes before every request, so the transcript decides. Without one, it is believed now and then."""
-    from ctxmode.hosts.transcripts import compressed_since
-
+def _has_compacted(host: HostAdapter, chat: Chat, event: Event) -> bool:
+    """Return True if the transcript shows a new compaction. Without one, believe an announcement now and then."""
     state = chat.state
-    if found := compressed_since(event.transcript, state.get("read_to", 0)):
-        has_compacted, state["read_to"] = found
+    if found := host.compacted_since(event.transcript, state.transcript_read_to):
+        has_compacted, state.transcript_read_to = found
         return has_compacted
-    if state.get("maybe", 0) <= state.get("believed", 0):
+    if state.precompress_events <= state.ignore_precompress_until:
         return False
-    state["believed"] = state["maybe"] + GEMINI_DOUBTS
+    state.ignore_precompress_until = state.precompress_events + PRECOMPRESS_EVENTS_IGNORED
     return True
 
 
 def _project_map(stores: Stores, max_bytes: int) -> str:
-    places = (folder / MAP_NAME for folder in (stores.project.root, stores.project.base))
+    """Return the start of the project's map, if it has one."""
+    project = stores.project
+    places = (project.root / MAP_NAME, project.base / MAP_NAME)
     # A cloned repository must not be able to link it to a file of the user's.
-    path = next(
-        (path for path in places if path.is_file() and path.resolve().is_relative_to(stores.project.base)), None
-    )
+    path = next((path for path in places if path.is_file() and path.resolve().is_relative_to(project.base)), None)
     if not path:
         return ""
     from ctxmode.text.decode import file_text
-    from ctxmode.text.measure import leading
 
     with path.open("rb") as file:
         text = stores.history.clean(file_text(file.read(4 * MAX_MAP_BYTES))).strip()
-    lines, rest = [f"[{MAP_NAME}]", *text.split("\n")], f"[Cut here. The rest is in {MAP_NAME}.]"
-    if size(whole := "\n".join(lines)) <= max_bytes:
-        return whole if text else ""
-    shown = leading(lines, max_bytes - size(rest))
+    if not text:
+        return ""
+    whole = f"[{MAP_NAME}]\n{text}"
+    if size(whole) <= max_bytes:
+        return whole
+    rest = f"[Cut here. The rest is in {MAP_NAME}.]"
+    shown = leading(whole.split("\n"), max_bytes - size(rest))
     return "\n".join([*shown, rest]) if shown else ""

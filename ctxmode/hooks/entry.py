@@ -3,47 +3,49 @@
 import json
 import sys
 
-from ctxmode.hooks.idle import is_idle
+from ctxmode.hooks import idle
 
 # The host waits for its hook, so a hook waits only this long for another process.
 LOCK_WAIT_S = 2.0
 
 
 def run(arguments: list[str]) -> None:
-    host, event = [*arguments, "", ""][:2]
+    """Answer the event on standard input."""
+    host, event_name = [*arguments, "", ""][:2]
     try:
-        data = sys.stdin.buffer.read()
-        if not _is_idle(data):
-            _run(host, event, data)
+        payload = _read_payload()
+        if not idle.pass_over(payload):
+            _answer(host, event_name, payload)
     except Exception as error:  # noqa: BLE001
-        _report(f"{host} {event}", error)
+        _report(f"{host} {event_name}", error)
 
 
-def _is_idle(data: bytes) -> bool:
+def _read_payload() -> object:
     try:
-        return is_idle(json.loads(data))
-    except (ValueError, RecursionError):
-        return False  # The long way names the fault.
+        return json.loads(sys.stdin.buffer.read())
+    except (ValueError, RecursionError) as error:
+        from ctxmode.base.errors import BadInput
+
+        raise BadInput(f"the payload is not JSON: {error}") from error
 
 
-def _run(host: str, name: str, data: bytes) -> None:
+def _answer(named_host: str, named_event: str, payload: object) -> None:
     from pathlib import Path
 
     from ctxmode.base.project import find_project
-    from ctxmode.hooks.events import count, respond
-    from ctxmode.hosts.payloads import parse
-    from ctxmode.hosts.replies import render
+    from ctxmode.hooks.events import account, respond
+    from ctxmode.hosts.table import parse
     from ctxmode.hosts.trace import note_fired
     from ctxmode.pipeline.stores import Stores
 
-    event = parse(host, name, data)
+    host, event = parse(named_host, named_event, payload)
     project = find_project(Path(event.workspace) if event.workspace else None)
-    note_fired(project, event.host)
+    note_fired(project, host.name)
     with Stores(project, LOCK_WAIT_S) as stores:
-        response = respond(stores, event)
-        if reply := render(event, response):
+        outcome = respond(stores, host, event)
+        if reply := host.render(event, outcome.response):
             print(json.dumps(reply), flush=True)
-            count(stores, event, response)
+            account(stores, event, outcome)
 
 
 def _report(where: str, error: Exception) -> None:

@@ -1,112 +1,143 @@
-"""The response to each event."""
+"""Decide the response to each event of a host."""
 
-import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
 from ctxmode.base.settings import ENFORCE
 from ctxmode.hooks import idle
-from ctxmode.hosts.payloads import AFTER, BEFORE, COMPACT, END, GEMINI, PROMPT, START, STOP, Event
-from ctxmode.hosts.replies import ABILITIES, Response, can_speak
-from ctxmode.hosts.tooluse import FETCH, OTHER, OURS, READ, SHELL
+from ctxmode.hosts.adapter import HostAdapter
+from ctxmode.hosts.event import AFTER, BEFORE, COMPACT, END, PROMPT, START, STOP, Event, Response
+from ctxmode.hosts.tooluse import FETCH, MCP, OTHER, READ, SHELL
 from ctxmode.hosts.trace import stamp
 from ctxmode.pipeline.stores import Stores
 
 if TYPE_CHECKING:
     from ctxmode.chats.chat import Chat
+    from ctxmode.pipeline.present import Shown
 
 # Two hook files deliver an event within moments of each other.
 TWICE_S = 3.0
 IDS_KEPT = 30
-MAX_OWED_CHARS = 4000
+MAX_UNDELIVERED_CHARS = 4000
 
 
-def respond(stores: Stores, event: Event) -> Response:
+class Outcome(NamedTuple):
+    """The response to an event, and the digest in it, which is counted only once the host has it."""
+
+    response: Response = Response()
+    digest: "Shown | None" = None
+
+
+def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
+    """Record the event, and return what the host is to be told."""
     if event.phase == BEFORE:
-        if not idle.knows(event.session):
-            idle.note(event.session, str(stamp(stores.project, event.host)), is_settled=False)
-        return _steer(stores, event)
+        return Outcome(_before_tool(stores, host, event))
     if not event.phase:
-        return Response()
+        return Outcome()
     from ctxmode.hooks import continuity
 
     if event.phase == STOP and event.transcript and not event.text:
-        event = continuity.with_answer(event)
-    with stores.chats.open(event.session) as chat:
-        if _is_repeat(chat, event):
-            return Response()
+        event = continuity.with_answer(host, event)
+    with stores.chats.open(event.chat_id) as chat:
+        if _is_delivered_twice(chat, event):
+            return Outcome()
         if event.phase in (PROMPT, STOP, END, START):
-            continuity.settle(stores, chat, event)
+            continuity.record_answer(stores, host, chat, event)
         elif event.phase == COMPACT:
-            continuity.before_compaction(chat, event)
-        owed = continuity.owed(stores, chat, event)
+            continuity.before_compaction(host, chat, event)
+        texts = [continuity.take_waiting_news(stores, host, chat, event)]
         if event.phase == PROMPT:
-            owed.append(continuity.prompted(stores, chat, event))
-        _note_state(stores, event, chat)
-    response = Response()
+            texts.append(continuity.prompted(stores, chat, event))
+        _note_for_idle_hooks(stores, event, chat)
+    digest = None
     if event.phase == START:
-        owed.append(continuity.started(stores, event))
+        texts.append(continuity.started(stores, host, event))
     elif event.phase in (STOP, END):
         continuity.stopped(stores, event)
-    elif event.phase == AFTER and event.tool and event.tool.kind not in (READ, OTHER):
-        from ctxmode.hooks.results import after
+    elif event.phase == AFTER and event.tool:
+        if BEFORE not in host.abilities.speaks_at and host.can_speak(event):
+            texts.append(_steer(stores, host, event).context)
+        if event.tool.kind not in (READ, OTHER):
+            from ctxmode.hooks.results import after_tool
 
-        response = after(stores, event)
-    if event.phase == AFTER and BEFORE not in ABILITIES[event.host].speaks_at and can_speak(event):
-        owed.append(_steer(stores, event).context)
-    context = "\n".join(filter(None, [*owed, response.context]))
-    if context and (not can_speak(event) or (event.host == GEMINI and response.replacement)):  # It would drop it.
-        with stores.chats.open(event.session) as chat:
-            chat.state["owed"] = "\n".join(filter(None, [chat.state.get("owed"), context]))[-MAX_OWED_CHARS:]
-            _note_state(stores, event, chat)
+            digest, fixes = after_tool(stores, host, event, event.tool)
+            texts.append(fixes)
+    context = "\n".join(filter(None, texts))
+    if context and (not host.can_speak(event) or (digest and not host.abilities.speaks_beside_replacement)):
+        _keep_for_later(stores, event, context)
         context = ""
-    return response._replace(context=context)
+    if digest:
+        return Outcome(Response(context, replacement=digest.text, handle=digest.source.handle), digest)
+    return Outcome(Response(context))
 
 
-def count(stores: Stores, event: Event, response: Response) -> None:
-    """What a hook adds to the context is a cost, and the statistics must show it."""
+def account(stores: Stores, event: Event, outcome: Outcome) -> None:
+    """Enter what the host was given in the ledger: a digest is a saving, and added context is a cost."""
     from ctxmode.stats.ledger import Usage
 
-    if added := len((response.context + response.denial).encode(errors="replace")):
-        stores.ledger.record(event.session, "briefs and hints", "", Usage(returned=added))
+    if outcome.digest and event.tool:
+        from ctxmode.pipeline.host_results import account_for_result
+
+        account_for_result(stores, event, event.tool, outcome.digest)
+    if added := len((outcome.response.context + outcome.response.denial).encode(errors="replace")):
+        stores.ledger.record(event.chat_id, "briefs and hints", "", Usage(returned=added))
 
 
-def _note_state(stores: Stores, event: Event, chat: "Chat") -> None:
-    """Inside the chat's transaction, so that two hooks cannot leave the older state."""
-    is_settled = not (chat.state.get("owed") or chat.state.get("compacted"))
-    idle.note(event.session, str(stamp(stores.project, event.host)), is_settled=is_settled)
+def _before_tool(stores: Stores, host: HostAdapter, event: Event) -> Response:
+    assert event.tool
+    if not idle.knows(event.chat_id):
+        idle.note(event.chat_id, str(stamp(stores.project, event.host)), has_news_waiting=True)
+    if event.tool.kind == MCP:
+        stores.chats.claims.leave(event.chat_id, event.tool.name, event.tool.input)
+    return _steer(stores, host, event)
 
 
-def _steer(stores: Stores, event: Event) -> Response:
-    tool = event.tool
-    assert tool
-    if tool.kind == OURS and event.phase == BEFORE:
-        stores.chats.claim(event.session, tool.name, tool.input)
+def _steer(stores: Stores, host: HostAdapter, event: Event) -> Response:
+    """Point to ctxmode if it would serve this call better: by one hint for each kind of tool, or by one refusal."""
+    assert event.tool
     # A subagent may not have our tools.
-    if not stores.settings.is_routing or event.is_subagent or tool.kind not in (SHELL, FETCH, READ):
+    if not stores.settings.is_routing or event.is_subagent or event.tool.kind not in (SHELL, FETCH, READ):
         return Response()
-    from ctxmode.hooks.steering import advice
+    from ctxmode.hooks.steering import advice_for
 
-    if not (found := advice(stores, event, tool)):
+    advice = advice_for(stores, host.abilities, event, event.tool)
+    if not advice:
         return Response()
-    with stores.chats.open(event.session) as chat:
+    with stores.chats.open(event.chat_id) as chat:
         if event.phase == BEFORE and stores.settings.routing == ENFORCE:
-            is_first = chat.once(f"denied {crc32(found.call.encode(errors='replace'))}")
-            chat.once(f"hint {found.kind}")
-            return Response(denial=found.denial() * is_first)
-        return Response(context=found.hint() * (can_speak(event) and chat.once(f"hint {found.kind}")))
+            chat.once(f"hint {advice.kind}")  # The refusal says all that a hint would.
+            is_first_try = chat.once(f"denied {crc32(advice.call.encode(errors='replace'))}")
+            return Response(denial=advice.denial()) if is_first_try else Response()
+        if host.can_speak(event) and chat.once(f"hint {advice.kind}"):
+            return Response(advice.hint())
+    return Response()
 
 
-def _is_repeat(chat: "Chat", event: Event) -> bool:
-    """With the same content, and either the same id or nothing between the two."""
-    tool = event.tool
+def _keep_for_later(stores: Stores, event: Event, context: str) -> None:
+    """Keep context that the host would drop at this event for the next one that can carry it."""
+    with stores.chats.open(event.chat_id) as chat:
+        waiting = "\n".join(filter(None, [chat.state.undelivered_context, context]))
+        chat.state.undelivered_context = waiting[-MAX_UNDELIVERED_CHARS:]
+        _note_for_idle_hooks(stores, event, chat)
+
+
+def _note_for_idle_hooks(stores: Stores, event: Event, chat: "Chat") -> None:
+    """Update the chat's small file. Call it inside the chat's transaction, so that no hook leaves an older state."""
+    idle.note(event.chat_id, str(stamp(stores.project, event.host)), has_news_waiting=chat.state.has_news_waiting)
+
+
+def _is_delivered_twice(chat: "Chat", event: Event) -> bool:
+    """Return True if an event with this content came before, either with the same id or just now."""
+    tool, state = event.tool, chat.state
     content = ascii((event.phase, event.text, event.cause, tool and (tool.kind, tool.input, tool.output[-2000:])))
-    key, now = crc32(content.encode()), time.time()
-    with_id = crc32(ascii(event.id).encode(), key)
-    last, last_at = chat.state.get("last", (0, 0))
-    ids = chat.state.get("ids", [])
-    has_own_id = event.id and not event.id[:4].isdecimal()  # A time differs a little between deliveries.
-    is_repeat = (event.id and with_id in ids) or (not has_own_id and key == last and now - last_at < TWICE_S)
+    checksum = crc32(content.encode())
+    checksum_with_id = crc32(ascii(event.id).encode(), checksum)
+    last_checksum, last_at = state.last_event or (0, 0)
+    has_known_id = bool(event.id) and checksum_with_id in state.recent_event_ids
+    # An id that is only a time differs a little between deliveries.
+    has_lasting_id = bool(event.id) and not event.id[:4].isdecimal()
+    came_just_now = checksum == last_checksum and event.at - last_at < TWICE_S
     if not tool or tool.kind not in (READ, OTHER):  # These leave no event, and are not worth a write.
-        chat.state.update(last=(key, now), ids=[*ids[-IDS_KEPT:], with_id])
-    return bool(is_repeat)
+        state.last_event = (checksum, event.at)
+        state.recent_event_ids = [*state.recent_event_ids[-IDS_KEPT:], checksum_with_id]
+    return has_known_id or (came_just_now and not has_lasting_id)

@@ -1,6 +1,6 @@
 """Most events need nothing: a read of source, a search, the start of an edit. This tells so without any other import.
 
-A small file for each chat says where its project's stamp is, and whether the chat is owed something.
+A small file for each chat says where its project's stamp is, and whether news is waiting for the chat.
 """
 # Importing pathlib would take longer than all of this.
 # ruff: noqa: PTH103, PTH111, PTH118, PTH120, PTH123
@@ -18,27 +18,22 @@ _LOOKS = ("grep", "glob", "ls", "rg", "list_dir", "list_directory", "file_search
 _EDITS = ("edit", "multiedit", "write", "create", "replace", "write_file", "apply_patch", "create_file", "todowrite")
 _SHELLS = ("bash", "shell", "run_in_terminal", "run_shell_command")
 _BRIEF_COMMANDS = ("echo", "pwd", "grep", "rg", "sed", "head", "tail", "wc", "mkdir", "rm", "mv", "cp", "which")
-_MAYBE_BULK = ("log", ".out", ".err", ".trace", "json", ".csv", ".tsv", ".har", ".txt")
+# Every name that the table of formats calls bulk holds one of these.
+MAYBE_BULK = ("log", ".out", ".err", ".trace", "json", ".csv", ".tsv", ".har", ".txt")
 
 
-def is_idle(payload: "Any") -> bool:
-    """If so, the event has been noted as fired. In any doubt it is not."""
-    if not isinstance(payload, dict) or not isinstance(given := payload.get("tool_input"), dict):
+def pass_over(payload: "Any") -> bool:
+    """Return True if the event needs no work, and stamp the host as having fired. In any doubt, return False."""
+    if not isinstance(payload, dict) or not isinstance(payload.get("tool_input"), dict):
         return False
-    event, tool = str(payload.get("hook_event_name")).lower(), str(payload.get("tool_name")).lower()
+    event = str(payload.get("hook_event_name")).lower()
     is_before = event in ("pretooluse", "beforetool")
-    is_plain_read = tool in _READS and not any(map(str(list(given.values())).lower().__contains__, _MAYBE_BULK))
-    program, _, rest = str(given.get("command")).partition(" ")
-    is_brief = program in _BRIEF_COMMANDS or (
-        program in ("git", "ls") and not rest.startswith("log") and "R" not in rest
-    )
-    has_no_advice = tool in _EDITS or tool.endswith("string_in_file") or (tool in _SHELLS and is_brief)
-    if not (is_plain_read or tool in _LOOKS or (is_before and has_no_advice)):
+    if not _needs_nothing(str(payload.get("tool_name")).lower(), payload["tool_input"], is_before):
         return False
-    session = str(payload.get("conversation_id") or payload.get("session_id"))
+    chat_id = str(payload.get("conversation_id") or payload.get("session_id"))
     try:
-        chat, stamp, state = _read(session)
-        if chat != session or not (is_before or (event == "posttooluse" and state == "settled")):
+        known_chat_id, stamp, state = _read(chat_id)
+        if known_chat_id != chat_id or not (is_before or (event == "posttooluse" and state == "settled")):
             return False
         os.utime(stamp)
     except (OSError, ValueError):
@@ -46,27 +41,47 @@ def is_idle(payload: "Any") -> bool:
     return True
 
 
-def knows(session: str) -> bool:
-    return os.path.isfile(_path(session)) and _read(session)[0] == session
+def knows(chat_id: str) -> bool:
+    """Return True if this chat has its small file."""
+    return os.path.isfile(_path(chat_id)) and _read(chat_id)[0] == chat_id
 
 
-def note(session: str, stamp: str, *, is_settled: bool) -> None:
-    """`is_settled` says that the chat is owed nothing."""
-    lines = [session, stamp, "settled" if is_settled else "owed"]
+def note(chat_id: str, stamp: str, *, has_news_waiting: bool) -> None:
+    """Write the chat's small file, unless it says this already."""
+    lines = [chat_id, stamp, "owed" if has_news_waiting else "settled"]
     try:
-        if _read(session) == lines:
+        if _read(chat_id) == lines:
             return
     except FileNotFoundError:
-        os.makedirs(os.path.dirname(_path(session)), 0o700, exist_ok=True)
-    with open(_path(session), "wb") as file:
+        os.makedirs(os.path.dirname(_path(chat_id)), 0o700, exist_ok=True)
+    with open(_path(chat_id), "wb") as file:
         file.write("\n".join(lines).encode(errors="replace"))
 
 
-def _read(session: str) -> list[str]:
-    with open(_path(session), "rb") as file:
+def _needs_nothing(tool: str, arguments: "dict[str, Any]", is_before: bool) -> bool:
+    """Return True for a call that gets no advice before it, and leaves nothing to record after it."""
+    if tool in _READS:
+        named = str(list(arguments.values())).lower()
+        return not any(sign in named for sign in MAYBE_BULK)
+    if tool in _LOOKS:
+        return True
+    if tool in _SHELLS:
+        return is_before and _is_brief(str(arguments.get("command")))
+    return is_before and (tool in _EDITS or tool.endswith("string_in_file"))
+
+
+def _is_brief(command: str) -> bool:
+    program, _, rest = command.partition(" ")
+    if program in ("git", "ls"):
+        return not rest.startswith("log") and "R" not in rest
+    return program in _BRIEF_COMMANDS
+
+
+def _read(chat_id: str) -> list[str]:
+    with open(_path(chat_id), "rb") as file:
         return file.read().decode(errors="replace").split("\n")
 
 
-def _path(session: str) -> str:
+def _path(chat_id: str) -> str:
     home = os.path.expanduser(os.environ.get("CTXMODE_HOME") or "~/.ctxmode")
-    return os.path.join(home, "chats", str(int.from_bytes(session.encode(errors="replace"), "big") % SLOTS))
+    return os.path.join(home, "chats", str(int.from_bytes(chat_id.encode(errors="replace"), "big") % SLOTS))

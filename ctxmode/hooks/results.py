@@ -4,93 +4,133 @@ import os
 import re
 from itertools import dropwhile
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxmode.chats.chat import UNKNOWN
-from ctxmode.hosts.payloads import CODEX, GEMINI, Event
-from ctxmode.hosts.replies import Response, can_replace
-from ctxmode.hosts.tooluse import ASK, EDIT, OURS, PLAN, SHELL, ToolUse
+from ctxmode.hosts.adapter import HostAdapter
+from ctxmode.hosts.event import Event
+from ctxmode.hosts.tooluse import ASK, EDIT, MCP, PLAN, SHELL, ToolUse
 from ctxmode.pipeline.stores import Stores
 from ctxmode.text.patterns import lazy
+
+if TYPE_CHECKING:
+    from ctxmode.hosts.shell import Simple
+    from ctxmode.pipeline.present import Shown
 
 LARGE_BYTES = 10_000
 FIX_BYTES = 500
 MAX_WORDS_CHECKED = 60
+MAX_PATH_CHARS = 1000
 # More would outlast the hook's timeout. The host's own preview and file then stand.
 MAX_SPILL_BYTES = 100_000_000
-_READS_A_FILE = lazy(r"(?:read|get|view|open)_?(?:\w+_)?(?:files?(?:_contents?|_text\w*)?|diff)$|diff", re.I)
+_READS_A_FILE = lazy(r"(?:read|get|view|open)_?(?:\w+_)?files?(?:_contents?|_text\w*)?$", re.I)
+_HUNK = lazy(r"^@@ -\d[\d,]* \+\d[\d,]* @@", re.M)
+_LOADS_ENVIRONMENT = lazy(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*")
 _SHOWS_FILES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc".split())
 _SHOWS_DIFFS = frozenset("diff colordiff delta difft".split())
 
 
-def after(stores: Stores, event: Event) -> Response:
-    tool = event.tool
-    assert tool
+class AfterTool(NamedTuple):
+    """What the model is given after a tool."""
+
+    digest: "Shown | None" = None
+    """Takes the place of the result."""
+    fixes: str = ""
+    """Lines about the saved fixes for its error."""
+
+
+def after_tool(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> AfterTool:
+    """Record a call that has ended, and digest its result if that is large."""
     if tool.kind == SHELL:
-        return _after_command(stores, event, tool)
-    if tool.kind not in (EDIT, PLAN, ASK, OURS):
-        return _replacement(stores, event, tool)[0] if _is_replaced(stores, event, tool) else Response()
+        return _after_command(stores, host, event, host.finished_command(event, tool)) if tool.command else AfterTool()
     if tool.failed:
-        return Response()
+        return AfterTool()
     if tool.kind == EDIT:
         _record_edits(stores, event, tool.paths)
-        return Response()
+    elif tool.kind in (PLAN, ASK):
+        _record_plan_or_choice(stores, event, tool)
+    elif tool.kind == MCP and _is_own_tool(stores, tool.name):
+        if tool.name.endswith("save_memory"):
+            with stores.chats.open(event.chat_id) as chat:
+                chat.state.has_saved_a_note = True
+    elif _may_be_replaced(stores, host, event, tool) and not (_READS_A_FILE.search(tool.name) or _is_diff(tool.output)):
+        return AfterTool(_digest(stores, event, tool))
+    return AfterTool()
+
+
+def _is_own_tool(stores: Stores, host_tool_name: str) -> bool:
+    is_named_so = "ctxmode" in host_tool_name or re.search(r"(?<![a-zA-Z])ctx_[a-z]", host_tool_name)
+    return bool(is_named_so) or stores.chats.claims.is_own_tool(host_tool_name)
+
+
+def _record_plan_or_choice(stores: Stores, event: Event, tool: ToolUse) -> None:
     from ctxmode.hosts.plans import choice, revised
 
-    with stores.chats.open(event.session) as chat:
-        if tool.name == "save_memory":
-            chat.state["saved"] = True
-        elif tool.kind == PLAN and (plan := revised(chat.state.get("plan", {}), tool)) != chat.state.get("plan", {}):
-            chat.state["plan"] = stores.history.clean(plan)
+    with stores.chats.open(event.chat_id) as chat:
+        if tool.kind == PLAN and (plan := revised(chat.state.plan, tool)) != chat.state.plan:
+            chat.state.plan = stores.history.clean(plan)
             chat.planned(list(plan.values()))
         elif tool.kind == ASK and (chosen := choice(tool)):
             chat.decided(chosen)
-    return Response()
 
 
-def _after_command(stores: Stores, event: Event, tool: ToolUse) -> Response:
+def _after_command(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> AfterTool:
+    from ctxmode.hosts.shell import as_written
+
+    parts = as_written(tool.command)
+    if _names_an_excluded_file(stores, event, tool.command, parts):
+        return AfterTool()
+    digest = None
+    if _may_be_replaced(stores, host, event, tool) and not _is_to_edit_from(tool):
+        digest = _digest(stores, event, tool)
+    if not tool.failed:
+        _record_edits(stores, event, _files_written(parts), by_shell=True)
+    error, fixes = _error_and_fixes(stores, tool, digest)
+    with stores.chats.open(event.chat_id) as chat:
+        handle, checkout = (digest.source.handle, stores.checkout) if digest else ("", "")
+        chat.ran(tool.command, _status_in_words(tool), tool.failed, error, handle=handle, checkout=checkout)
+    return AfterTool(digest, fixes)
+
+
+def _names_an_excluded_file(stores: Stores, event: Event, command: str, parts: "list[Simple]") -> bool:
     from ctxmode.hosts.shell import as_written
     from ctxmode.privacy.exclusions import Exclusions
 
-    if not tool.command:
-        return Response()
-    if event.host == CODEX:
-        from ctxmode.hosts.transcripts import exit_code
+    if ".env" in command:  # Loading an environment file does not print it, and its values are masked anyway.
+        parts = as_written(_LOADS_ENVIRONMENT.sub("true", command))
+    words = [word for part in parts for word in (*part.words[1:], *part.reads)]
+    return Exclusions(stores.project.base).names_any(words[:MAX_WORDS_CHECKED], event.cwd or stores.project.root)
 
-        code = exit_code(event.transcript, event.id)
-        tool = tool._replace(exit_code=code, failed=None if code is None else bool(code))
-    parts = as_written(tool.command)
-    # Loading an environment file does not print it, and its values are masked anyway.
-    loading = re.sub(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*", "true", tool.command)
-    read = parts if loading == tool.command else as_written(loading)
-    words = [word for part in read for word in (*part.words[1:], *part.reads)][:MAX_WORDS_CHECKED]
-    if Exclusions(stores.project.base).names_any(words, event.cwd or stores.project.root):
-        return Response()
-    response, handle = Response(), ""
-    if _is_replaced(stores, event, tool) and not _is_to_edit_from(tool):
-        response, handle = _replacement(stores, event, tool)
-    if not tool.failed:
-        in_place = [part.words for part in parts if part.words[:1] == ["tee"] or part.words[:2] == ["sed", "-i"]]
-        written = [name for part in parts for name in part.writes] + [words[-1] for words in in_place]
-        _record_edits(stores, event, written, by_shell=True)
-    error, fixes = "", ""
-    if tool.failed is not False and not handle:
-        error, fixes = _diagnosis(stores, tool)
-    elif not handle and "|" in tool.command:  # A pipeline has the status of its last part.
-        fixes = _diagnosis(stores, tool)[1]
-    elif tool.failed:
+
+def _files_written(parts: "list[Simple]") -> list[str]:
+    redirected = [name for part in parts for name in part.writes]
+    in_place = [part.words[-1] for part in parts if part.words[:1] == ["tee"] or part.words[:2] == ["sed", "-i"]]
+    return redirected + in_place
+
+
+def _status_in_words(tool: ToolUse) -> str:
+    if tool.exit_code is not None:
+        return f"exit {tool.exit_code}"
+    if tool.failed:
+        return "failed"
+    return "started" if tool.is_background else UNKNOWN
+
+
+def _error_and_fixes(stores: Stores, tool: ToolUse, digest: "Shown | None") -> tuple[str, str]:
+    """Return the error to record for a command, and the saved fixes to tell the model."""
+    if digest:  # It has the fixes already.
         from ctxmode.memory.signature import first_error
 
-        error = first_error(response.replacement).lstrip("0123456789 ")  # The digest has the fix already.
-    unknown = "failed" if tool.failed else "started" if tool.is_background else UNKNOWN
-    status = unknown if tool.exit_code is None else f"exit {tool.exit_code}"
-    more = {"output": handle, "checkout": stores.checkout} if handle else {}
-    with stores.chats.open(event.session) as chat:
-        chat.ran(tool.command, status, tool.failed, error, **more)
-    return response._replace(context=fixes)
+        return first_error(digest.text).lstrip("0123456789 ") if tool.failed else "", ""
+    if tool.failed is not False:
+        return _diagnosis(stores, tool)
+    if "|" in tool.command:  # A pipeline has the status of its last part.
+        return "", _diagnosis(stores, tool)[1]
+    return "", ""
 
 
 def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
-    """The error, and any saved fix for it. Where the status is unknown, only output that names an error has one."""
+    """Return the output's error and any saved fix. Unless the command is known to have failed, it must name one."""
     from ctxmode.memory.notes import fix_line
     from ctxmode.memory.signature import SAMPLED_BYTES, first_error, names_an_error
     from ctxmode.text.decode import plain
@@ -100,9 +140,8 @@ def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
         with Path(tool.spill).open("rb") as file:
             data = file.read(SAMPLED_BYTES)
     output = stores.history.clean(plain(data[:SAMPLED_BYTES]))
-    if not tool.failed and (
-        tool.command.lstrip().partition(" ")[0] in (*_SHOWS_FILES, "rg", "grep") or not names_an_error(output)
-    ):
+    only_quotes = tool.command.lstrip().partition(" ")[0] in (*_SHOWS_FILES, "rg", "grep")
+    if not tool.failed and (only_quotes or not names_an_error(output)):
         return "", ""
     known = stores.saved_notes.describing(output) if stores.saved_notes else []
     return first_error(output), "\n".join(f"[ctxmode] {fix_line(item, FIX_BYTES)}" for item in known)
@@ -112,45 +151,40 @@ def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: b
     from ctxmode.privacy.exclusions import Exclusions, located
 
     base = stores.project.base
-    paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < 1000]
+    paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < MAX_PATH_CHARS]
     if by_shell:  # A redirection also writes logs and devices.
         paths = [path for path in paths if path.is_relative_to(base) and path.suffix not in (".log", ".out", "")]
         paths = [path for path in paths if os.path.isfile(path)]
-    if paths := [path for path in paths if not Exclusions(base).reason(path)]:
-        with stores.chats.open(event.session) as chat:
+    exclusions = Exclusions(base)
+    if paths := [path for path in paths if not exclusions.reason(path)]:
+        with stores.chats.open(event.chat_id) as chat:
             for path in paths:
                 chat.edited((path.relative_to(base) if path.is_relative_to(base) else path).as_posix())
 
 
-def _is_replaced(stores: Stores, event: Event, tool: ToolUse) -> bool:
-    is_large = bool(tool.spill) or len(tool.output.encode(errors="replace")) > LARGE_BYTES
-    return is_large and stores.settings.is_routing and not event.is_subagent and can_replace(event)
+def _may_be_replaced(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> bool:
+    if tool.spill:
+        is_worth_it = Path(tool.spill).stat().st_size <= MAX_SPILL_BYTES
+    else:
+        is_worth_it = len(tool.output.encode(errors="replace")) > LARGE_BYTES
+    return is_worth_it and stores.settings.is_routing and not event.is_subagent and host.can_replace(event)
 
 
-def _replacement(stores: Stores, event: Event, tool: ToolUse) -> tuple[Response, str]:
+def _digest(stores: Stores, event: Event, tool: ToolUse) -> "Shown":
     from ctxmode.pipeline.host_results import reduce_result
 
-    is_exact = tool.kind != SHELL and (_READS_A_FILE.search(tool.name) or tool.output.startswith("diff --git "))
-    if is_exact or (tool.spill and Path(tool.spill).stat().st_size > MAX_SPILL_BYTES):
-        return Response(), ""
-    text, handle, account = reduce_result(stores, event, tool)
-    account()
-    return Response(replacement=text, replacement_file=_for_gemini(event, handle, text)), handle
+    return reduce_result(stores, event, tool)
 
 
-def _for_gemini(event: Event, handle: str, text: str) -> str:
-    """Gemini shows a hook's own text as an error, but can read a file of its temporary folder in a tool's place."""
-    chats = Path(event.transcript).parent
-    if event.host != GEMINI or chats.name != "chats" or not chats.is_dir():
-        return ""
-    file = chats.parent / f"ctxmode-{handle}.txt"
-    file.write_text(text, encoding="utf-8")
-    return str(file)
+def _is_diff(output: str) -> bool:
+    """Return True if the output is a patch. The name of the tool that returned it does not tell."""
+    return output.startswith("diff --git ") or bool(_HUNK.search(output, 0, 5000))
 
 
 def _is_to_edit_from(tool: ToolUse) -> bool:
-    """Source files and diffs, which the agent needs exactly as they are."""
-    from ctxmode.hooks.steering import LARGE_FILE_BYTES, is_bulk
+    """Return True if a command shows source files or a diff, which the agent needs exactly as they are."""
+    from ctxmode.formats.table import is_bulk
+    from ctxmode.hooks.steering import LARGE_FILE_BYTES
     from ctxmode.hosts.shell import commands
 
     is_huge = (Path(tool.spill).stat().st_size if tool.spill else len(tool.output)) > LARGE_FILE_BYTES

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ctxmode.base.errors import Refused
 from ctxmode.base.settings import STRICT
-from ctxmode.hosts.payloads import CLAUDE, Event
-from ctxmode.hosts.replies import ABILITIES
+from ctxmode.hosts.adapter import Abilities
+from ctxmode.hosts.event import Event
 from ctxmode.hosts.tooluse import FETCH, READ, SHELL, ToolUse, text_at
 from ctxmode.pipeline.stores import Stores
 from ctxmode.text.measure import byte_count
@@ -20,12 +20,6 @@ if TYPE_CHECKING:
 LARGE_FILE_BYTES = 50_000
 MAX_COMMAND_CHARS = 600
 
-_BULK = lazy(
-    r"\.(?:log|out|err|trace|jsonl?|ndjson|csv|tsv|har|txt)(?:[.-]\d+)?(?:\.gz)?$"
-    r"|(?:^|/)(?:logs?/[^.]*|syslog)$",
-    re.I,
-)
-_EDITED_BY_HAND = lazy(r"(?:^|/)(?:package|composer|[jt]sconfig[\w.]*|CMakeLists|requirements[\w-]*)\.\w+$")
 _RUNNER = r"(?:(?:python[\d.]*|py) -m |(?:uv|poetry|pipenv|pdm) run |(?:npx|bunx|pnpm exec|bundle exec) )*"
 # Tests, builds and linters: long, and apt to fail. They write only in the project and in caches.
 _CHECKS = lazy(
@@ -52,42 +46,46 @@ _PLAIN_GET = lazy(
 
 
 class Advice(NamedTuple):
+    """Why a call would be better made through ctxmode, and the call to make."""
+
     kind: str
     why: str
     call: str
 
     def hint(self) -> str:
+        """Return the advice as context."""
         return f"[ctxmode] {self.why} For calls like this, use: {self.call}"
 
     def denial(self) -> str:
+        """Return the advice as the reason for a refusal."""
         return (
             f"[ctxmode] {self.why} Use: {self.call}\nIf you cannot, make this same call again and it will go through."
         )
 
 
-def is_bulk(name: str) -> bool:
-    """A log or a data file, as against something that one edits."""
-    return bool(_BULK.search(name := name.replace("\\", "/"))) and not _EDITED_BY_HAND.search(name)
-
-
-def advice(stores: Stores, event: Event, tool: ToolUse) -> Advice | None:
+def advice_for(stores: Stores, abilities: Abilities, event: Event, tool: ToolUse) -> Advice | None:
+    """Return advice for a call that is about to be made, or None."""
     if stores.settings.is_policy_in_doubt:
         return None
     try:
         if tool.kind == READ:
             return None if tool.is_ranged else _for_file(stores, event, "".join(tool.paths[:1]))
         if tool.kind == FETCH:
-            is_replaced = FETCH in ABILITIES[event.host].replaces
+            is_replaced = FETCH in abilities.replaces
             return None if is_replaced else _for_pages(stores, tool.urls, text_at(tool.input, "query", "prompt"))
-        return _for_command(stores, event, tool)
+        return _for_command(stores, abilities, event, tool)
     except Refused:
         return None  # The user's settings deny it, which is for the host to say.
 
 
-def _for_command(stores: Stores, event: Event, tool: ToolUse) -> Advice | None:
-    is_replaced = SHELL in ABILITIES[event.host].replaces
-    # Claude Code's results are replaced, but for those of a command that fails.
-    if (is_replaced and event.host != CLAUDE) or tool.is_background or len(tool.command) > MAX_COMMAND_CHARS:
+def _for_command(stores: Stores, abilities: Abilities, event: Event, tool: ToolUse) -> Advice | None:
+    """Advise on tests, builds and long listings, if the sandbox would run them as the host does."""
+    is_replaced = SHELL in abilities.replaces
+    if (
+        (is_replaced and abilities.replaces_failed_commands)
+        or tool.is_background
+        or len(tool.command) > MAX_COMMAND_CHARS
+    ):
         return None
     # Redirected or piped output is small already, and a trailing & starts something that is meant to stay.
     if re.search(r"[|<>]|(?<!&)&(?!&)", tool.command.replace("2>&1", "")):
@@ -116,23 +114,27 @@ def _for_command(stores: Stores, event: Event, tool: ToolUse) -> Advice | None:
     if is_outside or stores.settings.sandbox_profile == STRICT or _NEVER_ENDS_OR_ASKS.search(tool.command):
         return None
     _rules(stores).check_code("shell", tool.command, cwd)
-    call = _call("ctx_execute", language="shell", code=tool.command, cwd=str(cwd) * (cwd != base))
+    call = _call("ctx_execute", language="shell", code=tool.command, cwd="" if cwd == base else str(cwd))
     return Advice(
         SHELL, "This output may be long. ctxmode stores it whole and returns the errors and the ending.", call
     )
 
 
 def _for_pages(stores: Stores, urls: list[str], query: str) -> Advice | None:
+    """Advise on a fetch, if ctxmode may make it."""
     if not urls or stores.settings.sandbox_profile == STRICT or not all(url.startswith("http") for url in urls):
         return None
     for url in urls:
         _rules(stores).check_url(url)
     where = {"url": urls[0]} if len(urls) == 1 else {"requests": [{"url": url} for url in urls]}
-    call = _call("ctx_fetch_and_index", **where, queries=[query] * bool(query))
+    call = _call("ctx_fetch_and_index", **where, queries=[query] if query else [])
     return Advice(FETCH, "A page may be long. ctxmode indexes it and returns the passages that answer.", call)
 
 
 def _for_file(stores: Stores, event: Event, name: str) -> Advice | None:
+    """Advise on a read of a large log or data file, if ctxmode may read it."""
+    from ctxmode.formats.table import is_bulk
+
     if not is_bulk(name):
         return None
     from ctxmode.privacy.exclusions import Exclusions, located
@@ -157,4 +159,5 @@ def _rules(stores: Stores) -> "DenyRules":
 
 
 def _call(tool: str, **arguments: object) -> str:
+    """Write a call as the model would make it, without empty arguments."""
     return f"{tool} {json.dumps({name: value for name, value in arguments.items() if value}, ensure_ascii=False)}"

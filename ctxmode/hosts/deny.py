@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import lru_cache, reduce
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from ctxmode.base.errors import Refused
 from ctxmode.hosts.shell import commands
@@ -34,6 +35,8 @@ _SPAWN = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """One deny rule from a host's settings."""
+
     tool: str
     pattern: str
     file: Path
@@ -43,10 +46,11 @@ class Rule:
     """As its file has it. `tool` and `pattern` are in Claude Code's terms."""
 
     def refusal(self, what: str) -> Refused:
+        """Return the error that tells the model of this rule."""
         return Refused(f"{what} is denied by {self.written} in {self.file}. Do not work around it: ask the user.")
 
     def paths(self, project: Path) -> list[str]:
-        """Absolute patterns. As in .gitignore, a bare name matches at any depth."""
+        """Return the rule as absolute patterns. As in .gitignore, a bare name matches at any depth."""
         pattern = (self.pattern or "//**").rstrip("/")
         if pattern.startswith("//"):
             return [pattern[1:]]
@@ -59,6 +63,8 @@ class Rule:
 
 
 class DenyRules:
+    """The deny rules that apply in one project, as its hosts' settings stand now."""
+
     def __init__(self, project: Path, others: Sequence[Path] = ()) -> None:
         claude, gemini, cursor = _files((project, *others), MANAGED, *map(os.environ.get, _VARIABLES))
         drop_ins = os.path.join(MANAGED, "managed-settings.d")  # noqa: PTH118 (this runs for every call)
@@ -75,20 +81,26 @@ class DenyRules:
         ]
 
     def for_path(self, path: Path, *, writing: bool = False) -> Rule | None:
+        """Return the rule that forbids reading this path, or with `writing`, changing it."""
         fitting = (rule for rule, pattern in self._by_path if pattern.match(path.as_posix()))
         return next((rule for rule in fitting if writing or rule.tool == "Read"), None)
 
     def patterns(self, *tools: str) -> list[str]:
+        """Return the absolute patterns of the rules for these tools."""
         return [pattern for rule in self._rules if rule.tool in tools for pattern in rule.paths(self._project)]
 
     def check_url(self, url: str) -> None:
+        """Raise Refused if a rule forbids this address."""
         host = re.sub(r"^.*@|:\d*$", "", re.split(r"[/?#\\]", url.partition("://")[2])[0]).rstrip(".").lower()
         for rule in self._rules:
             if rule.tool == "WebFetch" and fnmatchcase(host, rule.pattern.removeprefix("domain:").lower() or "*"):
                 raise rule.refusal(host)
 
     def check_code(self, language: str, code: str, cwd: Path) -> None:
-        """Code in another language is searched for the commands that it plainly starts."""
+        """Raise Refused if a rule forbids a command or a path in the code.
+
+        In other languages than the shell, only commands that are plainly started are found.
+        """
         if not self._rules:
             return
         for rule in self._rules:
@@ -100,8 +112,9 @@ class DenyRules:
                 for rule in self._rules:
                     if rule.tool == "Bash" and _matches(rule.pattern, line):
                         raise rule.refusal(f'"{line[:100]}"')
-                is_text = command.words[:1] in (["echo"], ["printf"])
-                for name in (*command.reads, *command.writes, *command.words[1:] * (not is_text)):
+                only_prints = command.words[:1] in (["echo"], ["printf"])
+                arguments = [] if only_prints else command.words[1:]
+                for name in (*command.reads, *command.writes, *arguments):
                     self._check_word(name, cwd, name in command.writes)
 
     def _check_word(self, word: str, cwd: Path, writing: bool) -> None:
@@ -113,6 +126,7 @@ class DenyRules:
 
 
 def _started(code: str) -> Iterator[str]:
+    """Yield the commands that code in another language plainly starts."""
     for call in _SPAWN.finditer(code):
         statement = re.split(r"\n(?![\s\"'])", code[call.end() : call.end() + 500])[0]
         yield " ".join(literal[2] for literal in _LITERAL.finditer(statement))
@@ -120,13 +134,16 @@ def _started(code: str) -> Iterator[str]:
 
 
 def _matches(pattern: str, line: str) -> bool:
-    """`git push:*` and `git push *` match the command with or without arguments, and not `git pushy`."""
+    """Return True if a rule covers a command.
+
+    `git push *` covers `git push` with or without arguments, not `git pushy`.
+    """
     pattern = re.sub(r"[\[?]", r"[\g<0>]", " ".join(re.sub(r":\*$", " *", pattern).split()))
     return fnmatchcase(line, pattern) or line == pattern.removesuffix(" *")
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """A match for a folder covers all below it."""
+    """Compile a path pattern. A match for a folder covers all below it."""
     wild = {"/**/": "/(?:.*/)?", "/**": "", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     parts = re.split(r"(/\*\*/|/\*\*$|\*+|\?)", pattern)
     expression = "".join(wild.get(part, re.escape(part)) for part in parts) + "(?:/|$)"
@@ -145,7 +162,7 @@ def _read(file: Path, anchor: Path) -> Iterator[Rule]:
 def _files(
     tops: tuple[Path, ...], managed: str, *variables: str | None
 ) -> tuple[dict[Path, Path], list[Path], list[Path]]:
-    """Where rules may be, for each host. Only the paths are remembered: the files are read for every call."""
+    """Return where each host's rules may be. Only the paths are cached: the files are read for every call."""
     claude_home, gemini_home, gemini_system, *_ = variables
     user = Path(claude_home or Path.home() / ".claude")
     claude = {Path(managed, "managed-settings.json"): tops[0], user / "settings.json": user}
@@ -157,7 +174,7 @@ def _files(
 
 
 def _shell_rules(gemini: Sequence[Path], cursor: Sequence[Path]) -> Iterator[Rule]:
-    """Gemini CLI and Cursor name how a command starts. Cursor may put a colon before its arguments."""
+    """Yield Gemini CLI's and Cursor's rules, which name how a command starts."""
     for file in gemini:
         for rule in _entries(file, ["tools.exclude", "excludeTools"], "run_shell_command|ShellTool"):
             if rule[1] in ("run_shell_command", "ShellTool"):
@@ -174,18 +191,31 @@ def _prefix(start: str) -> str:
 
 
 def _entries(file: Path, lists: Sequence[str], sign: str) -> list[re.Match[str]]:
-    """A file that cannot be read stops everything only if it may hold a rule, which `sign` would show."""
+    """Return the rules in these lists of a file.
+
+    If it is unreadable, raise Refused only if `sign` shows that it may hold one.
+    """
     if not os.path.isfile(file):
         return []
     text = None
     try:
         text = file_text(file.read_bytes())
-        settings = json.loads(
-            _NOT_JSON.sub(lambda found: found[1] or "", _NOT_JSON.sub(lambda m: m[1] or "", text)) or "{}"
-        )
-        entries = [entry for keys in lists for entry in reduce(lambda at, k: at.get(k, {}), keys.split("."), settings)]
+        # The second pass finds the trailing commas that had a comment behind them.
+        settings = json.loads(_as_plain_json(_as_plain_json(text)) or "{}")
+        entries = [entry for dotted_key in lists for entry in _value_at(settings, dotted_key)]
         return [rule for entry in entries if (rule := _RULE.fullmatch(entry.strip()))]
     except (OSError, ValueError, AttributeError, TypeError, RecursionError) as error:
         if text is None or re.search(sign, text):
             raise Refused(f"The deny rules in {file} cannot be read: {error}. Correct the file.") from error
         return []
+
+
+def _as_plain_json(text: str) -> str:
+    """Remove comments and trailing commas."""
+    return _NOT_JSON.sub(lambda found: found[1] or "", text)
+
+
+def _value_at(settings: Any, dotted_key: str) -> Any:
+    for key in dotted_key.split("."):
+        settings = settings.get(key, {})
+    return settings

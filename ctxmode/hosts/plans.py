@@ -24,7 +24,7 @@ MAX_SQL_STEPS = 100_000
 
 
 def revised(plan: Plan, tool: ToolUse) -> Plan:
-    """Most tools send the whole list. Claude Code's task tools, and a merge, send what changed."""
+    """Return the plan after a to-do tool's call. Most tools send the whole list, and some only what changed."""
     given = tool.input
     if tool.name == "sql":
         return _after_sql(plan, text_at(given, "query"))
@@ -36,7 +36,7 @@ def revised(plan: Plan, tool: ToolUse) -> Plan:
     listed = next((given[key] for key in ("todos", "todoList", "plan") if key in given), None)
     if isinstance(listed, str):
         boxes = re.findall(r"^\s*[-*] \[(.)\] (.+)", listed, re.M)
-        listed = [{"title": title, "status": "done" * (mark in "xX")} for mark, title in boxes]
+        listed = [{"title": title, "status": "done" if mark in "xX" else "pending"} for mark, title in boxes]
     if not isinstance(listed, list):
         return plan
     plan = plan if given.get("merge") else {}
@@ -46,7 +46,7 @@ def revised(plan: Plan, tool: ToolUse) -> Plan:
 
 
 def choice(tool: ToolUse) -> str:
-    """The user's answer to the agent's question."""
+    """Return the user's answer to the agent's question."""
     answers = tool.response.get("answers") if isinstance(tool.response, dict) else None
     if isinstance(answers, dict):
         return "; ".join(f"{question} {answer}" for question, answer in answers.items())
@@ -54,7 +54,7 @@ def choice(tool: ToolUse) -> str:
 
 
 def _after_sql(plan: Plan, query: str) -> Plan:
-    """Copilot CLI keeps its list in a table, so its statements are repeated on a copy in memory."""
+    """Return the plan after a statement of Copilot CLI's, which keeps it in a table, by repeating that on a copy."""
     if "todos" not in query:
         return plan
     with closing(sqlite3.connect(":memory:")) as copy:
@@ -75,6 +75,7 @@ def _after_sql(plan: Plan, query: str) -> Plan:
 
 
 def _merged(plan: Plan, key: str, entry: Mapping[str, Any]) -> Plan:
+    """Return the plan with one entry added or changed."""
     title, is_done = plan.get(key, ("", False))
     title = text_at(entry, "subject", "content", "title", "step") or title or text_at(entry, "description")
     return {**plan, key: (title, entry["status"] in _DONE if "status" in entry else is_done)} if title else plan

@@ -21,6 +21,8 @@ _SUBSTITUTION = lazy(r"(?<!\\)(?:\$\((.*)\)|`([^`]*)`)", re.S)
 
 
 class Simple:
+    """One simple command: its words, and the files that it redirects from and to."""
+
     def __init__(self, words: list[str] | None = None) -> None:
         self.words = words or []
         self.reads: list[str] = []
@@ -28,7 +30,7 @@ class Simple:
 
 
 def commands(code: str) -> Iterator[Simple]:
-    """Every part of lists, pipes and substitutions, and each again without a wrapper such as sudo or `sh -c`."""
+    """Yield every part of lists, pipes and substitutions, and each again without a wrapper such as sudo or `sh -c`."""
     return _commands(code, 0, set())
 
 
@@ -57,7 +59,7 @@ def _commands(code: str, depth: int, seen: set[tuple[str, int]]) -> Iterator[Sim
 
 
 def as_written(code: str) -> list[Simple]:
-    """Each simple command once, without the variables set before it."""
+    """Return each simple command once, without the variables set before it."""
     found = [command for command in _split(code, 0, set()) if command.words or command.writes]
     for command in found:
         while command.words and _ASSIGNMENT.match(command.words[0]):
@@ -66,6 +68,7 @@ def as_written(code: str) -> list[Simple]:
 
 
 def _split(code: str, depth: int, seen: set[tuple[str, int]]) -> Iterator[Simple]:
+    """Yield the simple commands of the code, and then those of its substitutions and of heredocs that a shell reads."""
     command, word, target = Simple(), None, None
     heredocs: list[str] = []
     inner: list[str] = []

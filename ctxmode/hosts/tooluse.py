@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-SHELL, READ, EDIT, FETCH, PLAN, ASK, OURS, MCP, OTHER = "shell read edit fetch plan ask ours mcp other".split()
-VSCODE_TOOLS = ("run_in_terminal", "fetch_webpage", "replace_string_in_file", "multi_replace_string_in_file")
+SHELL, READ, EDIT, FETCH, PLAN, ASK, MCP, OTHER = "shell read edit fetch plan ask mcp other".split()
 _KINDS = {
     SHELL: "bash powershell shell run_in_terminal run_shell_command exec_command",
     READ: "read view read_file",
@@ -18,20 +17,20 @@ _KINDS = {
     PLAN: "todowrite taskcreate taskupdate manage_todo_list write_todos update_plan update_todo todo_write sql",
     ASK: "askuserquestion ask_user askquestions vscode_askquestions request_user_input",
 }
-_OUR_TOOL = (
-    r"(?:^|[_:-])(ctx_(?:execute(?:_file)?|batch_execute|index|fetch_and_index|search|get|stats|doctor|purge)"
-    r"|save_memory|search_memory|get_recent_context|save_conversation|read_graph|search_nodes|open_nodes|GetMemories)$"
-)
 _RANGES = ("offset", "limit", "view_range", "start_line", "end_line", "startLine", "endLine")
 _PATHS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 # A read of more lines than this is no look at one place.
 MAX_RANGE_LINES = 1000
+# A notice with its preview is shorter than this.
+MAX_NOTICE_CHARS = 4000
+MAX_RESULT_DEPTH = 4
 
 
 class ToolUse(NamedTuple):
+    """A call of one of the host's tools, and its result once it has one."""
+
     kind: str
     name: str
-    """For our own tools, without the host's prefix."""
     input: Mapping[str, Any]
     response: Any = None
     """As the host sent it, since a replacement must have its shape."""
@@ -43,15 +42,18 @@ class ToolUse(NamedTuple):
 
     @property
     def command(self) -> str:
+        """The code that a shell tool was given."""
         return text_at(self.input, "command", "cmd")
 
     @property
     def is_background(self) -> bool:
+        """True if the command goes on after the call has returned."""
         flags = ("run_in_background", "is_background", "isBackground", "detach")
         return any(map(self.input.get, flags)) or self.input.get("mode") == "async"
 
     @property
     def paths(self) -> list[str]:
+        """The files that the call names."""
         several = self.input.get("replacements")
         parts = [self.input, *(part for part in several if isinstance(part, dict))] if isinstance(several, list) else []
         patch = text_at(self.input, "command", "input", "patch") if self.kind == EDIT else ""
@@ -60,12 +62,14 @@ class ToolUse(NamedTuple):
 
     @property
     def urls(self) -> list[str]:
+        """The addresses that the call names."""
         listed = self.input.get("urls")
         named = [url for url in listed if isinstance(url, str)] if isinstance(listed, list) else []
         return named or re.findall(r"https?://[^\s\"<>]+", text_at(self.input, "url", "prompt"))
 
     @property
     def is_ranged(self) -> bool:
+        """True if a read asks for one place in its file."""
         given = {name: self.input[name] for name in _RANGES if self.input.get(name) is not None}
         span = given.get("view_range")
         first = given.get("startLine", given.get("start_line", 1))
@@ -78,15 +82,17 @@ class ToolUse(NamedTuple):
 
 
 def text_at(record: Any, *keys: str) -> str:
-    """The first of these that is text."""
+    """Return the value of the first of these keys that holds text, or an empty string."""
     values = (record.get(key) for key in keys) if isinstance(record, dict) else ()
     return next((value for value in values if isinstance(value, str) and value), "")
 
 
 def text_in(content: Any, depth: int = 0) -> str:
-    """The text of a string, a list of blocks, or a result that holds one."""
-    if isinstance(content, str) or depth > 4:
-        return content if isinstance(content, str) else ""
+    """Return the text of a string, a list of blocks, or a result that holds one."""
+    if isinstance(content, str):
+        return content
+    if depth > MAX_RESULT_DEPTH:
+        return ""
     if isinstance(content, list):
         return "\n".join(filter(None, (text_in(part, depth + 1) for part in content)))
     if not isinstance(content, dict):
@@ -97,67 +103,30 @@ def text_in(content: Any, depth: int = 0) -> str:
     return next((text_in(content[key], depth + 1) for key in keys if key in content), "")
 
 
-def tool_use(host: str, event: str, payload: Mapping[str, Any]) -> ToolUse:
-    if event == "afterFileEdit":
-        return ToolUse(EDIT, event, payload)
-    name = text_at(payload, "tool_name", "toolName")
-    given = _decoded(payload.get("tool_input", payload.get("toolArgs")))
-    kind = next((kind for kind, names in _KINDS.items() if name.lower() in names.split()), OTHER)
-    if kind == OTHER and (name.lower().startswith(("mcp_", "mcp:")) or (host == "copilot-cli" and "-" in name)):
-        ours = re.search(_OUR_TOOL, name)
-        kind, name = (OURS if ours or "ctxmode" in name else MCP), ours[1] if ours else name
-    results = (payload[key] for key in ("tool_response", "tool_result", "toolResult", "tool_output") if key in payload)
-    response = next(results, None)
-    response = _decoded(response) if host == "cursor" else response
-    error = text_at(payload, "error", "error_message")
-    tool = ToolUse(kind, name, given if isinstance(given, dict) else {"input": given}, response, text_in(response))
-    if error or event.lower().endswith("failure"):
-        tool = tool._replace(output=error, failed=True)
-    elif isinstance(response, dict) and (response.get("error") or response.get("isError")):
-        tool = tool._replace(failed=True)
-    if host == "gemini":
-        tool = tool._replace(output=re.sub(r"\A<untrusted_context>\n|\n</untrusted_context>\Z", "", tool.output))
-    tool = tool._replace(spill=_spill(tool))
-    return _with_status(host, tool) if kind == SHELL and (error or response is not None) else tool
+def kind_named(name: str) -> str:
+    """Return the kind of one of the host's own tools, or OTHER."""
+    return next((kind for kind, names in _KINDS.items() if name.lower() in names.split()), OTHER)
 
 
-def _decoded(value: Any) -> Any:
+def decoded(value: Any) -> Any:
+    """Return the value that a string holds as JSON. Anything else is returned as it is."""
     with suppress(ValueError, RecursionError):  # Then it is plain text.
         return json.loads(value) if isinstance(value, str) else value
     return value
 
 
-def _spill(tool: ToolUse) -> str:
-    """A tool can print such a notice itself, so only a file named as the host names its own is believed."""
-    notice = tool.output[:600] if len(tool.output) < 4000 and "aved to" in tool.output else ""
-    found = re.match(r"[^\n]{0,300}?[Ss]aved to:? ([^\n]+?\.(?:txt|json))\.?(?:\n|$)", notice) if notice else None
-    named = found[1].replace("\\", "/") if found else ""
-    is_hosts = "-copilot-tool-output-" in named.rpartition("/")[2] or named.split("/")[-2:-1] == ["tool-results"]
-    path = text_at(tool.response, "persistedOutputPath") or (named if is_hosts and "/../" not in named else "")
+def spill_file(tool: ToolUse) -> str:
+    """Return the path of the file in which the host has left a large result, or an empty string."""
+    path = text_at(tool.response, "persistedOutputPath") or _file_in_notice(tool.output)
     return path if os.path.isfile(path) and not os.path.islink(path) else ""  # noqa: PTH114 (never raise)
 
 
-def _with_status(host: str, tool: ToolUse) -> ToolUse:
-    """Takes the host's own words off the output. Some say nothing when a command succeeds, and Codex never says."""
-    output, code = tool.output, None
-    fields = tool.response if isinstance(tool.response, dict) else {}
-    cut = max(len(output) - 300, 0)
-    if host == "gemini":
-        ending = re.search(r"(?:\n(?:Exit Code|Signal|Background PIDs|Process Group PGID): .*)+\Z", output[cut:])
-        told = ending[0] if ending else ""
-        found = re.search(r"Exit Code: (-?\d{1,10})", told)
-        is_plain = output.startswith("Output: ") and "Signal" not in told and not tool.failed
-        code, output = int(found[1]) if found else 0 if is_plain else None, output.removesuffix(told)
-        output = output.removeprefix("Output: ")
-    elif tool.failed and (found := re.match(r"Exit code (-?\d{1,10})\n?", output)):
-        code, output = int(found[1]), output[found.end() :]
-    elif type(fields.get("exitCode")) is int:
-        code = fields["exitCode"]
-    elif host in ("copilot-cli", "vscode"):
-        ending = re.search(r"\n*(?:<[^<\n]*exit code |Command exited with code )(-?\d{1,10})>?\s*\Z", output[cut:])
-        code = int(ending[1]) if ending else 0 if host == "vscode" and not tool.is_background else None
-        output = output.removesuffix(ending[0]) if ending else output
-    elif host == "claude-code" and not tool.failed:
-        is_unclear = any(map(fields.get, ("interrupted", "backgroundTaskId", "returnCodeInterpretation", "isImage")))
-        code = None if is_unclear else 0
-    return tool._replace(output=output, exit_code=code, failed=tool.failed if code is None else bool(code))
+def _file_in_notice(output: str) -> str:
+    """Return the file that a "saved to" notice names. A tool can print one too, so it must be named as a host's is."""
+    if len(output) >= MAX_NOTICE_CHARS or "aved to" not in output:
+        return ""
+    found = re.match(r"[^\n]{0,300}?[Ss]aved to:? ([^\n]+?\.(?:txt|json))\.?(?:\n|$)", output[:600])
+    path = found[1].replace("\\", "/") if found else ""
+    folder, _, name = path.rpartition("/")
+    is_hosts = "-copilot-tool-output-" in name or folder.rpartition("/")[2] == "tool-results"
+    return path if is_hosts and "/../" not in path else ""

@@ -13,15 +13,18 @@ MAX_LOG_BYTES = 200_000
 
 
 def fault_log() -> Path:
+    """Return the path of the log of hooks' faults."""
     return home() / "hook-faults.log"
 
 
 def note_fired(project: Project, host: str) -> None:
+    """Record that this host has fired a hook in this project just now."""
     make_folder(project.data_folder)
     stamp(project, host).touch(0o600)
 
 
 def last_fired(project: Project, host: str) -> float | None:
+    """Return when this host last fired a hook in this project, or None if it never has."""
     try:
         return stamp(project, host).stat().st_mtime
     except (FileNotFoundError, NotADirectoryError):
@@ -29,6 +32,7 @@ def last_fired(project: Project, host: str) -> float | None:
 
 
 def note_fault(text: str) -> None:
+    """Add a line to the log of faults."""
     log = fault_log()
     make_folder(log.parent)
     if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
@@ -38,7 +42,7 @@ def note_fault(text: str) -> None:
 
 
 def faults() -> list[tuple[float, str]]:
-    """Each fault's time and text, oldest first."""
+    """Return each fault's time and text, oldest first."""
     try:
         lines = fault_log().read_text(encoding="utf-8", errors="replace").splitlines()
     except (FileNotFoundError, NotADirectoryError):
@@ -47,4 +51,5 @@ def faults() -> list[tuple[float, str]]:
 
 
 def stamp(project: Project, host: str) -> Path:
+    """Return the path of the file whose time says when the host last fired."""
     return project.data_folder / f"{host}.fired"

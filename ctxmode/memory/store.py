@@ -91,8 +91,7 @@ class Store(ABC):
     def marks(self, prefix: str) -> dict[str, Any]:
         """Those whose names start so, by the rest of the name."""
         with self._reading() as sql:
-            rows = sql("SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?", (len(prefix), prefix))
-        return {name.removeprefix(prefix): json.loads(value) for name, value in rows}
+            return ItemWriter(self, sql).marks(prefix)
 
     def tally(self, where: Where) -> list[Tally]:
         """For each space, the most recently used first."""
@@ -187,6 +186,11 @@ class ItemWriter:
         """Marks are small values beside the items: a chat's state, a graph's revision."""
         rows = self.sql("SELECT value FROM marks WHERE name = ?", (name,))
         return json.loads(rows[0][0]) if rows else None
+
+    def marks(self, prefix: str) -> dict[str, Any]:
+        """Return the marks whose names start so, by the rest of the name."""
+        rows = self.sql("SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?", (len(prefix), prefix))
+        return {name.removeprefix(prefix): json.loads(value) for name, value in rows}
 
     def set_mark(self, name: str, value: Any) -> None:
         if value is None:

@@ -1,88 +1,66 @@
-"""Storing a large result of one of the host's tools, and writing its digest."""
+"""Store a large result of one of the host's tools, and digest it."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
-from ctxmode.base.errors import StoreError
-from ctxmode.formats.kinds import TextKind
-from ctxmode.hosts.payloads import Event
-from ctxmode.hosts.tooluse import FETCH, SHELL, ToolUse, text_in
-from ctxmode.pipeline.present import note_fixes, summarise
+from ctxmode.formats.spec import TextKind
+from ctxmode.hosts.event import Event
+from ctxmode.hosts.tooluse import FETCH, MCP, SHELL, ToolUse, text_at, text_in
+from ctxmode.pipeline.account import digested_subjects
+from ctxmode.pipeline.compare import remember_failures
+from ctxmode.pipeline.fixes import note_fixes
+from ctxmode.pipeline.ingest import Incoming, ingest
+from ctxmode.pipeline.present import Request, Shown, present
 from ctxmode.pipeline.stores import Stores
-from ctxmode.sources.files import read_file, store_stream
+from ctxmode.sources.details import RunDetails, ToolResultDetails
+from ctxmode.sources.files import read_file
 from ctxmode.sources.status import State, Status
-from ctxmode.sources.store import FILE, RUN, Source
+from ctxmode.stats import subjects
+from ctxmode.stats.baseline import baseline_of
 from ctxmode.stats.ledger import Usage
 from ctxmode.text.measure import size
 
 BUDGET_BYTES = 4096
 
 
-class _Quietly(NamedTuple):
-    workspace: Stores
-
-    def report(self, message: str, done: int = 0, total: int | None = None) -> None:
-        """A hook has nobody to tell."""
-
-
-class Reduced(NamedTuple):
-    """The digest of a result of one of the host's tools."""
-
-    text: str
-    handle: str
-    account: Callable[[], None]
-    """Enters the saving in the ledger. Call it only once the host has been given `text`."""
-
-
-def reduce_result(stores: Stores, event: Event, tool: ToolUse) -> Reduced:
-    """Store the result, and return its digest."""
-    sources = stores.sources
+def reduce_result(stores: Stores, event: Event, tool: ToolUse) -> Shown:
+    """Store the result and return its digest. Call `account_for_result` once the host has been given that."""
+    source = ingest(stores, _incoming(event, tool))
     if tool.kind == SHELL:
-        facts = {"language": "shell", "cwd": sources.masked(event.cwd), "by_host": True}
-        facts |= asdict(Status(State.EXITED, tool.exit_code, seconds=None))
-        source = store_stream(
-            sources, _content(tool), RUN, sources.masked(tool.command), TextKind.LOG, event.session, **facts
-        )
         source = note_fixes(stores, source)
-    else:
-        form = TextKind.MARKDOWN if tool.kind == FETCH else TextKind.PROSE
-        notices = ["untrusted web content"] if tool.kind == FETCH else []
-        source = store_stream(sources, _content(tool), FILE, "", form, event.session, notices=notices, by_host=True)
-        with sources.write() as writer:
-            writer.label(sources.masked(tool.urls[0] if tool.kind == FETCH and tool.urls else tool.name), [source])
-        source = sources.get(source.handle)
-    intent = tool.input.get("prompt") or tool.input.get("query") if tool.kind == FETCH else ""
-    text = summarise(_Quietly(stores), source, BUDGET_BYTES, intent if isinstance(intent, str) else "")
-    return Reduced(text, source.handle, partial(_count, stores, event, tool, source, text))
+    intent = text_at(tool.input, "prompt", "query") if tool.kind == FETCH else ""
+    return present(stores, source, Request(BUDGET_BYTES, intent))
 
 
-def _count(stores: Stores, event: Event, tool: ToolUse, source: Source, text: str) -> None:
-    from ctxmode.stats import subjects
-    from ctxmode.stats.baseline import baseline_of
-
+def account_for_result(stores: Stores, event: Event, tool: ToolUse, shown: Shown) -> None:
+    """Enter a digest that the host was given in the ledger."""
+    source = shown.source
+    remember_failures(stores, source, shown.failures)
     host = baseline_of(event.host, stores.settings.host_cap)
     within_cap = min(size(stores.sources.masked(tool.output)), host.cap)
     # Of a result that it spilled, Claude Code gives a hook far more than it gives the model.
-    shown = min(within_cap, host.beyond_cap) if tool.spill else within_cap
-    usage = Usage(1, source.size - source.binary_size, within_cap, source.binary_size, size(text), shown)
-    if tool.kind == SHELL:
-        subject = subjects.of_run("shell", source.origin)
-    else:
-        subject = subjects.PAGE_SUBJECT if tool.kind == FETCH else subjects.of_tool(stores.sources.masked(tool.name))
-    digested = {source.handle: subject} if source.handle in subjects.cut_in(text) else {}
-    try:
-        stores.ledger.record(event.session, f"host {tool.kind}", source.handle, usage, digested)
-    except StoreError as error:
-        from ctxmode.hosts.trace import note_fault
+    baseline = min(within_cap, host.beyond_cap) if tool.spill else within_cap
+    usage = Usage(1, source.size - source.binary_size, within_cap, source.binary_size, size(shown.text), baseline)
+    digested = digested_subjects([shown])
+    if tool.kind == MCP:
+        digested = dict.fromkeys(digested, subjects.of_tool(stores.sources.masked(tool.name)))
+    stores.ledger.record(event.chat_id, f"host {tool.kind}", source.handle, usage, digested)
 
-        note_fault(f"A digest was not counted: {error}")  # The digest matters more than its statistics.
+
+def _incoming(event: Event, tool: ToolUse) -> Incoming:
+    content = _content(tool)
+    if tool.kind == SHELL:
+        status = Status(State.EXITED, tool.exit_code, seconds=None)
+        return Incoming(content, RunDetails("shell", event.cwd, status, by_host=True), event.chat_id, tool.command)
+    if tool.kind == FETCH:
+        label = tool.urls[0] if tool.urls else tool.name
+        return Incoming(content, ToolResultDetails(is_from_web=True), event.chat_id, "", TextKind.MARKDOWN, label)
+    return Incoming(content, ToolResultDetails(), event.chat_id, "", TextKind.PROSE, tool.name)
 
 
 def _content(tool: ToolUse) -> Iterable[bytes]:
+    """Return the whole result, which is in a file of the host's if the payload has only its start."""
     if not tool.spill:
         return [tool.output.encode(errors="replace")]
     if tool.kind != SHELL and tool.spill.endswith(".json"):  # Claude Code keeps a result's blocks as JSON.

@@ -18,7 +18,7 @@ _HANDLE = re.compile(r"([em])([0-9]{1,18})")
 
 
 def by_handle(stores: Stores, handle: str, *, is_trusted: bool = False) -> Item | None:
-    """None if that is no handle of a memory or an event."""
+    """Return the memory or event with this handle, or None if it is a handle of another kind."""
     parsed = _HANDLE.fullmatch(handle.strip().lower())
     if not parsed:
         return None
@@ -31,29 +31,31 @@ def by_handle(stores: Stores, handle: str, *, is_trusted: bool = False) -> Item 
 
 
 def _is_visible(stores: Stores, item: Item) -> bool:
-    """A handle is easy to guess, so it opens no more than the tools in use would show."""
+    """Return True if the tools in use would show this item. A handle is easy to guess, so it must open no more."""
     if item.kind == MESSAGE and "conversations" in stores.settings.toolsets:
         return bool(stores.memory.find(stores.conversations.where._replace(ids=[item.id])))
     return item.kind in EVENT_KINDS or item.space == stores.notes.space
 
 
 def top_line(item: Item) -> str:
+    """Return an item's headline: its handle, kind, time and author."""
     kind = "decision" if item.data.get("rulings") and item.kind == PROMPT else item.data.get("role", item.kind)
     parts = [f"{item.handle} {kind}", time.strftime("%Y-%m-%d %H:%M", time.localtime(item.created_at))]
     return " · ".join([*parts, f"by {one_line(item.data['author'], 60)}"] if item.data.get("author") else parts)
 
 
 def matching(stores: Stores, query: str, limit: int, *, history: bool = True, notes: bool = True) -> list[Found]:
-    """A query without words, such as *, stands for the latest."""
-    places = [(stores.history, Where())] * history
-    places += [(stores.memory, stores.notes.where)] * bool(notes and stores.saved_notes)
+    """Return the events and notes that match. A query without words, such as *, gives the latest."""
+    places = [(stores.history, Where())] if history else []
+    if notes and stores.saved_notes:
+        places.append((stores.memory, stores.notes.where))
     if not words(query):
         return [whole(item) for store, where in places for item in store.find(where, limit)]
     return ranked([found for store, where in places for found in recall(store, query, where, limit)])
 
 
 def beside_sources(stores: Stores, found: Sequence[Found], min_coverage: float, *, with_runs: bool) -> list[Found]:
-    """Those worth room next to stored outputs: not a weak match, nor the record of a run that is itself searched."""
+    """Keep those worth room next to stored outputs: no weak match, and no event of a run that is itself searched."""
     return [
         one
         for one in found

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ctxmode.memory.notes import Notes
     from ctxmode.memory.sqlite import SqliteStore
     from ctxmode.memory.store import Store
+    from ctxmode.search.index import Index
     from ctxmode.sources.store import Sources
     from ctxmode.stats.ledger import Ledger
 
@@ -24,6 +25,8 @@ Part = TypeVar("Part")
 
 
 class Stores:
+    """Opens a project's stores at first use, and closes them at the end of the `with` block."""
+
     def __init__(self, project: Project, lock_wait_s: float | None = None) -> None:
         self.project = project
         self.settings = load_settings(project)
@@ -39,24 +42,35 @@ class Stores:
         self.close()
 
     def close(self) -> None:
+        """Close every store that was opened."""
         for part in self._parts.values():
             if hasattr(part, "db"):
                 part.db.close()
 
     @property
     def secrets(self) -> dict[bytes, str]:
+        """The values that are masked wherever they appear, with the name of each."""
         from ctxmode.run.environment import known_secrets
 
         return self._once("secrets", lambda: known_secrets(self.project.base))
 
     @property
     def sources(self) -> "Sources":
+        """The outputs, files and pages."""
         from ctxmode.sources.store import Sources
 
         return self._once("sources", lambda: Sources(self.project.data_folder, self.secrets, self._lock_wait_s))
 
     @property
+    def index(self) -> "Index":
+        """The full-text index of the sources."""
+        from ctxmode.search.index import Index
+
+        return self._once("index", lambda: Index(self.project.data_folder, self.sources, self.project.base))
+
+    @property
     def ledger(self) -> "Ledger":
+        """The statistics."""
         from ctxmode.stats.ledger import Ledger
 
         return self._once("ledger", lambda: Ledger(self.project.data_folder, self._lock_wait_s))
@@ -71,67 +85,56 @@ class Stores:
         """What the user saved, in all projects."""
         return self._store("memory", lambda: home() / "memory.db")
 
-    def forget_chats(self, session: str | None) -> None:
-        """One chat's history, or all, with what hooks copied from it into memory."""
-        from ctxmode.memory.items import MESSAGE, Where
-        from ctxmode.memory.notes import is_fallback
-
-        uids, notes = self.history.uids(Where(session=session)), self.saved_notes
-        copies = [*self.memory.uids(Where([MESSAGE], uids=uids.values()))] if notes else []
-        # A fallback note quotes its chat. One that the user imported has no history here.
-        chats = {chat for chat in self.chats.sessions() if session in (None, chat)}
-        copies += [
-            note.id
-            for note in (self.memory.find(notes.where) if notes else ())
-            if is_fallback(note) and note.session in chats
-        ]
-        if copies:
-            with self.memory.write() as writer:
-                writer.remove(Where(ids=copies))
-            self.memory.scrub()
-        self.chats.forget(session)
-
     def use_memory(self, store: "Store") -> None:
+        """Use a team's store in place of the user's own memory."""
         self._parts["memory"] = store
 
     @property
     def chats(self) -> "Chats":
+        """The history, chat by chat."""
         from ctxmode.chats.chat import Chats
 
         return Chats(self.history)
 
     @property
     def notes(self) -> "Notes":
+        """This repository's notes."""
         from ctxmode.memory.notes import Notes
 
         return Notes(self.memory, printable(str(self.repository)))
 
     @property
     def saved_notes(self) -> "Notes | None":
-        """For what is recalled unasked: None if there can be none."""
+        """The notes, or None if nothing was ever saved. Recalling unasked must not create the store."""
         return self.notes if (home() / "memory.db").exists() else None
 
     @property
     def conversations(self) -> "Conversations":
+        """The messages that were saved for other windows to find."""
         from ctxmode.memory.conversations import Conversations
 
         return Conversations(self.memory, printable(str(self.private_folder() or self.repository)))
 
     def private_folder(self) -> Path | None:
-        """The repository, worktree or opened folder whose settings now say that it shares nothing."""
+        """Return the repository, worktree or opened folder whose settings now say that it shares nothing."""
         return next((one for one in dict.fromkeys([self.repository, *self.project[::-1]]) if not is_shared(one)), None)
 
     @property
     def checkout(self) -> str:
-        """Tells this worktree's stored outputs from those of the repository's others."""
+        """An id that tells this worktree's stored outputs from those of the repository's others."""
         return self.project.data_folder.name[-12:]
 
     @property
     def databases(self) -> "list[Database]":
-        return [self.sources.db, self.ledger.db, self.history.db, self.memory.db]
+        """Every database that the project uses."""
+        return [self.sources.db, self.ledger.db, self.history.db, self.memory.db, self.index.db]
+
+    def disk_bytes(self) -> int:
+        """Return the size of those databases on disk."""
+        return sum(database.disk_bytes() for database in self.databases)
 
     def display(self, path: Path | str) -> str:
-        """Relative to the project where it lies inside."""
+        """Return a path as replies show it: relative to the project if it lies inside."""
         path = Path(path)
         inside = path.is_relative_to(self.project.root)
         return printable(path.relative_to(self.project.root).as_posix() if inside else os.fspath(path))

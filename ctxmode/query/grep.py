@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -33,6 +33,15 @@ class Match:
 class Matches:
     first: list[Match] = field(default_factory=list)
     total: int = 0
+
+
+def find(read: Callable[[], Iterable[Passage]], pattern: str, keep_chars: int) -> tuple[Matches, str]:
+    """Return the matches of the first reading of the pattern that has any, and a remark that says which it was."""
+    for reading, remark in readings(pattern):
+        matches = grep(read(), reading, keep_chars)
+        if matches.total:
+            return matches, remark
+    return Matches(), ""
 
 
 def readings(pattern: str) -> list[tuple["regex.Pattern[str]", str]]:

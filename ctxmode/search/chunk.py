@@ -1,13 +1,13 @@
 """Cutting a source into the pieces that search ranks, along its structure."""
 
-import re
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from ctxmode.formats.definitions import definitions
-from ctxmode.formats.kinds import TextKind
+from ctxmode.formats.json_document import opens_one_document
 from ctxmode.formats.markdown import Fences, headings
+from ctxmode.formats.source_code import definitions
+from ctxmode.formats.spec import TextKind
 from ctxmode.text.decode import plain
 from ctxmode.text.lines import break_point
 from ctxmode.text.patterns import lazy
@@ -19,7 +19,6 @@ MAX_CODE_BLOCK_BYTES = 6000
 MAX_PATH_STEPS = 8
 STEP = " › "
 
-_JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{\["])')
 _JSON_MARK = lazy(rb'"(?:[^"\\\n]|\\.)*+"?(\s*:)?|[{}\[\],]')
 _CONTINUES = lazy(rb"\s|at |Caused by|Traceback|\}|[\w.]+(?:Error|Exception)\b")
 _ABOVE_DEFINITION = (b"#", b"//", b"/*", b"*", b"@", b"[", b"--")
@@ -40,7 +39,7 @@ class Chunk(NamedTuple):
 
 def chunks(data: bytes, kind: TextKind, name: str = "", *, is_whole: bool = True) -> Iterator[Chunk]:
     """Chunks that cover every byte once, in order. Positions count from 0 and lines from 1."""
-    if is_whole and _JSON_START.match(data) and not re.search(rb"\}\r?\n\{", data[:20_000]):
+    if is_whole and opens_one_document(data):
         found = _json_chunks(data)
     elif kind is TextKind.MARKDOWN:
         found = _markdown_chunks(data)

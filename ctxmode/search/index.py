@@ -15,8 +15,11 @@ from typing import NamedTuple
 from ctxmode.base.errors import BadInput, StoreBusy
 from ctxmode.db.database import Database
 from ctxmode.db.fulltext import TOKENIZER
+from ctxmode.formats.table import format_named
 from ctxmode.search.chunk import chunks
-from ctxmode.sources.store import FILE, Source, Sources
+from ctxmode.sources.details import FILE
+from ctxmode.sources.source import Source
+from ctxmode.sources.store import Sources
 from ctxmode.text.decode import looks_binary, plain
 from ctxmode.text.lines import break_point
 from ctxmode.text.words import identifier_parts, letter_runs, searchable, spaced, vocabulary
@@ -237,15 +240,15 @@ class Index:
         return len(data), is_last
 
     def _insert(self, connection: sqlite3.Connection, source: Source, data: bytes, position: int, line: int) -> None:
-        name = source.facts.get("title", "")
+        name = source.title
         if source.kind == FILE:
             path = Path(source.origin)
             name = str(path.relative_to(self._base)) if path.is_relative_to(self._base) else path.name
-        has_header = name.lower().endswith((".csv", ".tsv"))
+        has_header = format_named(name).has_header
         name_words, rows, texts = searchable(name), [], []
         last = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = 'chunks'").fetchall()
         id_ = last[0][0] if last else 0
-        for chunk in chunks(data, source.format, name, is_whole=len(data) == source.size):
+        for chunk in chunks(data, source.text_kind, name, is_whole=len(data) == source.size):
             piece = data[chunk.start : chunk.end]
             if source.binary_size and looks_binary(piece):
                 continue

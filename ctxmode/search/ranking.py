@@ -12,13 +12,15 @@ from pathlib import PurePath
 from ctxmode.db.fulltext import terms_in
 from ctxmode.db.terms import phrase
 from ctxmode.digest.signals import template
-from ctxmode.formats.definitions import assigned_name, defined_name
-from ctxmode.formats.kinds import TextKind
+from ctxmode.formats.source_code import assigned_name, defined_name
+from ctxmode.formats.spec import TextKind
 from ctxmode.search.chunk import STEP, continues_record
 from ctxmode.search.index import COUNTED, Index, Match, Scope
 from ctxmode.search.question import Query, understand
 from ctxmode.search.snippet import Hit, Unit, units_of
-from ctxmode.sources.store import FILE, Source, Sources
+from ctxmode.sources.details import FILE
+from ctxmode.sources.source import Source
+from ctxmode.sources.store import Sources
 from ctxmode.text.patterns import lazy
 
 CANDIDATES = 40
@@ -156,7 +158,7 @@ class _Ranker:
         for unit in [unit for unit in units if unit.cut_before or unit.cut_after]:
             lengths[unit.line] += len(unit.text) + LONG_LINE_CHARS * (unit.cut_before and unit is units[0])
         heaviest = sorted(compress(range(len(units)), weights), key=weights.__getitem__, reverse=True)
-        if source.format is TextKind.LOG:  # Hundreds of lines may weigh the same as the one that heads a trace.
+        if source.text_kind is TextKind.LOG:  # Hundreds of lines may weigh the same as the one that heads a trace.
             heaviest[2:2] = [place - 1 for place in heaviest[:2] if place and continues_record(units[place].text)]
         own = {
             place: (COVERAGE * self._coverage(match, place) + self._exactness(unit.text, match))
@@ -165,10 +167,10 @@ class _Ranker:
             for unit in [units[place]]
         }
         others = sorted(self._by_source[match.source_id], reverse=True)[1:4]
-        is_titled = source.format is TextKind.MARKDOWN
+        is_titled = source.text_kind is TextKind.MARKDOWN
         subject = self._found[_stem(path)] | (self._found[_top(match)] if is_titled else set())
         shared = match.score / self._best + FILE_NAME * self._sum(subject)
-        shared += OTHER_CHUNKS * sum(others) / 3 * (source.format is not TextKind.LOG)
+        shared += OTHER_CHUNKS * sum(others) / 3 * (source.text_kind is not TextKind.LOG)
         shared += EXACT * any(path.lower().endswith(literal) for literal in self._query.literals)
         side = _SIDE_MATTER.search(path)
         is_wanted = not side or any(word.startswith("".join(side.groups("")).lower()) for word in self._query.words)
@@ -190,7 +192,7 @@ class _Ranker:
     def _coverage(self, match: Match, place: int) -> float:
         units = self._pieces[match]
         own = self._found[units[place].text]
-        if self._sources[match.source_id].format is TextKind.LOG and not continues_record(units[place].text):
+        if self._sources[match.source_id].text_kind is TextKind.LOG and not continues_record(units[place].text):
             trace = takewhile(continues_record, (unit.text for unit in units[place + 1 : place + TRACE_LINES]))
             own = own.union(*map(self._found.__getitem__, trace))  # A trace is its own record's, not the next one's.
         beside: set[int] = set()
@@ -210,7 +212,7 @@ class _Ranker:
             else 0
         )
         score = EXACT * exact / (len(query.literals) + len(query.words) / 8) if exact else 0.0
-        is_code = self._sources[match.source_id].format is TextKind.CODE
+        is_code = self._sources[match.source_id].text_kind is TextKind.CODE
         if is_code and any(map(lowered.replace("_", "").__contains__, self._spelled)):
             name = (defined_name(text) or assigned_name(text)).lower().rpartition(".")[2]
             score += DEFINITION * (name.replace("_", "") in self._spelled)
@@ -237,7 +239,7 @@ def _path(source: Source, base: PurePath) -> str:
 def _folded(hits: list[Hit], pieces: dict[Match, list[Unit]]) -> list[Hit]:
     """Lines of a log that differ only in their numbers are one hit, which counts those that match as well as it."""
     first: dict[object, Hit] = {}
-    weights = {hit.match: hit.weights for hit in hits if hit.source.format is TextKind.LOG}
+    weights = {hit.match: hit.weights for hit in hits if hit.source.text_kind is TextKind.LOG}
     focused = {hit.weights[hit.focus] for hit in hits} - {0.0}
     alike: Counter[object] = Counter(
         (match.source_id, _template(unit.text), weight)

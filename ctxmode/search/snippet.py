@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ctxmode.formats.definitions import defined_name
-from ctxmode.formats.kinds import TextKind
+from ctxmode.formats.source_code import defined_name
+from ctxmode.formats.spec import TextKind
 from ctxmode.search.chunk import STEP, continues_record, is_table_row
 from ctxmode.search.index import Match
-from ctxmode.sources.store import Source, Sources
+from ctxmode.sources.source import Source
+from ctxmode.sources.store import Sources
 from ctxmode.text.decode import plain
 from ctxmode.text.measure import CUT, clip, size
 from ctxmode.text.patterns import lazy
@@ -105,8 +106,8 @@ class Hit:
     def header(self, sources: Sources, window: Sequence[Unit]) -> list[tuple[int, str]]:
         """The header of the table that the window starts inside."""
         index = self.units.index(window[0])
-        line = self.match.header_line if self.source.format is TextKind.LOG else 0
-        while index >= 0 and self.source.format is TextKind.MARKDOWN and is_table_row(self.units[index].text):
+        line = self.match.header_line if self.source.text_kind is TextKind.LOG else 0
+        while index >= 0 and self.source.text_kind is TextKind.MARKDOWN and is_table_row(self.units[index].text):
             line = self.match.header_line if not index and self.match.header_line else self.units[index].line
             index -= 1
         if not line or line >= window[0].line:
@@ -125,7 +126,7 @@ class Hit:
         return (0.3 + share) / (abs(index - self.focus) * (1 if index > self.focus else 2))
 
     def _limits(self) -> tuple[int, int]:
-        if self.source.format is not TextKind.LOG:
+        if self.source.text_kind is not TextKind.LOG:
             return 0, len(self.units) - 1
         last = self.focus
         while last + 1 < len(self.units) and continues_record(self.units[last + 1].text):

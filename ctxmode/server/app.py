@@ -26,15 +26,16 @@ from ctxmode.base.project import Project, chat_from_environment, find_project
 from ctxmode.base.settings import load_settings
 from ctxmode.pipeline.stores import Stores
 from ctxmode.server import prompts
-from ctxmode.server.resources import GRAPH_URI, Resources
+from ctxmode.server.resources import Resources
 from ctxmode.session.call import Call
-from ctxmode.session.counting import charge, instruction_block_bytes, record
+from ctxmode.session.counting import charge, instruction_block_bytes
 from ctxmode.session.reply import Reply
-from ctxmode.session.session import Workspace
+from ctxmode.session.session import Session
 from ctxmode.stats.ledger import Overhead
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import size
-from ctxmode.tools.catalog import TOOLSETS, find, invoke
+from ctxmode.tools.catalog import TOOLSETS, find
+from ctxmode.tools.dispatch import dispatch
 from ctxmode.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ MAX_CALLS_AT_ONCE = 256
 
 
 class App:
+    """One MCP server with the chosen toolsets."""
+
     def __init__(self, toolsets: Sequence[str], *, is_lasting: bool = True) -> None:
         """`is_lasting` says that the client stays connected, and so can be told of changes."""
         self._sync: Sync | None = None
@@ -78,10 +81,10 @@ class App:
         self._tools = [tool for name in dict.fromkeys(toolsets) for tool in TOOLSETS[name]]
         self._toolsets = tuple(toolsets)
         self._resources = Resources(toolsets)
-        self._is_subscribed = False
-        self._workspace: Workspace | None = None
-        self._chat = chat_from_environment()
-        """The chat of the latest call, which stands in when a call's own is not known."""
+        self._subscribed: set[str] = set()
+        self._session: Session | None = None
+        self._only_chat = chat_from_environment()
+        """The chat that the server was started for, until a call from another shows that it serves several."""
         self._client = ""
         self._listed: list[types.Tool] = []
         self._charged: set[str] = set()
@@ -99,15 +102,19 @@ class App:
         )
 
     def close(self) -> None:
+        """End the session, and count a chat that never made a call."""
         if self._listed and not self._charged:
             self._charge_idle_chat()
-        if self._workspace:
-            self._workspace.close()
+        if self._session:
+            self._session.close()
         if self._sync:
             self._sync.close()
 
     def join_team(self, project: Project) -> None:
-        """At the start, so that the team's notes are here by the first call, and again if the host names a project."""
+        """Start exchanging notes, if a team is set.
+
+        It is called at the start, and again if the host names another project.
+        """
         if (
             "notes" in self._toolsets
             and load_settings(project).team_url
@@ -120,7 +127,10 @@ class App:
             self._sync = Sync(project)
 
     def _resource_handlers(self, is_lasting: bool) -> dict[str, Any]:
-        """A server that has none must not say that it has: some hosts would list tools for reading them."""
+        """Return the handlers for resources, or none if there are no resources.
+
+        Some hosts would list tools for them.
+        """
         handlers: dict[str, Any] = {
             "on_list_resources": self._resources.list_fixed,
             "on_list_resource_templates": self._resources.list_templates,
@@ -141,12 +151,14 @@ class App:
             raise MCPError(types.INTERNAL_ERROR, printable(str(error))) from error
 
     async def _subscribe(self, wanted: bool, _: object, params: types.SubscribeRequestParams) -> types.EmptyResult:
-        if str(params.uri) == GRAPH_URI:
-            self._is_subscribed = wanted
+        if wanted:
+            self._subscribed.add(str(params.uri))
+        else:
+            self._subscribed.discard(str(params.uri))
         return types.EmptyResult()
 
     async def _begin(self, context: ServerRequestContext[Any]) -> Call:
-        return Call(self._workspace or await self._open(context.session), client=self._client)
+        return Call(self._session or await self._open(context.session), client=self._client)
 
     async def _list_tools(self, context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
         self._client = _client_of(context.session)
@@ -159,7 +171,7 @@ class App:
         try:
             tool = find(self._tools, params.name)
             call = await self._begin(context)
-            call.chat = _named_chat(params)
+            call.claimed_by = _named_chat(params)
         except CtxError as error:
             return _result(Reply(printable(str(error)), is_error=True))
         async with anyio.create_task_group() as tasks:
@@ -171,44 +183,50 @@ class App:
             finally:
                 call.cancelled.set()  # If we are here by cancellation, the thread sees this and ends its processes.
             tasks.cancel_scope.cancel()
-        if self._is_subscribed and tool in TOOLSETS["graph"] and tool.effect != "reads":
-            await context.session.send_resource_updated(GRAPH_URI)
+        if tool.changes_resource and tool.changes_resource in self._subscribed:
+            await context.session.send_resource_updated(tool.changes_resource)
         return _result(reply)
 
-    async def _open(self, session: ServerSession) -> Workspace:
-        """At the first call, since only then can the host be asked for its workspace."""
+    async def _open(self, connection: ServerSession) -> Session:
+        """Open the session. This waits for the first call, since only then can the host be asked for its folder."""
         async with self._opening:
-            if not self._workspace:
-                self._client = _client_of(session)
-                project = find_project(await _host_folder(session))
-                self._workspace = Workspace(project, _new_session(), client=self._client)
-                self._workspace.settings = self._workspace.settings._replace(toolsets=self._toolsets)
-                self.join_team(self._workspace.project)
-            return self._workspace
+            if not self._session:
+                self._client = _client_of(connection)
+                project = find_project(await _host_folder(connection))
+                self._session = Session(project, _new_session_name(), is_server=True)
+                stores = self._session.stores
+                stores.settings = stores.settings._replace(toolsets=self._toolsets)
+                self.join_team(project)
+            return self._session
 
     def _answer(self, call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
-        workspace = call.workspace
-        with workspace.working():
-            try:
-                claimed = workspace.chats.claimant(tool.name, arguments)
-            except StoreError as error:
-                log.warning("The chat of this call is not known: %s", error)
-                claimed = None
-            call.chat = self._chat = claimed or call.chat or self._chat
-            if call.session not in self._charged:
-                self._charge(workspace, call.session)
-            reply = invoke(call, tool, arguments)
-            if not call.is_over:  # A cancelled call is not answered, so nothing crosses the wire.
-                record(call, tool.name, reply, reply.text + reply.aside, arguments=arguments)
-                if tool.effect != "reads":
-                    workspace.index_soon()
-                workspace.tidy(sum(reply.processed) + reply.binary + reply.passed_in, in_background=True)
+        """Find the call's chat, and dispatch it. This runs in a thread."""
+        with call.session.tasks.working():
+            call.claimed_by = self._chat_of(call, tool, arguments)
+            # An unclaimed call is from one of the chats that have been charged, if there are any.
+            if call.chat_id not in self._charged and (call.claimed_by or not self._charged):
+                self._charge(call.stores, call.chat_id)
+            # A cancelled call is not answered, so nothing crosses the wire.
+            reply = dispatch(call, tool, arguments, lambda reply: None if call.is_over else reply.text + reply.aside)
         if self._sync:
-            self._sync.soon(has_news=tool.name == "save_memory")
+            self._sync.soon(has_news=tool.has_news_for_team)
         return reply
 
-    def _charge(self, stores: Stores, session: str) -> None:
-        self._charged.add(session)
+    def _chat_of(self, call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> str | None:
+        """Return the chat that a hook or the host has named for this call, or None if it is unclaimed."""
+        try:
+            claimed_by = call.stores.chats.claims.take(tool.name, arguments, call.claimed_by)
+        except StoreError as error:
+            log.warning("The chat of this call is not known: %s", error)
+            claimed_by = None
+        named = claimed_by or call.claimed_by
+        if named and named != self._only_chat:
+            self._only_chat = None
+        return named or self._only_chat
+
+    def _charge(self, stores: Stores, chat_id: str) -> None:
+        """Count what this chat pays for having the tools."""
+        self._charged.add(chat_id)
         if self._client == DOCTOR_CLIENT:
             return
         # Only what a model is given: the annotations are for the host.
@@ -218,27 +236,30 @@ class App:
         ]
         listing = json.dumps(tools, separators=(",", ":"), ensure_ascii=False)
         block = instruction_block_bytes(stores.project.root, self._client)
-        charge(stores, session, Overhead(size(listing), size(self.server.instructions or ""), block))
+        charge(stores, chat_id, Overhead(size(listing), size(self.server.instructions or ""), block))
 
     def _charge_idle_chat(self) -> None:
-        """A chat that never called a tool paid for the list too. Counted at the end, so that the start stays quick."""
+        """Count a chat that paid for the tool list and never made a call.
+
+        It is done at the end, so that the start stays quick.
+        """
         try:
             with Stores(find_project(), IDLE_LOCK_WAIT_S) as stores:
-                self._charge(stores, self._chat or _new_session())
+                self._charge(stores, self._only_chat or _new_session_name())
         except (CtxError, OSError) as error:
             log.warning("The tool list of this chat was not counted: %s", error)
 
 
-def _new_session() -> str:
+def _new_session_name() -> str:
     return f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(3)}"
 
 
-def _client_of(session: ServerSession) -> str:
-    return session.client_params.client_info.name if session.client_params else ""
+def _client_of(connection: ServerSession) -> str:
+    return connection.client_params.client_info.name if connection.client_params else ""
 
 
 def _named_chat(params: types.CallToolRequestParams) -> str | None:
-    """Codex and VS Code name the chat in each call."""
+    """Return the chat that Codex or VS Code names in a call."""
     meta = params.meta or {}
     return next(
         (name for key in ("sessionId", "vscode.conversationId") if isinstance(name := meta.get(key), str)), None
@@ -264,23 +285,23 @@ def _result(reply: Reply) -> types.CallToolResult:
     return types.CallToolResult(content=content, is_error=reply.is_error, **structured)
 
 
-async def _send_progress(session: ServerSession, call: Call) -> None:
+async def _send_progress(connection: ServerSession, call: Call) -> None:
     # The protocol wants a number that only rises, and a call has several phases, so it is the seconds that passed.
     for tick in itertools.count(1):
         await anyio.sleep(PROGRESS_EVERY_S)
         progress = call.progress
         share = f" ({progress.done / progress.total:.0%})" if progress.total else ""
-        await session.report_progress(tick * PROGRESS_EVERY_S, message=printable(progress.message) + share)
+        await connection.report_progress(tick * PROGRESS_EVERY_S, message=printable(progress.message) + share)
 
 
-async def _host_folder(session: ServerSession) -> Path | None:
-    """Of the host's roots, the one that we were started in, else the first."""
-    capabilities = session.client_capabilities
-    if not capabilities or not capabilities.roots or not session.can_send_request:
+async def _host_folder(connection: ServerSession) -> Path | None:
+    """Return the host's root that the server was started in, or else its first."""
+    capabilities = connection.client_capabilities
+    if not capabilities or not capabilities.roots or not connection.can_send_request:
         return None
     try:
         with anyio.fail_after(ROOTS_WAIT_S):
-            listed = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)
+            listed = await connection.send_request(types.ListRootsRequest(), types.ListRootsResult)
     except (MCPError, TimeoutError, ValueError) as error:
         log.warning("The host did not list its roots (%r), so the working directory is used.", error)
         return None

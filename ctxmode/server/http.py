@@ -22,7 +22,7 @@ from ctxmode.server.gate import Gate, is_loopback
 from ctxmode.server.identity import Identity
 from ctxmode.server.routes import Routes
 from ctxmode.server.shared import Shared
-from ctxmode.session.session import Workspace
+from ctxmode.session.session import Session
 from ctxmode.setup import jsonc
 from ctxmode.text.decode import file_text
 
@@ -36,22 +36,22 @@ def serve(toolsets: Sequence[str], host: str, port: int, store_name: str | None)
     for handler in logging.getLogger().handlers:
         handler.addFilter(_without_content)
     with ExitStack() as stack:
-        workspace = stack.enter_context(Workspace(Project(Path.cwd(), home()), ""))
-        if problems := workspace.settings.problems:
+        session = stack.enter_context(Session(Project(Path.cwd(), home()), ""))
+        if problems := session.stores.settings.problems:
             raise BadInput(f"The server did not start, as that setting may have been meant to guard it. {problems[0]}")
-        store = stack.enter_context(closing(open_store(store_name, workspace.secrets)))
-        workspace.use_memory(store)
+        store = stack.enter_context(closing(open_store(store_name, session.stores.secrets)))
+        session.stores.use_memory(store)
         azure = open_azure(_app_setting(Path("appsettings.json"))) if "users" in toolsets else None
         facts = stack.enter_context(closing(azure or FactsInStore(store)))
-        identity = Identity(Tokens(store), workspace.settings)
-        if not identity.is_required() and (not is_loopback(host) or workspace.settings.http_hosts):
+        identity = Identity(Tokens(store), session.stores.settings)
+        if not identity.is_required() and (not is_loopback(host) or session.stores.settings.http_hosts):
             raise Refused(
                 "Other machines could reach this server, and it has no authentication. "
                 "First run `ctx token create USER`, with the same --store, or set http.issuer."
             )
         listener = stack.enter_context(_listen(host, port))
-        shared = Shared(workspace, store, facts, is_users_own=not store_name)
-        app = Gate(Routes(toolsets, shared).app(), identity, workspace.settings, host)
+        shared = Shared(session, store, facts, is_users_own=not store_name)
+        app = Gate(Routes(toolsets, shared).app(), identity, session.stores.settings, host)
         config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=FINISH_S, ws="none")
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp"
         access = "tokens required" if identity.is_required() else "no authentication"

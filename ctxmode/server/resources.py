@@ -9,8 +9,6 @@ from mcp import MCPError, types
 from ctxmode.session.call import Call
 from ctxmode.tools.memory import conversations, graph
 
-GRAPH_URI = "memory://knowledge-graph"
-
 
 @dataclass(frozen=True, slots=True)
 class Resource:
@@ -33,7 +31,7 @@ class Resource:
 RESOURCES = [
     Resource(
         "graph",
-        GRAPH_URI,
+        graph.GRAPH_URI,
         "The knowledge graph, up to 1 MB of it.",
         lambda call, _: graph.read_graph(call, graph.PageArguments(budget=1_000_000)).text,
         "application/json",

@@ -21,7 +21,7 @@ from ctxmode.base.errors import BadInput, CtxError
 from ctxmode.memory import feed
 from ctxmode.server.gate import refusal
 from ctxmode.server.shared import Shared, SharedApp
-from ctxmode.upkeep.forgetting import SWEEP_EVERY_S, expire
+from ctxmode.upkeep.retention import SWEEP_EVERY_S, expire
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Routes:
     def __init__(self, toolsets: Sequence[str], shared: Shared) -> None:
         self._toolsets = toolsets
         self._shared = shared
-        self._most_bytes = most = shared.workspace.settings.http_max_body_bytes
+        self._most_bytes = most = shared.session.stores.settings.http_max_body_bytes
         server = SharedApp(toolsets, shared).server
         self._sessions = StreamableHTTPSessionManager(
             server, json_response=True, stateless=True, max_request_body_size=most
@@ -63,7 +63,9 @@ class Routes:
     async def _expire(self) -> None:
         while True:
             try:
-                await anyio.to_thread.run_sync(expire, self._shared.store, self._shared.workspace.settings.retention)
+                await anyio.to_thread.run_sync(
+                    expire, self._shared.store, self._shared.session.stores.settings.retention
+                )
             except CtxError as error:
                 log.warning("Old memories were not dropped: %s", error)
             await anyio.sleep(SWEEP_EVERY_S)

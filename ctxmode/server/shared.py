@@ -20,8 +20,8 @@ from ctxmode.server.app import App
 from ctxmode.server.gate import USER
 from ctxmode.session.call import Call
 from ctxmode.session.reply import Reply
-from ctxmode.session.session import Workspace
-from ctxmode.tools.catalog import invoke
+from ctxmode.session.session import Session
+from ctxmode.tools.dispatch import invoke
 from ctxmode.tools.tool import Tool
 
 GRAPHS_HELD = 64
@@ -31,8 +31,8 @@ MAX_REPO_CHARS = 300
 class Shared:
     """What all requests of one server process work on."""
 
-    def __init__(self, workspace: Workspace, store: Store, facts: Facts, *, is_users_own: bool) -> None:
-        self.workspace = workspace
+    def __init__(self, session: Session, store: Store, facts: Facts, *, is_users_own: bool) -> None:
+        self.session = session
         self.store = store
         self.facts = facts
         self.calls_in_flight = 0
@@ -40,17 +40,19 @@ class Shared:
         self._graph = lru_cache(GRAPHS_HELD)(partial(InStore, store))
 
     def access(self, request: HTTPConnection) -> Access:
+        """Return the memories that the sender of this request may use."""
         user, repo = request.scope[USER], request.query_params.get("repo", "")
         if len(repo) > MAX_REPO_CHARS or not repo.isprintable():
             raise BadInput("repo is no repository's remote. Give one such as github.com/owner/name.")
         space = TEAM + normalised(repo)
         is_own_graph = not repo and ((self._is_users_own and not user) or os.environ.get("MEMORY_FILE_PATH"))
-        graph = self.workspace.graph if is_own_graph else self._graph(space)
-        meaning = self.workspace.meaning if self._is_users_own else None
+        graph = self.session.memories.graph if is_own_graph else self._graph(space)
+        meaning = self.session.memories.meaning if self._is_users_own else None
         return Access(self.store, self.facts, graph, space, meaning, user, is_local=False)
 
     @contextmanager
     def in_flight(self) -> Iterator[None]:
+        """Count a call while it runs, so that a shutdown can wait for it."""
         self.calls_in_flight += 1
         try:
             yield
@@ -59,7 +61,10 @@ class Shared:
 
 
 class SharedApp(App):
-    """It keeps nothing between requests. SSE posts do not repeat the repository, so `opening` is the stream's."""
+    """An App for HTTP callers, which keeps nothing between requests.
+
+    `opening` is an SSE stream's first request, since its posts do not repeat the repository.
+    """
 
     def __init__(self, toolsets: Sequence[str], shared: Shared, opening: HTTPConnection | None = None) -> None:
         super().__init__(toolsets, is_lasting=False)
@@ -73,8 +78,9 @@ class SharedApp(App):
     async def _begin(self, context: ServerRequestContext[Any]) -> Call:
         request = context.request if self._opened_by is None else self._opened_by
         assert request is not None
-        return Call(self._shared.workspace, member=self._shared.access(request))
+        return Call(self._shared.session, member=self._shared.access(request))
 
     def _answer(self, call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
-        call.chat = None
+        """Call the tool. A team's server keeps no statistics and no sources, so there is nothing else to do."""
+        call.claimed_by = None
         return invoke(call, tool, arguments)

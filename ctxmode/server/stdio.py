@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from ctxmode.base.project import Project, find_project
 from ctxmode.pipeline.stores import Stores
 from ctxmode.server.app import App
-from ctxmode.upkeep.forgetting import is_sweep_due, sweep
+from ctxmode.upkeep.retention import is_sweep_due, sweep
 
 SWEEP_AFTER_S = 10.0
 
@@ -33,7 +33,7 @@ def serve(toolsets: Sequence[str]) -> None:
 def _sweep(project: Project) -> None:
     """Hooks store outputs too, in chats that may never call a tool."""
     with Stores(project) as stores:
-        if is_sweep_due(stores, 0):
+        if is_sweep_due(stores.settings, 0):
             sweep(stores)
 
 

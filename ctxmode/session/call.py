@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 
 from ctxmode.base.errors import Cancelled
 from ctxmode.memory.access import Access
-from ctxmode.session.session import Workspace
+from ctxmode.pipeline.stores import Stores
+from ctxmode.session.session import Session
 
 
 @dataclass(frozen=True, slots=True)
 class Progress:
+    """How far a call has come."""
+
     message: str
     done: int = 0
     total: int | None = None
@@ -17,30 +20,37 @@ class Progress:
 
 @dataclass
 class Call:
-    """One call in flight. The edge that made it reads `progress` and may set `cancelled`."""
+    """Who is calling, in which session. The edge that made the call reads `progress` and may set `cancelled`."""
 
-    workspace: Workspace
+    session: Session
     cancelled: threading.Event = field(default_factory=threading.Event)
     progress: Progress = Progress("working")
-    chat: str | None = None
-    """The host's chat, where that is known."""
-
+    claimed_by: str | None = None
+    """The id of the host's chat, where that is known."""
     member: Access | None = None
     """Set for a call that came over HTTP."""
     client: str = ""
     """The host's name in MCP's clientInfo."""
 
     @property
-    def access(self) -> Access:
-        return self.member or self.workspace.access
+    def stores(self) -> Stores:
+        """The project's stores."""
+        return self.session.stores
 
     @property
-    def session(self) -> str:
-        return self.chat or self.workspace.session
+    def access(self) -> Access:
+        """The memories that this caller may use."""
+        return self.member or self.session.memories.access
+
+    @property
+    def chat_id(self) -> str:
+        """The id under which the call is recorded: its chat's, or the session's if it is unclaimed."""
+        return self.claimed_by or self.session.name
 
     @property
     def is_over(self) -> bool:
-        return self.cancelled.is_set() or self.workspace.closing.is_set()
+        """True if nobody wants the result any more."""
+        return self.cancelled.is_set() or self.session.tasks.closing.is_set()
 
     def report(self, message: str, done: int = 0, total: int | None = None) -> None:
         """Say how far the work is, and stop here if nobody wants it any more."""
@@ -48,5 +58,6 @@ class Call:
         self.check()
 
     def check(self) -> None:
+        """Raise Cancelled if nobody wants the result any more."""
         if self.is_over:
             raise Cancelled("Cancelled. What was stored so far is kept.")

@@ -23,8 +23,10 @@ IN_PLACE_OF_HOME = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "DOTNE
 
 
 class Guard:
+    """Applies the sandbox's settings and the hosts' deny rules, for one session."""
+
     def __init__(self, project: Project, settings: Settings, runner: Runner, *, trusts_paths: bool) -> None:
-        self._project = project
+        self.project = project
         self._settings = settings
         self._profile = settings.sandbox_profile
         self._runner = runner
@@ -35,17 +37,19 @@ class Guard:
         self._notices: list[str] = []
 
     def close(self) -> None:
+        """Remove the session's temporary folder."""
         if self._temporary:
             self._temporary.cleanup()
 
     def temporary(self) -> Path:
-        """The session's own temporary folder. The shared one holds other programs' files and sockets."""
+        """Return the session's own temporary folder. The shared one holds other programs' files and sockets."""
         with self._lock:
             if not self._temporary or not Path(self._temporary.name).is_dir():
                 self._temporary = tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True)
             return Path(self._temporary.name).resolve()
 
     def verdict(self) -> Verdict:
+        """Return which mechanism can confine code on this machine. It is probed once."""
         with self._lock:
             if not self._verdict:
                 self._verdict = probe(self._runner, network=self._profile != STRICT)
@@ -56,18 +60,20 @@ class Guard:
             return self._verdict
 
     def why_unconfined(self) -> str:
+        """Say why no mechanism works here, and what would."""
         reasons = "; ".join(f"{name}: {why}" for name, why in self.verdict().rejected.items())
         fix = "Install bubblewrap and allow user namespaces." if sys.platform == "linux" else "Use WSL or a container."
         outcome = "so no code runs" if self._profile == STRICT else "so code runs with your own permissions"
         return f"The {self._profile} profile cannot be enforced here ({reasons or 'no mechanism'}), {outcome}. {fix}"
 
     def take_notices(self) -> list[str]:
-        """What the session has yet to be told."""
+        """Return what the session has yet to be told, once."""
         with self._lock:
             notices, self._notices = self._notices, []
         return notices
 
     def confine(self, command: Command, scratch: Path, also_read: Path | None) -> Command:
+        """Return the command with its limits and its policy. Raise Refused if the profile forbids running it."""
         settings = self._settings
         self._check_settings()
         command = replace(command, limits=Limits(settings.sandbox_max_memory_bytes, settings.sandbox_max_processes))
@@ -90,7 +96,7 @@ class Guard:
         return replace(command, env=variables, policy=policy, mechanism=mechanism)
 
     def policy(self) -> Policy:
-        """Made anew for each run, since keys and rules come and go."""
+        """Return what code may touch. It is made anew for each run, since keys and rules come and go."""
         rules = self._rules()
         writable, readable = [self.temporary(), *self._fixed_temporary, *self._granted_write], None
         if self._profile == STRICT:
@@ -100,25 +106,27 @@ class Guard:
         # A grant of exactly that path lifts a protection. A grant of a folder above it does not.
         guarded = [*self._protected(), *(Path.home() / name for name in places.IN_CACHES_RUN_LATER)]
         read_only = [path for path in guarded if path not in self._granted_write]
-        read_only += _expanded(rules.patterns("Edit", "Write"), self._project.root)
-        denied = _expanded(rules.patterns("Read"), self._project.root)
+        read_only += _expanded(rules.patterns("Edit", "Write"), self.project.root)
+        denied = _expanded(rules.patterns("Read"), self.project.root)
         return Policy(writable, readable, read_only, self._hidden(), denied, network=self._profile != STRICT)
 
     def watched(self, policy: Policy) -> list[Path]:
-        """Files whose change during a run is reported."""
-        return [*policy.read_only, *(self._project.root / name for name in places.WATCHED_FILES)]
+        """Return the files whose change during a run is reported."""
+        return [*policy.read_only, *(self.project.root / name for name in places.WATCHED_FILES)]
 
     def check_code(self, language: str, code: str, cwd: Path) -> None:
+        """Raise Refused if a deny rule forbids this code."""
         self._rules().check_code(language, code, cwd)
 
     def check_url(self, url: str) -> None:
+        """Raise Refused if the profile or a deny rule forbids this address."""
         self._check_settings()
         if self._profile == STRICT:
             raise Refused("the strict sandbox profile has no network. The user can change sandbox.profile.")
         self._rules().check_url(url)
 
     def check_path(self, path: Path, *, named: Path, is_cwd: bool) -> None:
-        """`path` has its links resolved, and `named` has not."""
+        """Raise Refused if a tool may not use this path. `path` has its links resolved, and `named` has not."""
         if self._trusts_paths:
             return
         self._check_settings()
@@ -132,7 +140,7 @@ class Guard:
             raise Refused(f"{path} is outside the project. The user can allow it with sandbox.read in {config}.")
 
     def objection_in(self, folder: Path) -> Callable[[Path], str]:
-        """The check for each path met in a folder that has itself been allowed."""
+        """Return the check for each path met in a folder that has itself been allowed. It gives a reason, or none."""
         rules, hidden = self._rules(), set(self._hidden() if self._profile != OFF else [home().resolve()])
 
         def objection(path: Path) -> str:
@@ -145,11 +153,12 @@ class Guard:
         return objection
 
     def _protected(self) -> list[Path]:
-        repository = repository_around(self._project.root)
+        """Return the files that something outside the sandbox will run later."""
+        repository = repository_around(self.project.root)
         for folder in places.git_folders(repository)[-1:] if repository else ():
             with suppress(OSError):  # Only what exists can be made read-only. A read-only repository needs nothing.
                 (folder / "hooks").mkdir(exist_ok=True)
-        return places.run_later({self._project.root, self._project.base}, repository)
+        return places.run_later({self.project.root, self.project.base}, repository)
 
     def _check_settings(self) -> None:
         if self._settings.is_policy_in_doubt:
@@ -158,30 +167,30 @@ class Guard:
             )
 
     def _rules(self) -> DenyRules:
-        return DenyRules(self._project.root, [self._project.base])
+        return DenyRules(self.project.root, [self.project.base])
 
     def _is_inside(self, path: Path) -> bool:
         if self._profile == OFF or is_under(path, [*self._granted_read, *self._granted_write, self.temporary()]):
             return True
-        return is_under(path, self._project_folders if self._profile == STRICT else [self._project.base])
+        return is_under(path, self._project_folders if self._profile == STRICT else [self.project.base])
 
     def _hidden(self) -> list[Path]:
         usual = [path for path in (*places.private(), home().resolve()) if path not in self._granted_read]
-        return usual + _expanded(self._settings.sandbox_hide, self._project.base, deep=True)
+        return usual + _expanded(self._settings.sandbox_hide, self.project.base, deep=True)
 
     @cached_property
     def _granted_read(self) -> list[Path]:
-        return _expanded(self._settings.sandbox_read, self._project.base)
+        return _expanded(self._settings.sandbox_read, self.project.base)
 
     @cached_property
     def _granted_write(self) -> list[Path]:
-        return _expanded(self._settings.sandbox_write, self._project.base)
+        return _expanded(self._settings.sandbox_write, self.project.base)
 
     @cached_property
     def _project_folders(self) -> list[Path]:
-        """A host that was started with no folder open gives the home folder or /, which is no project."""
-        repository = repository_around(self._project.root)
-        return _not_home([self._project.base, *(places.git_folders(repository) if repository else ())])
+        """The project and git's folders. A host with no folder open gives the home folder or /, which is no project."""
+        repository = repository_around(self.project.root)
+        return _not_home([self.project.base, *(places.git_folders(repository) if repository else ())])
 
     @cached_property
     def _tool_folders(self) -> list[Path]:
@@ -204,7 +213,10 @@ def _not_home(paths: Iterable[Path]) -> list[Path]:
 
 
 def _expanded(patterns: Iterable[str], top: Path, *, deep: bool = False) -> list[Path]:
-    """Unless `deep`, `**` stands only for no folder at all: searching a whole tree would slow every run."""
+    """Return the paths that patterns name.
+
+    Unless `deep`, `**` stands for no folder: a whole tree would slow every run.
+    """
     paths = []
     for pattern in patterns:
         pattern = os.path.expanduser(pattern).removesuffix("/**") or "/"  # noqa: PTH111

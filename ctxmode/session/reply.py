@@ -1,18 +1,21 @@
 """What a tool returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ctxmode.pipeline.present import facts_of
-from ctxmode.sources.store import Source
+from ctxmode.pipeline.headlines import as_data
+from ctxmode.pipeline.present import Shown
+from ctxmode.sources.source import Source
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """The text for the model, and what the edges and the statistics need to know about it."""
+
     text: str
     data: Mapping[str, Any] = field(default_factory=dict)
-    """The same facts for `--json`. Never sent over MCP."""
+    """The same answer for `--json`. Never sent over MCP."""
     is_error: bool = False
     handle: str = ""
     processed: Sequence[int] = ()
@@ -23,20 +26,30 @@ class Reply:
     structured: Mapping[str, Any] | None = None
     """Sent beside the text, for programs that were written for another server."""
     is_final: bool = False
-    """The text is JSON that is masked already, and that a cut would break. So is any with `structured`."""
+    """True if the text is JSON that is masked already, and that a cut would break. So is any with `structured`."""
     aside: str = ""
     """A second text, which would spoil the first."""
     sources: Sequence[Source] = ()
-    """What the text shows or digests, in place of a command or a read of the host's own."""
+    """The sources that the host's own command, read or fetch would have shown in place of this call."""
+    shown: Sequence[Shown] = ()
+    """How the text shows those of them that it gives whole or digests."""
+    followed: Collection[str] = ()
+    """The handles of earlier replies that this call went back to."""
 
 
-def about(text: str, *sources: Source) -> Reply:
-    """A reply for which these sources were read on the model's behalf."""
+def about(text: str, sources: Sequence[Source], shown: Sequence[Shown] = ()) -> Reply:
+    """Return a reply for which these sources were read on the model's behalf."""
     return Reply(
         text,
-        facts_of(sources[0]) if len(sources) == 1 else {"sources": [facts_of(source) for source in sources]},
-        handle=sources[0].handle if sources else "",
+        as_data(sources[0]) if len(sources) == 1 else {"sources": [as_data(source) for source in sources]},
+        handle=sources[0].handle,
         processed=[0 if source.is_binary else source.size - source.binary_size for source in sources],
         binary=sum(source.size if source.is_binary else source.binary_size for source in sources),
         sources=sources,
+        shown=shown,
     )
+
+
+def showing(shown: Shown) -> Reply:
+    """Return the reply that shows one source."""
+    return about(shown.text, [shown.source], [shown])

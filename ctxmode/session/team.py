@@ -27,14 +27,17 @@ _NEVER_ACCEPTED = (400, 413)
 
 
 def why_apart(stores: Stores) -> str:
-    """Why this project's notes stay on this machine, although a team is set."""
+    """Say why this project's notes stay on this machine although a team is set. Empty if they do not."""
     if folder := stores.private_folder():
         return f"the settings in {folder} do not share"
     return "" if remote_of(stores.repository) else "it has no git remote to be known by"
 
 
 class Exchange:
-    """With one team's server, for one repository. Each step can be repeated, so nothing is lost or doubled."""
+    """Exchanges one repository's notes with a team's server.
+
+    Each step can be repeated, so nothing is lost or doubled.
+    """
 
     def __init__(self, stores: Stores) -> None:
         settings = stores.settings
@@ -58,10 +61,11 @@ class Exchange:
         self._client.close()
 
     def refused(self) -> dict[str, str]:
-        """Why, by handle, for the notes that the server will never take."""
+        """Return, by handle, why the server will never take a note."""
         return self._store.marks(f"refused:{self._key}:")
 
     def send(self) -> None:
+        """Send the retractions and the notes that the server does not have yet."""
         for uid, space in self._store.marks("retract:").items():
             if space == self._notes.space:
                 self._request("POST", json={"uid": uid.partition(":")[0]})
@@ -80,6 +84,7 @@ class Exchange:
             self._set(f"sent:{self._key}", items[-1].id)
 
     def receive(self) -> None:
+        """Fetch the team's new notes and retractions."""
         while True:
             response = self._request("GET", after=self._store.mark(f"received:{self._key}") or "")
             try:
@@ -118,7 +123,7 @@ class Exchange:
 
 
 class Sync:
-    """Keeps one project in step until it is closed."""
+    """Keeps one project's notes in step with the team's, in a thread, until it is closed."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -129,11 +134,12 @@ class Sync:
         self._thread.start()
 
     def soon(self, *, has_news: bool) -> None:
+        """Ask for an exchange, at once if there is something to send."""
         if has_news or time.monotonic() - self._synced_at > WHEN_BUSY_S:
             self._wanted.set()
 
     def close(self) -> None:
-        """A note saved just before the end gets one short chance. Otherwise it goes up with the next server."""
+        """End the thread. A note saved just now gets one short chance, and else goes up with the next server."""
         self._is_closing = True
         self._wanted.set()
         self._thread.join(LAST_WORDS_S)
@@ -152,7 +158,8 @@ class Sync:
                 except CtxError as error:
                     if str(error) != told:
                         log.warning("%s Notes are kept, and sent later.", error)
-                    pause, told = min(pause * 2, EVERY_S) if told else 1.0, str(error)
+                    pause = min(pause * 2, EVERY_S) if told else 1.0
+                    told = str(error)
                 self._wanted.wait(0 if is_last else pause)
             if exchange:
                 exchange.close()

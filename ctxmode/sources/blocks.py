@@ -1,7 +1,7 @@
 """Packing a stream of bytes into the compressed blocks that the store keeps."""
 
 from ctxmode.sources.codec import pack
-from ctxmode.sources.store import Block, Totals
+from ctxmode.sources.source import Block, Totals
 from ctxmode.text.decode import looks_binary
 
 # Twice zlib's window, so little compression is lost, yet any line is read in well under a millisecond.
@@ -11,12 +11,13 @@ BATCH_BYTES = 1 << 20
 
 
 class Packer:
-    """Compresses outside any transaction, so that the write lock is held only to insert."""
+    """Compresses a stream into blocks. It works outside any transaction, so the write lock is held only to insert."""
 
     def __init__(self) -> None:
         self._ready: list[Block] = []
         self._ready_bytes = 0
         self._tail = b""
+        self._packed_tail: Block | None = None
         self._start = 0
         self._line = 1
         self._binary_size = 0
@@ -24,13 +25,16 @@ class Packer:
 
     @property
     def size(self) -> int:
+        """The bytes written so far."""
         return self._start + len(self._tail)
 
     @property
     def has_a_batch(self) -> bool:
+        """True if enough blocks are ready to be worth a transaction."""
         return self._ready_bytes >= BATCH_BYTES
 
     def write(self, data: bytes) -> None:
+        """Add bytes to the stream."""
         if not data:
             return
         self._ends_in_newline = data.endswith(b"\n")
@@ -42,15 +46,27 @@ class Packer:
             self._ready_bytes += len(self._ready[-1].data)
             self._start += len(block)
             self._line += block.count(b"\n")
-            self._binary_size += len(block) * looks_binary(block)
-        self._tail = data[whole:]
+            self._binary_size += _binary_size(block)
+        self._tail, self._packed_tail = data[whole:], None
+
+    def pack_tail(self) -> None:
+        """Compress the unfinished last block now, so that `take` has nothing slow left to do."""
+        if self._tail and not self._packed_tail:
+            self._packed_tail = self._pack(self._tail)
 
     def take(self) -> tuple[list[Block], Totals]:
-        """What is new since the last call. The unfinished last block comes again, grown, next time."""
-        blocks = self._ready + ([self._pack(self._tail)] if self._tail else [])
+        """Return the blocks that are new since the last call. The unfinished last one comes again, grown."""
+        self.pack_tail()
+        blocks = [*self._ready, self._packed_tail] if self._packed_tail else self._ready
         self._ready, self._ready_bytes = [], 0
-        lines = self._line + self._tail.count(b"\n") - self._ends_in_newline
-        return blocks, Totals(self.size, lines, self._binary_size + len(self._tail) * looks_binary(self._tail))
+        lines = self._line + self._tail.count(b"\n")
+        if self._ends_in_newline:
+            lines -= 1
+        return blocks, Totals(self.size, lines, self._binary_size + _binary_size(self._tail))
 
     def _pack(self, data: bytes) -> Block:
         return Block(self._start, self._line, pack(data))
+
+
+def _binary_size(block: bytes) -> int:
+    return len(block) if looks_binary(block) else 0

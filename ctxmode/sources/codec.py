@@ -11,7 +11,7 @@ _library: Any = zlib
 
 
 def prefer_speed() -> None:
-    """Hooks never call this, as they keep to the standard library."""
+    """Use ISA-L from now on, if it is installed. Hooks never call this, as they keep to the standard library."""
     global _library
     with suppress(ImportError):  # It is built for common machines only.
         from isal import isal_zlib
@@ -20,11 +20,12 @@ def prefer_speed() -> None:
 
 
 def pack(data: bytes) -> bytes:
+    """Compress bytes."""
     return bytes(_library.compress(data, LEVEL))
 
 
 def unpack(packed: bytes) -> bytes:
-    """Raises zlib.error."""
+    """Decompress bytes. Raise zlib.error if they are damaged."""
     try:
         return bytes(_library.decompress(packed))
     except _library.error as error:

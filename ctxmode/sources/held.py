@@ -1,23 +1,18 @@
 """A run's output in memory, so that there is a digest even if the store fails."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from ctxmode.sources.codec import unpack
+from ctxmode.sources.source import Block
 from ctxmode.text.lines import Passage, passages
-
-if TYPE_CHECKING:
-    from ctxmode.sources.store import Block
 
 # Compressed, so about 100 MB of a usual log.
 HELD_BYTES = 16 << 20
 
 
 class Held:
-    """The first and the last blocks. The middle goes once they are too many."""
+    """Keeps the first and the last blocks of an output. The middle goes once they are too many."""
 
     def __init__(self, max_bytes: int) -> None:
         self.has_gap = False
@@ -28,10 +23,11 @@ class Held:
 
     @property
     def blocks(self) -> tuple[Block, ...]:
+        """The blocks that are kept, in order."""
         return (*self._head, *self._tail)
 
     def add(self, blocks: Iterable[Block]) -> None:
-        """One that starts where the last did replaces it, as in the store."""
+        """Keep these blocks. One that starts where the last did replaces it, as in the store."""
         for block in blocks:
             if self._tail and self._tail[-1].start == block.start:
                 self._tail_bytes -= len(self._tail.pop().data)
@@ -49,18 +45,20 @@ class Held:
 
 
 def bytes_in(held: tuple[Block, ...], start: int, end: int) -> Iterator[bytes]:
+    """Yield those of the bytes from start to end that are held."""
     for block, after in zip(held, [*held[1:], None], strict=False):
         if block.start < end and (not after or after.start > start):
             yield unpack(block.data)[max(start - block.start, 0) : end - block.start]
 
 
 def passages_in(held: tuple[Block, ...]) -> Iterator[Passage]:
-    """The lines that a gap cuts in two are left out, since a part would be quoted as the whole."""
+    """Yield the held text. A line that a gap cuts in two is left out, since its part would pass for the whole."""
     step = len(unpack(held[0].data)) if held else 0
     gap = next((place for place, block in enumerate(held) if block.start != place * step), len(held))
     for part in filter(None, (held[:gap], held[gap:])):
-        first, last = (part[0].first_line + 1 if part[0].start else 1), part[-1] is not held[-1]
-        yield from passages(_whole_lines(part, bool(part[0].start), last), first)
+        is_start_cut, is_end_cut = part[0].start > 0, part[-1] is not held[-1]
+        first_line = part[0].first_line + 1 if is_start_cut else 1
+        yield from passages(_whole_lines(part, is_start_cut, is_end_cut), first_line)
 
 
 def _whole_lines(blocks: tuple[Block, ...], is_start_cut: bool, is_end_cut: bool) -> Iterator[bytes]:

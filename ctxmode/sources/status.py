@@ -3,9 +3,9 @@
 import os
 import signal
 import time
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Self
 
 from ctxmode.text.measure import count, duration, span
 
@@ -15,6 +15,8 @@ TIMEOUT_EXIT_CODE = 124
 
 
 class State(StrEnum):
+    """Where a run stands, in the words that a reply uses."""
+
     RUNNING = "running"
     EXITED = "exited"
     TIMED_OUT = "timed out"
@@ -26,6 +28,8 @@ class State(StrEnum):
     PROCESS_LIMIT = "stopped at the process limit"
     NOT_STARTED = "could not start"
     LOST = "interrupted when its server ended"
+    UNKNOWN = "status unknown"
+    """What was recorded about it is damaged."""
 
 
 _LIMIT_SETTINGS: dict[str, str] = {
@@ -38,6 +42,8 @@ _LIMIT_SETTINGS: dict[str, str] = {
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """A run's state, exit code and duration, and where its stderr lies."""
+
     state: str = State.RUNNING
     code: int | None = None
     """The exit code, or minus the signal's number."""
@@ -46,24 +52,34 @@ class Status:
     stderr_lines: int = 0
     stderr_spans: tuple[tuple[int, int], ...] = ()
     strays: int = 0
+    """How many processes it left behind, which were ended."""
     owner_pid: int = 0
     seen_at: float = 0.0
 
-    @classmethod
-    def load(cls, facts: dict[str, Any]) -> Self:
-        values = {field.name: facts[field.name] for field in fields(cls) if field.name in facts}
-        values["stderr_spans"] = tuple(map(tuple, values.get("stderr_spans", ())))
-        if values["state"] == State.RUNNING and not _is_alive(values["owner_pid"], values["seen_at"]):
-            values["state"] = State.LOST
-        return cls(**values)
+    def as_of_now(self) -> Self:
+        """Return the status, corrected if it says "running" although the server that ran it has ended."""
+        if self.is_running and not _is_alive(self.owner_pid, self.seen_at):
+            return replace(self, state=State.LOST)
+        return self
+
+    @property
+    def is_running(self) -> bool:
+        """True until the run has ended."""
+        return self.state == State.RUNNING
+
+    @property
+    def has_exited(self) -> bool:
+        """True if the run ended by itself, and was not cut short."""
+        return self.state == State.EXITED
 
     @property
     def failed(self) -> bool:
+        """True if it exited with an error or was cut short, unless the caller stopped it."""
         return self.code != 0 if self.state == State.EXITED else self.state not in (State.RUNNING, State.STOPPED)
 
     @property
     def shell_code(self) -> int:
-        """What a shell would put in `$?`."""
+        """The number that a shell would put in `$?`."""
         if self.state in (State.TIMED_OUT, State.TIME_LIMIT):
             return TIMEOUT_EXIT_CODE
         if self.state != State.EXITED or self.code is None:
@@ -71,6 +87,7 @@ class Status:
         return self.code if self.code >= 0 else 128 - self.code
 
     def ending(self) -> str:
+        """Say how it ended, such as "exit 1" or "timed out"."""
         if self.state != State.EXITED or self.code is None:
             return f"{self.state} ({_LIMIT_SETTINGS[self.state]})" if self.state in _LIMIT_SETTINGS else self.state
         if self.code < 0:
@@ -80,15 +97,17 @@ class Status:
         return f"exit {self.code} ({name})" if name else f"exit {self.code}"
 
     def headline(self) -> str:
+        """Say how it ended and how long it took."""
         return self.ending() if self.seconds is None else f"{self.ending()} · {duration(self.seconds)}"
 
     def remarks(self, total_lines: int) -> list[str]:
+        """Say what else a headline must not lose: stderr, and leftover processes."""
         remarks = []
         if self.stderr_lines >= total_lines > 0:
             remarks.append("all on stderr")
         elif 0 < len(self.stderr_spans) <= 2:
             where = ", ".join(span(*lines) for lines in self.stderr_spans)
-            remarks.append(f"stderr: line{'s' * (self.stderr_lines > 1)} {where}")
+            remarks.append(f"stderr: {'lines' if self.stderr_lines > 1 else 'line'} {where}")
         elif self.stderr_lines:
             remarks.append(f"{count(self.stderr_lines, 'line')} on stderr")
         if self.strays:

@@ -10,7 +10,6 @@ MAX_BYTES = 40
 # The main program is named early, and parsing a long script would slow the call.
 PARSED_CHARS = 400
 
-_FOOTER = re.compile(r": ctx_get ([rpf]\d+) with ")
 # A rough split is enough for a name, and `text.shell` would take longer than the rest of the recording.
 _SKIPPED = re.compile(r"""'[^']*'?|"[^"]*"?|\$\([^)]*\)?|#.*|\\\n""")
 _BETWEEN_COMMANDS = re.compile(r"[;&|()\n]+")
@@ -22,11 +21,6 @@ _HAS_SUBCOMMANDS = re.compile(
 )
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]*")
 _TAKES_A_VALUE = ("-C", "-c", "-f", "-n", "--prefix", "--filter", "--project", "--with")
-
-
-def cut_in(reply: str) -> list[str]:
-    """The handles of the digests in a reply. Each ends by saying how to get the rest, which a whole output does not."""
-    return _FOOTER.findall(reply)
 
 
 def of_tool(name: str) -> str:

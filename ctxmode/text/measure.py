@@ -10,6 +10,11 @@ def size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode())
 
 
+def line_cost(text: str) -> int:
+    """Return the bytes that a line takes with its newline, or 0 for an empty text, which is left out."""
+    return size(text) + 1 if text else 0
+
+
 def head(text: str, max_bytes: int) -> str:
     """The longest start of the text that fits, in whole characters."""
     max_bytes = max(max_bytes, 0)

@@ -81,3 +81,14 @@ def within(source: Iterable[Passage], wanted: Range) -> Iterator[Passage]:
             else:
                 continue
         yield Passage(first_line, text, offset)
+
+
+def consecutive_ranges(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """Return the first and last number of each unbroken run: 1, 2, 3, 7 gives (1, 3) and (7, 7)."""
+    found: list[tuple[int, int]] = []
+    for number in sorted(set(numbers)):
+        if found and found[-1][1] == number - 1:
+            found[-1] = (found[-1][0], number)
+        else:
+            found.append((number, number))
+    return found

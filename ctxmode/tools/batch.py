@@ -7,17 +7,21 @@ from pydantic import model_validator
 
 from ctxmode.base.errors import StoreError
 from ctxmode.db.terms import terms
-from ctxmode.pipeline.present import NOT_KEPT, fix_lines, headline, summarise, verbatim
+from ctxmode.pipeline.fixes import fix_lines
+from ctxmode.pipeline.headlines import NOT_KEPT, headline
+from ctxmode.pipeline.hits import Question
+from ctxmode.pipeline.present import Request, Shown, present, verbatim
+from ctxmode.pipeline.run_output import RunOutput
 from ctxmode.search.index import Scope
 from ctxmode.session.call import Call
+from ctxmode.session.preparing import Order
 from ctxmode.session.reply import Reply, about
-from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
+from ctxmode.session.running import DEFAULT_TIMEOUT_MS, reply_to, run_to_end
+from ctxmode.session.searching import answer
 from ctxmode.sources.held import HELD_BYTES
-from ctxmode.sources.status import Status
-from ctxmode.sources.store import Source
-from ctxmode.text.measure import clip, count, leading, share, size
-from ctxmode.tools.execute import Timeout, await_run
-from ctxmode.tools.search import Question, answer
+from ctxmode.sources.source import Source
+from ctxmode.text.measure import clip, count, leading, line_cost, share, size
+from ctxmode.tools.execute import Timeout
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     MIN_BUDGET,
@@ -59,78 +63,81 @@ class BatchArguments(Arguments):
 
 
 def batch_execute(call: Call, args: BatchArguments) -> Reply:
-    cwd = call.workspace.resolve_folder(args.cwd)
+    """Run the commands, and show each one's status with its output or with the matches for the queries."""
+    cwd = call.session.paths.working_folder(args.cwd)
     for query in args.queries:
         terms(query)  # Refuse a bad query before anything has run.
     for command in args.commands:
-        call.workspace.guard.check_code("shell", command.command, cwd)
+        call.session.guard.check_code("shell", command.command, cwd)
 
-    def run(command: Command) -> Run:
+    def run(command: Command) -> RunOutput:
         call.check()
         timeout_ms, held_bytes = args.timeout or DEFAULT_TIMEOUT_MS, HELD_BYTES // len(args.commands)
         order = Order("shell", command.command, cwd, timeout_ms, command.label or "", held_bytes=held_bytes)
-        return await_run(call, Run(call, order))
+        return run_to_end(call, order)
 
     with ThreadPoolExecutor(args.concurrency) as pool:
-        runs = list(pool.map(run, args.commands))
-    for earlier in runs:
-        earlier.confirm()  # The store may have been set aside or swept while the others ran.
-    return reply_to(runs, lambda sources: _reply(call, args, sources))
+        outputs = list(pool.map(run, args.commands))
+    for output in outputs:
+        output.confirm()  # The store may have been set aside or swept while the others ran.
+    return reply_to(outputs, lambda sources: _reply(call, args, sources))
 
 
 def _reply(call: Call, args: BatchArguments, sources: list[Source]) -> Reply:
-    labels = [call.workspace.sources.masked(command.label or command.command) for command in args.commands]
     budget = args.budget or (WIDE_BUDGET if len(sources) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
     searched = [source for source in sources if args.queries and source.handle and source.size <= MAX_SEARCHED_BYTES]
-    fixes = fix_lines(call.workspace, sources, budget // 2)
-    text = _outputs(call, sources, labels, searched, budget - size(fixes) - bool(fixes), " ".join(args.queries))
-    text += fixes and f"\n{fixes}"
+    fixes = fix_lines(call.stores, sources, budget // 2)
+    outputs, shown = _outputs(call, args, sources, searched, budget - line_cost(fixes))
+    text = "\n".join(filter(None, [outputs, fixes]))
     if searched and budget - size(text) > MIN_BUDGET // 2:
         question = Question(args.queries, Scope([source.id for source in searched]))
-        room = budget - size(text) - 2
         try:
-            text += "\n\n" + answer(call, question, room).text
+            text += "\n\n" + answer(call, question, budget - size(text) - 2).text
         except StoreError as error:
             notice = clip(f"The outputs could not be searched: {error}", budget // 4)
-            digests = _outputs(call, sources, labels, [], budget - size(notice) - 1, " ".join(args.queries))
-            text = f"{digests}\n{notice}"
-    return about(text, *sources)
+            outputs, shown = _outputs(call, args, sources, [], budget - line_cost(notice))
+            text = f"{outputs}\n{notice}"
+    return about(text, sources, shown)
 
 
 def _outputs(
-    call: Call, sources: list[Source], labels: list[str], searched: list[Source], budget: int, intent: str
-) -> str:
-    """Every status first. What is left is shared out, so that one large output cannot crowd out the others."""
-    workspace = call.workspace
-    tops = [headline(workspace, source, MIN_BUDGET, label=label) for source, label in zip(sources, labels, strict=True)]
+    call: Call, args: BatchArguments, sources: list[Source], searched: list[Source], budget: int
+) -> tuple[str, list[Shown]]:
+    """Give every status room first. The rest is shared out, so that one large output cannot crowd out the others."""
+    stores = call.stores
+    labels = [stores.sources.masked(command.label or command.command) for command in args.commands]
+    tops = [headline(stores, source, MIN_BUDGET, label=label) for source, label in zip(sources, labels, strict=True)]
     spare = budget - size("\n".join(tops))
     if spare < 0:
-        return _statuses(sources, budget)
-    needs = [
-        0
-        if source in searched and source.size > SHOWN_ANYWAY_BYTES and not Status.load(source.facts).failed
-        else source.size + MIN_BUDGET * source.is_binary
-        for source in sources
-    ]
-    needs = [
-        need + 3 * size("\n".join(source.facts.get("notices", ()))) for need, source in zip(needs, sources, strict=True)
-    ]
-    extras = share(needs, spare // 2 if searched else spare)
-    parts = []
+        return _statuses(sources, budget), []
+    extras = share([_bytes_wanted(source, source in searched) for source in sources], spare // 2 if searched else spare)
+    parts, shown = [], []
     for source, label, top, extra in zip(sources, labels, tops, extras, strict=True):
         room = size(top) + extra
         if extra >= MIN_BUDGET // 2:
-            parts.append(summarise(call, source, room, intent, label, with_fixes=False))
+            request = Request(room, " ".join(args.queries), label, with_fixes=False, on_progress=call.report)
+            one: Shown | None = present(stores, source, request)
         else:
-            parts.append(verbatim(workspace, source, room, label) or top)
-    return "\n".join(parts)
+            one = verbatim(stores, source, room, label)
+        parts.append(one.text if one else top)
+        if one:
+            shown.append(one)
+    return "\n".join(parts), shown
+
+
+def _bytes_wanted(source: Source, is_searched: bool) -> int:
+    """Return the room that would show a run whole, or none if its matches will stand for it."""
+    for_notices = 3 * size("\n".join(source.run.notices))  # They get a third of a source's room.
+    if is_searched and source.size > SHOWN_ANYWAY_BYTES and not source.run.status.failed:
+        return for_notices
+    return for_notices + source.size + (MIN_BUDGET if source.is_binary else 0)
 
 
 def _statuses(sources: list[Source], budget: int) -> str:
-    """For a budget too small for a line each: handles by status, failures first."""
+    """List the handles by status, failures first, for a budget too small for a line each."""
     groups: dict[str, list[str]] = {}
-    for source in sorted(sources, key=lambda source: not Status.load(source.facts).failed):
-        groups.setdefault(Status.load(source.facts).ending(), []).append(source.handle or NOT_KEPT)
+    for source in sorted(sources, key=lambda source: not source.run.status.failed):
+        groups.setdefault(source.run.status.ending(), []).append(source.handle or NOT_KEPT)
     rows = [f"{' '.join(handles)} {ending}" for ending, handles in groups.items()]
     numbers = [source.number for source in sources if source.handle]
     rest = f"ctx_get r{min(numbers)} to r{max(numbers)}" if numbers else "it could not be kept"

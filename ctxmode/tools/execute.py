@@ -1,27 +1,26 @@
 """ctx_execute and ctx_execute_file."""
 
-import time
 from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ctxmode.base.errors import BadInput, Cancelled
-from ctxmode.pipeline.present import facts_of, summarise
-from ctxmode.privacy.exclusions import Exclusions
+from ctxmode.base.errors import BadInput
+from ctxmode.pipeline.files import ingest_files
+from ctxmode.pipeline.headlines import as_data
+from ctxmode.pipeline.ingest import publish
+from ctxmode.pipeline.present import Request, present
+from ctxmode.pipeline.run_output import RunOutput
 from ctxmode.run.languages import LANGUAGES
-from ctxmode.session.call import Call, Progress
+from ctxmode.session.call import Call
 from ctxmode.session.counting import record
-from ctxmode.session.reply import Reply, about
-from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Order, Run, reply_to
-from ctxmode.sources.files import read_file, store_files
-from ctxmode.sources.status import State, Status
-from ctxmode.sources.store import RUN
+from ctxmode.session.preparing import Order
+from ctxmode.session.reply import Reply, about, showing
+from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Run, reply_to, run_to_end, stop_run
+from ctxmode.sources.files import read_file
 from ctxmode.text.decode import looks_binary
-from ctxmode.text.measure import byte_count
 from ctxmode.tools.tool import DEFAULT_BUDGET, WIDE_BUDGET, Arguments, Budget, Text, Tool, argument, budget_argument
 
-STOP_WAIT_S = 10.0
 _OTHER_NAMES = {"bash": "shell", "sh": "shell", "js": "javascript", "ts": "typescript", "c#": "csharp"}
 
 
@@ -64,60 +63,43 @@ class ExecuteArguments(Arguments):
 
 
 def execute(call: Call, args: ExecuteArguments) -> Reply:
+    """Run code and show its output, start it in the background, or stop a run."""
     if args.stop:
-        return _stop(call, args.stop, args.budget or DEFAULT_BUDGET, args.intent)
+        source = stop_run(call, args.stop)
+        shown = present(
+            call.stores, source, Request(args.budget or DEFAULT_BUDGET, args.intent, on_progress=call.report)
+        )
+        return Reply(shown.text, as_data(source), handle=source.handle)
     assert args.language and args.code
     timeout_ms = args.timeout or (None if args.background else DEFAULT_TIMEOUT_MS)
-    cwd = call.workspace.resolve_folder(args.cwd)
-    run = Run(call, Order(args.language, args.code, cwd, timeout_ms, is_background=args.background))
+    cwd = call.session.paths.working_folder(args.cwd)
+    order = Order(args.language, args.code, cwd, timeout_ms, is_background=args.background)
     if args.background:
-        return _detach(call, run)
-    return _reply(call, await_run(call, run), args.budget or _default_budget(args.language), args.intent)
+        return _start_in_background(call, order)
+    return _show(call, run_to_end(call, order), args.budget or _default_budget(args.language), args.intent)
 
 
-def _reply(call: Call, run: Run, budget: int, intent: str) -> Reply:
-    return reply_to([run], lambda sources: about(summarise(call, sources[0], budget, intent), *sources))
-
-
-def await_run(call: Call, run: Run) -> Run:
-    def is_cancelled() -> bool:
-        call.progress = Progress(f"{run.source.handle} running, {byte_count(run.size)} of output".lstrip())
-        return call.is_over
-
-    handle = run.finish(is_cancelled).handle
-    if call.is_over:
-        kept = f"{handle} was cancelled. Its output so far: ctx_get {handle}"
-        raise Cancelled(kept if handle else "The run was cancelled, and its output could not be kept.")
-    return run
+def _show(call: Call, output: RunOutput, budget: int, intent: str) -> Reply:
+    request = Request(budget, intent, on_progress=call.report)
+    return reply_to([output], lambda sources: showing(present(call.stores, sources[0], request)))
 
 
 def _default_budget(language: str) -> int:
+    """Return the wider budget for code in other languages, whose output the model has shaped itself."""
     return DEFAULT_BUDGET if language == "shell" else WIDE_BUDGET
 
 
-def _detach(call: Call, run: Run) -> Reply:
+def _start_in_background(call: Call, order: Order) -> Reply:
+    run = Run(call, order)
+
     def finish() -> None:
-        record(call, EXECUTE.name, about("", run.finish(lambda: False)), "", calls=0)
+        record(call, EXECUTE.name, about("", [run.finish(lambda: False)]), "", calls=0)
 
-    call.workspace.in_background(finish)
-    handle = run.source.handle
+    source = run.output.source
+    call.session.tasks.in_background(finish)
+    handle = source.handle
     text = f"{handle} running in the background\nOutput and state: ctx_get {handle}. End it: ctx_execute stop {handle}"
-    return Reply("\n".join([text, *run.notices]), facts_of(run.source), handle=handle)
-
-
-def _stop(call: Call, handle: str, budget: int, intent: str) -> Reply:
-    sources = call.workspace.sources
-    source = sources.get(handle)
-    if source.kind != RUN:
-        raise BadInput(f"{source.handle} is not a run. Give a handle that starts with r.")
-    with sources.write() as writer:
-        writer.note(source, stop=True)
-    deadline = time.monotonic() + STOP_WAIT_S
-    while Status.load(source.facts).state == State.RUNNING and time.monotonic() < deadline:
-        call.report(f"stopping {source.handle}")
-        time.sleep(0.02)
-        source = sources.get(handle)
-    return Reply(summarise(call, source, budget, intent), facts_of(source), handle=source.handle)
+    return Reply("\n".join([text, *run.notices]), as_data(source), handle=handle)
 
 
 class FileArguments(Arguments):
@@ -136,28 +118,26 @@ class FileArguments(Arguments):
 
 
 def execute_file(call: Call, args: FileArguments) -> Reply:
-    workspace = call.workspace
-    path = workspace.resolve(args.path)
+    """Run code on a file and show its output, or without code, show the file."""
+    stores = call.stores
+    path = call.session.paths.resolve(args.path)
+    name = stores.display(path)
     if path.is_dir():
-        raise BadInput(f"{workspace.display(path)} is a folder. Give a file, or use ctx_index on the folder.")
+        raise BadInput(f"{name} is a folder. Give a file, or use ctx_index on the folder.")
     if args.code and args.language:
         is_binary = looks_binary(next(read_file(path), b""))
-        order = Order(args.language, args.code, workspace.cwd, args.timeout or DEFAULT_TIMEOUT_MS, file=path)
         file_size = sum(map(len, read_file(path))) if path.suffix == ".gz" else path.stat().st_size
-        run = await_run(call, Run(call, order))
-        reply = _reply(call, run, args.budget or _default_budget(args.language), args.intent)
+        order = Order(args.language, args.code, call.session.paths.cwd, args.timeout or DEFAULT_TIMEOUT_MS, file=path)
+        reply = _show(call, run_to_end(call, order), args.budget or _default_budget(args.language), args.intent)
         # The call stands in for reading the file. Output that merely repeats it must not count twice.
         return reply if is_binary else replace(reply, processed=[max(file_size, *reply.processed)])
-    reading = f"reading {workspace.display(path)}"
-    intake = store_files(workspace.sources, [path], call.session, lambda _: call.report(reading), keep_binary=True)
+    intake = ingest_files(stores, [path], call.chat_id, lambda _: call.report(f"reading {name}"), keep_binary=True)
     if intake.unreadable:
         raise intake.unreadable[0][1]
-    with workspace.sources.write() as writer:
-        if Exclusions(workspace.project.base).reason(path):
-            writer.retire([intake.stored[0].id])
-        else:
-            writer.label(workspace.display(path), intake.stored)
-    return about(summarise(call, intake.stored[0], args.budget or DEFAULT_BUDGET, args.intent), *intake.stored)
+    with stores.sources.write() as writer:
+        publish(stores, writer, name, intake.stored)
+    request = Request(args.budget or DEFAULT_BUDGET, args.intent, on_progress=call.report)
+    return showing(present(stores, intake.stored[0], request))
 
 
 EXECUTE = Tool(

@@ -1,28 +1,30 @@
 """ctx_fetch_and_index."""
 
-import time
-import zlib
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
 from pydantic import model_validator
 
-from ctxmode.base.errors import FetchFailed, Refused, SiteDown
+from ctxmode.base.errors import FetchFailed
 from ctxmode.db.terms import terms
-from ctxmode.formats.kinds import TextKind
-from ctxmode.formats.markdown import Heading, headings_in, sections_named
-from ctxmode.pipeline.present import facts_of, headline, summarise, verbatim
+from ctxmode.formats import markdown
+from ctxmode.formats.spec import Symbol, TextKind
+from ctxmode.pipeline import present
+from ctxmode.pipeline.excerpts import excerpt
+from ctxmode.pipeline.headlines import as_data, headline
+from ctxmode.pipeline.hits import Question
+from ctxmode.pipeline.present import Shown
+from ctxmode.pipeline.stores import Stores
+from ctxmode.query.view import Selection
 from ctxmode.search.index import Scope
 from ctxmode.session.call import Call
+from ctxmode.session.fetching import Failed, Fetched, fetch_all, label_pages
 from ctxmode.session.reply import Reply
-from ctxmode.sources.files import store_stream
-from ctxmode.sources.store import PAGE, Source
+from ctxmode.session.searching import answer
 from ctxmode.text.decode import printable
-from ctxmode.text.measure import byte_count, clip, count, duration, leading, one_line, size, span
-from ctxmode.tools.get import GetArguments, get
-from ctxmode.tools.search import Question, answer
+from ctxmode.text.measure import clip, count, leading, line_cost, size, span
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     MIN_BUDGET,
@@ -71,193 +73,125 @@ class FetchArguments(Arguments):
         return self
 
 
-@dataclass(frozen=True, slots=True)
-class Fetched:
-    source: Source
-    downloaded: int | None
-    """None for a stored copy."""
-    remark: str = ""
-    fragment: str = ""
+class _Place(NamedTuple):
+    """A page, and the part of it that the address pointed at."""
+
+    page: Fetched
+    fragment: str
 
 
 def fetch(call: Call, args: FetchArguments) -> Reply:
+    """Fetch the pages, and show each one, its outline, or the matches for the queries."""
     for query in args.queries:
         terms(query)  # Refuse a bad query before anything is downloaded.
     requests = args.requests or [Request(url=args.url or "")]
     urls = [printable(request.url.strip()).partition("#")[0] for request in requests]
-    max_age_s = -1 if args.force else args.ttl / 1000
-    distinct = list(dict.fromkeys(urls))
-    with ThreadPoolExecutor(args.concurrency) as pool:
-        results = dict(zip(distinct, pool.map(lambda url: _attempt(call, url, max_age_s), distinct), strict=True))
-    places = dict.fromkeys((url, request.url.partition("#")[2]) for request, url in zip(requests, urls, strict=True))
-    pages = [replace(page, fragment=part) for url, part in places if isinstance(page := results[url], Fetched)]
-    failures = [result for result in results.values() if isinstance(result, str)]
+    results = fetch_all(call, urls, None if args.force else args.ttl / 1000, args.concurrency)
+    asked = list(zip(requests, urls, strict=True))
+    addresses = dict.fromkeys((url, request.url.partition("#")[2]) for request, url in asked)
+    places = [_Place(page, fragment) for url, fragment in addresses if isinstance(page := results[url], Fetched)]
+    pages = [place.page for place in places]
+    failures = [result.message for result in results.values() if isinstance(result, Failed)]
     if not pages:
         raise FetchFailed("\n".join(failures))
-    replaced = _label(
-        call,
-        [(request.source or args.source or url, results[url]) for request, url in zip(requests, urls, strict=True)],
+    replaced = label_pages(
+        call.stores, [(request.source or args.source or url, results[url]) for request, url in asked]
     )
-    budget = args.budget or (WIDE_BUDGET if len(places) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
-    problems = leading(failures, budget // 3)
-    if len(problems) < len(failures):
-        problems.append(f"{count(len(failures) - len(problems), 'more URL')} failed.")
-    if replaced:
-        problems.append(f"{count(replaced, 'source')} lost that label.")
-    room = budget - sum(size(problem) + 1 for problem in problems)
-    data: dict[str, Any] = {
-        "pages": [
-            {**facts_of(page.source), "url": page.source.origin, "cached": page.downloaded is None} for page in pages
-        ],
-        "errors": failures,
-    }
+
+    budget = args.budget or (WIDE_BUDGET if len(addresses) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
+    problems = _problems(failures, replaced, budget // 3)
+    room = budget - sum(map(line_cost, problems))
+    data: dict[str, Any] = {"pages": list(map(_page_as_data, pages)), "errors": failures}
+    shown = []
     if args.queries:
-        parts = _headlines(call, pages, room // 2)
-        found = answer(
-            call, Question(args.queries, Scope([page.source.id for page in pages])), room - size("\n".join(parts)) - 1
-        )
-        parts.append(found.text)
-        data |= found.data
+        parts = _headlines(call.stores, pages, room // 2)
+        question = Question(args.queries, Scope([page.source.id for page in pages]), has_headlines=True)
+        text, data["hits"] = answer(call, question, room - line_cost("\n".join(parts)))
+        parts.append(text)
     elif (each := room // len(pages) - 1) >= MIN_BUDGET - 1:
-        parts = [_overview(call, page, each) for page in pages]
+        shown = [_overview(call, place, each) for place in places]
+        parts = [one.text for one in shown]
     else:
-        parts = _headlines(call, pages, room)
-    processed = list({page.source.id: page.downloaded or 0 for page in pages}.values())
-    return Reply("\n".join(parts + problems), data, handle=pages[0].source.handle, processed=processed)
+        parts = _headlines(call.stores, pages, room)
+    distinct = {page.source.id: page for page in pages}.values()
+    return Reply(
+        "\n".join(parts + problems),
+        data,
+        handle=pages[0].source.handle,
+        processed=[page.downloaded_bytes or 0 for page in distinct],
+        sources=[page.source for page in distinct if page.downloaded_bytes is not None],
+        shown=shown,
+    )
 
 
-def _attempt(call: Call, url: str, max_age_s: float) -> Fetched | str:
-    try:
-        return _fetch_one(call, url, max_age_s)
-    except (FetchFailed, Refused) as error:
-        return call.workspace.sources.masked(
-            f"Cannot fetch {one_line(call.workspace.sources.masked(url), 200)}: {error}"
-        )
+def _problems(failures: list[str], replaced: int, max_bytes: int) -> list[str]:
+    lines = leading(failures, max_bytes)
+    if len(lines) < len(failures):
+        lines.append(f"{count(len(failures) - len(lines), 'more URL')} failed.")
+    if replaced:
+        lines.append(f"{count(replaced, 'source')} lost that label.")
+    return lines
 
 
-def _fetch_one(call: Call, url: str, max_age_s: float) -> Fetched:
-    workspace = call.workspace
-    if not url.lower().startswith(("http://", "https://")):
-        raise FetchFailed("only http:// and https:// addresses are fetched. For a file, use ctx_index.")
-    workspace.guard.check_url(url)
-    # Two addresses that differ only in a secret are two pages, so the masked one carries a mark of the real one.
-    origin = workspace.sources.masked(url)
-    origin += f"#{zlib.crc32(url.encode()) & 0xFFFFFF:06x}" * (origin != url)
-    stored = workspace.sources.current(PAGE, [origin]).get(origin)
-    if stored and 0 <= _age_s(stored) < max_age_s:
-        return Fetched(stored, None, f"cached {duration(_age_s(stored))} ago")
-    # Half a second of imports, which no other tool should pay.
-    from ctxmode.web.convert import convert
-    from ctxmode.web.download import download
-
-    def tick(done: int) -> None:
-        call.report(f"fetching {one_line(origin, 80)}, {byte_count(done)}")
-
-    try:
-        conditions = stored.facts.get("conditions", {}) if stored and max_age_s >= 0 else {}
-        response = download(url, conditions, tick, workspace.guard.check_url)
-    except SiteDown as error:
-        if not stored:
-            raise
-        return Fetched(stored, None, f"stale copy from {duration(_age_s(stored))} ago ({one_line(error.cause, 60)})")
-    if stored and response.is_unchanged:
-        with workspace.sources.write() as writer:
-            writer.note(stored, checked_at=time.time())
-        return Fetched(stored, None, "unchanged")
-    page = convert(response)
-    if not page.text.strip():
-        raise FetchFailed("the page has no text. It may need a browser to run its scripts.")
-    mask = workspace.sources.masked
-    facts = {
-        "title": mask(page.title),
-        "anchors": {mask(name): (mask(title), nth) for name, (title, nth) in page.anchors.items()},
-        "conditions": response.conditions,
-        "needs_scripts": page.needs_scripts,
-    }
-    content = [printable(page.text).encode()]
-    source = store_stream(workspace.sources, content, PAGE, origin, page.format, call.session, **facts)
-    return Fetched(source, len(response.body))
+def _page_as_data(page: Fetched) -> dict[str, Any]:
+    return {**as_data(page.source), "url": page.source.origin, "cached": page.downloaded_bytes is None}
 
 
-def _age_s(source: Source) -> float:
-    return time.time() - float(source.facts.get("checked_at", source.created_at))
+def _remarks(page: Fetched) -> str:
+    """Return what a page's headline gains: the age of a stored copy, and a warning about scripts."""
+    remarks = [page.remark] if page.remark else []
+    if page.source.page.needs_scripts:
+        remarks.append("has little text without its scripts")
+    return "".join(f" · {remark}" for remark in remarks)
 
 
-def _label(call: Call, labelled: list[tuple[str, Fetched | str]]) -> int:
-    """Returns how many other sources lost a label."""
-    # A label that a failed page was to get keeps what it has, so that an outage takes nothing out of search.
-    incomplete = {label for label, result in labelled if isinstance(result, str)}
-    groups: dict[str, list[Source]] = {}
-    mask = call.workspace.sources.masked
-    for label, result in labelled:
-        if isinstance(result, Fetched):
-            groups.setdefault(result.source.origin if "://" in label and mask(label) != label else label, []).append(
-                result.source
-            )
-    with call.workspace.sources.write() as writer:
-        for label, sources in groups.items():
-            writer.label(mask(label), sources)
-        return sum(writer.keep_only(mask(label), groups[label]) for label in groups.keys() - incomplete)
+def _top(stores: Stores, page: Fetched, max_bytes: int) -> str:
+    return headline(stores, page.source, max_bytes - size(_remarks(page))) + _remarks(page)
 
 
-def _age(page: Fetched) -> str:
-    remarks = [page.remark, "has little text without its scripts" * page.source.facts.get("needs_scripts", False)]
-    return "".join(f" · {remark}" for remark in remarks if remark)
-
-
-def _top(call: Call, page: Fetched, max_bytes: int) -> str:
-    return headline(call.workspace, page.source, max_bytes - size(_age(page))) + _age(page)
-
-
-def _headlines(call: Call, pages: list[Fetched], room: int) -> list[str]:
-    tops = [_top(call, page, min(room, 300)) for page in pages]
+def _headlines(stores: Stores, pages: Sequence[Fetched], room: int) -> list[str]:
+    """Return a headline for each page, or if those do not fit, only the handles."""
+    tops = [_top(stores, page, min(room, 300)) for page in pages]
     if size("\n".join(tops)) <= room:
         return tops
     return [clip(" ".join(page.source.handle for page in pages) + " fetched", room)]
 
 
-def _overview(call: Call, page: Fetched, budget: int) -> str:
-    """The page if it fits, else its outline, else its digest."""
-    source, age = page.source, _age(page)
-    if page.fragment and (section := _section(call, page, budget)):
-        return section
-    text = verbatim(call.workspace, source, budget - size(age))
-    if not text and source.format is TextKind.MARKDOWN:
-        found = headings_in(call.workspace.sources.passages(source))
-        if len(found) >= MIN_OUTLINE_HEADINGS:
-            footer = f"Read: ctx_get {source.handle} with section or lines. Ask: ctx_search."
-            top = _top(call, page, budget - size(footer) - 1)
-            return "\n".join([top, *_outline(found, budget - size(top) - size(footer) - 1), footer])
-    top, newline, rest = (text or summarise(call, source, budget - size(age))).partition("\n")
-    return top + age + newline + rest
+def _overview(call: Call, place: _Place, budget: int) -> Shown:
+    """Show the section that the address names, else the whole page if it fits, else its outline, else its digest."""
+    stores, source, remarks = call.stores, place.page.source, _remarks(place.page)
+    request = present.Request(budget - size(remarks), on_progress=call.report)
+    if place.fragment and (section := _section_at(stores, place)):
+        lines = Selection(lines=span(section.first_line, section.last_line))
+        shown = excerpt(stores, source, lines, replace(request, budget_bytes=max(request.budget_bytes, MIN_BUDGET)))
+        return replace(shown, text=clip(shown.with_remark(remarks).text, budget))
+    if whole := present.verbatim(stores, source, request.budget_bytes):
+        return whole.with_remark(remarks)
+    sections = markdown.outline(stores.sources.passages(source)) if source.text_kind is TextKind.MARKDOWN else []
+    if len(sections) < MIN_OUTLINE_HEADINGS:
+        return present.present(stores, source, request).with_remark(remarks)
+    footer = f"Read: ctx_get {source.handle} with section or lines. Ask: ctx_search."
+    top = _top(stores, place.page, budget - line_cost(footer))
+    return Shown(source, "\n".join([top, *_outline(sections, budget - size(top) - line_cost(footer)), footer]))
 
 
-def _section(call: Call, page: Fetched, budget: int) -> str:
-    """The part of the page that the address points at."""
-    source, name = page.source, unquote(page.fragment)
-    name, nth = source.facts.get("anchors", {}).get(name, (name, 0))
-    found = headings_in(call.workspace.sources.passages(source))
-    if nth >= len(sections := sections_named(found, name, source.lines)):
-        return ""
-    age = _age(page)
-    room = max(budget - size(age), MIN_BUDGET)
-    top, _, rest = get(
-        call, GetArguments(handle=source.handle, lines=span(*sections[nth]), budget=room)
-    ).text.partition("\n")
-    return clip(f"{top}{age}\n{rest}", budget)
+def _section_at(stores: Stores, place: _Place) -> Symbol | None:
+    source, fragment = place.page.source, unquote(place.fragment)
+    title, nth = source.page.anchors.get(fragment, (fragment, 0))
+    sections = markdown.sections_named(markdown.outline(stores.sources.passages(source)), title)
+    return sections[nth] if nth < len(sections) else None
 
 
-def _outline(found: list[Heading], room: int) -> list[str]:
-    """Every heading, or as many of the highest levels as fit."""
-    rows = {heading: f"{heading.line} {'#' * heading.level} {clip(heading.title, 100)}" for heading in found}
-    if len(leading(rows.values(), room)) == len(rows):
-        return list(rows.values())
-    by_level = sorted(found, key=lambda heading: heading.level)
-    note = f"+{count(len(found), 'more heading')}"
-    kept = by_level[: len(leading((rows[heading] for heading in by_level), room - size(note) - 1))]
-    return leading(
-        [*(rows[heading] for heading in sorted(kept)), f"+{count(len(found) - len(kept), 'more heading')}"], room
-    )
+def _outline(sections: list[Symbol], room: int) -> list[str]:
+    """List every heading, or as many of the highest levels as fit."""
+    lines = {one: f"{one.first_line} {'#' * one.depth} {clip(one.name, 100)}" for one in sections}
+    if len(leading(lines.values(), room)) == len(lines):
+        return list(lines.values())
+    highest_first = sorted(sections, key=lambda section: section.depth)
+    room_for_lines = room - line_cost(f"+{count(len(sections), 'more heading')}")
+    kept = set(highest_first[: len(leading((lines[one] for one in highest_first), room_for_lines))])
+    rest = f"+{count(len(sections) - len(kept), 'more heading')}"
+    return leading([*(line for section, line in lines.items() if section in kept), rest], room)
 
 
 FETCH_AND_INDEX = Tool(

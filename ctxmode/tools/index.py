@@ -1,23 +1,17 @@
 """ctx_index."""
 
-import os
-from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import replace
 from typing import Self
 
 from pydantic import model_validator
 
-from ctxmode.base.errors import BadInput, Refused
-from ctxmode.base.project import repository_around
-from ctxmode.formats.kinds import TextKind, text_kind_of
-from ctxmode.pipeline.present import facts_of, headline
-from ctxmode.privacy.exclusions import Exclusions
+from ctxmode.base.errors import BadInput
+from ctxmode.pipeline.headlines import as_data, headline
+from ctxmode.pipeline.stores import Stores
 from ctxmode.session.call import Call
+from ctxmode.session.indexing import Indexed, index_file, index_folder, index_text
 from ctxmode.session.reply import Reply
-from ctxmode.sources.files import Intake, store_files, store_stream
-from ctxmode.sources.store import FILE, Source
-from ctxmode.sources.walk import Filters, walk
-from ctxmode.text.decode import printable
+from ctxmode.sources.walk import Filters
 from ctxmode.text.measure import byte_count, clip, count, one_line
 from ctxmode.tools.tool import Arguments, ListOf, Tool, argument
 
@@ -48,43 +42,15 @@ class IndexArguments(Arguments):
 
 
 def index(call: Call, args: IndexArguments) -> Reply:
-    workspace = call.workspace
+    """Index text, a file or a folder, and say what was done."""
+    stores = call.stores
     if args.content:
-        return _index_text(call, args.content, workspace.sources.masked(args.source or ""))
-    path = workspace.resolve(args.path or ".")
-    label = workspace.sources.masked(args.source or workspace.display(path))
-    if path.is_dir():
-        return _index_folder(call, path, label, args)
-    if reason := Exclusions(workspace.project.base).reason(path):
-        raise Refused(f"{workspace.display(path)} is never indexed ({reason}). Read it with the host's own tool.")
-    intake = _store(call, [path])
-    if intake.unreadable:
-        raise intake.unreadable[0][1]
-    if intake.binary:
-        raise BadInput(
-            f"{workspace.display(path)} is binary, so it was not indexed. Convert it to text with a command."
-        )
-    replaced = _publish(call, label, intake.stored)
-    (source,) = intake.stored
-    text = _confirmation(call, source, "indexed" if intake.fresh else "unchanged", replaced)
-    return Reply(text, facts_of(source), handle=source.handle, processed=[source.size] if intake.fresh else [])
-
-
-def _index_text(call: Call, content: str, label: str) -> Reply:
-    workspace = call.workspace
-    form = TextKind.LOG if text_kind_of(label) is TextKind.LOG else TextKind.MARKDOWN
-    source = store_stream(workspace.sources, [printable(content).encode()], FILE, "", form, call.session)
-    text = _confirmation(call, source, "indexed", _publish(call, label, [source]))
-    return Reply(text, facts_of(source), handle=source.handle, passed_in=source.size)
-
-
-def _confirmation(call: Call, source: Source, outcome: str, replaced: int) -> str:
-    instead = f", in place of {count(replaced, 'source')} with that label" if replaced else ""
-    return f"{headline(call.workspace, source, 300)} · {outcome}{instead}. Ask with ctx_search."
-
-
-def _index_folder(call: Call, folder: Path, label: str, args: IndexArguments) -> Reply:
-    workspace = call.workspace
+        reply = _confirm_one(stores, index_text(call, args.content, stores.sources.masked(args.source or "")))
+        return replace(reply, processed=[], passed_in=sum(reply.processed))
+    path = call.session.paths.resolve(args.path or ".")
+    label = stores.sources.masked(args.source or stores.display(path))
+    if not path.is_dir():
+        return _confirm_one(stores, index_file(call, path, label))
     filters = Filters(
         args.include,
         args.exclude,
@@ -93,66 +59,49 @@ def _index_folder(call: Call, folder: Path, label: str, args: IndexArguments) ->
         args.max_files,
         args.respect_gitignore,
         args.follow_symlinks,
-        workspace.guard.objection_in(folder),
+        call.session.guard.objection_in(path),
     )
-    listing = walk(
-        folder, repository_around(folder), workspace.project.base, filters, lambda: call.report("listing files")
-    )
-    intake = _store(call, listing.files)
-    skipped = {**listing.skipped, "binary": intake.binary}
-    skipped["unreadable"] = [path for path, _ in intake.unreadable]
-    skipped = {reason: paths for reason, paths in skipped.items() if paths}
-    kept = {source.id for source in intake.stored}
-    dropped = [source for source in workspace.sources.labelled(label) if source.id not in kept]
-    deleted = [old.id for old in dropped if old.kind == FILE and old.origin and not os.path.lexists(old.origin)]
-    if not intake.stored and not deleted:
-        raise BadInput(
-            f"No text file to index in {workspace.display(folder)}. {_skips(call, skipped) or 'It is empty.'}"
-        )
-    removed = _publish(call, label, intake.stored)
-    with workspace.sources.write() as writer:
-        writer.retire(deleted)
+    indexed = index_folder(call, path, label, filters)
+    if not indexed.intake.stored and not indexed.replaced:
+        raise BadInput(f"No text file to index in {stores.display(path)}. {_skips(stores, indexed) or 'It is empty.'}")
+    return _confirm_folder(stores, indexed, label)
+
+
+def _confirm_one(stores: Stores, indexed: Indexed) -> Reply:
+    (source,) = indexed.intake.stored
+    outcome = "indexed" if indexed.intake.fresh else "unchanged"
+    if indexed.replaced:
+        outcome += f", in place of {count(indexed.replaced, 'source')} with that label"
+    text = f"{headline(stores, source, 300)} · {outcome}. Ask with ctx_search."
+    return Reply(text, as_data(source), handle=source.handle, processed=[one.size for one in indexed.intake.fresh])
+
+
+def _confirm_folder(stores: Stores, indexed: Indexed, label: str) -> Reply:
+    intake = indexed.intake
     counts = {
         "added": len(intake.added),
         "changed": len(intake.changed),
         "unchanged": len(intake.unchanged),
-        "removed": removed,
+        "removed": indexed.replaced,
     }
     changes = ", ".join(f"{number:,} {change}" for change, number in counts.items() if number)
     total = sum(source.size for source in intake.stored)
     text = f'Indexed {count(len(intake.stored), "file")}, {byte_count(total)}, as "{one_line(label, 200)}": {changes}.'
     data = {"source": label, "files": len(intake.stored), "bytes": total, **counts}
     return Reply(
-        f"{text} Ask with ctx_search.\n{_skips(call, skipped)}".rstrip(),
-        {**data, "skipped": {reason: len(paths) for reason, paths in skipped.items()}},
+        f"{text} Ask with ctx_search.\n{_skips(stores, indexed)}".rstrip(),
+        {**data, "skipped": {reason: len(paths) for reason, paths in indexed.skipped.items()}},
         processed=[sum(source.size for source in intake.fresh)],
     )
 
 
-def _skips(call: Call, skipped: Mapping[str, list[Path]]) -> str:
-    reasons = [
-        f"{len(paths):,} {reason} ({clip(call.workspace.display(paths[0]), 50)}{', …' * (len(paths) > 1)})"
-        for reason, paths in skipped.items()
-    ]
+def _skips(stores: Stores, indexed: Indexed) -> str:
+    """Say how many files were left out for each reason, with an example."""
+    reasons = []
+    for reason, paths in indexed.skipped.items():
+        example = clip(stores.display(paths[0]), 50)
+        reasons.append(f"{len(paths):,} {reason} ({example}{', …' if len(paths) > 1 else ''})")
     return f"Skipped: {', '.join(reasons)}." if reasons else ""
-
-
-def _store(call: Call, paths: list[Path]) -> Intake:
-    workspace = call.workspace
-    return store_files(
-        workspace.sources, paths, call.session, lambda done: call.report("reading files", done, len(paths))
-    )
-
-
-def _publish(call: Call, label: str, sources: list[Source]) -> int:
-    """Give the label to these sources alone, and index them. Returns how many others lost it."""
-    workspace = call.workspace
-    with workspace.sources.write() as writer:
-        writer.label(label, sources)
-        replaced = writer.keep_only(label, sources)
-    total = sum(source.size for source in sources)
-    workspace.index.catch_up(lambda done: call.report("indexing", done, total), [source.id for source in sources])
-    return replaced
 
 
 INDEX = Tool(

@@ -5,14 +5,13 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from ctxmode.base.errors import BadInput
-from ctxmode.base.project import home
 from ctxmode.session.call import Call
+from ctxmode.session.paths import sources_named
 from ctxmode.session.reply import Reply
-from ctxmode.sources.status import State, Status
-from ctxmode.sources.store import RUN, Source
-from ctxmode.stats.report import PAGE_NAME
+from ctxmode.sources.source import Source
 from ctxmode.text.measure import byte_count, clip, count, one_line
 from ctxmode.tools.tool import Arguments, Text, Tool, argument
+from ctxmode.upkeep.purging import purge_chat, purge_sources
 
 
 class PurgeArguments(Arguments):
@@ -31,60 +30,39 @@ class PurgeArguments(Arguments):
 
 
 def purge(call: Call, args: PurgeArguments) -> Reply:
-    workspace = call.workspace
-    session = args.session_id or (call.session if args.scope == "session" else None)
-    chosen = _choose(call, args.source, session)
-    live = [source for source in chosen if source.kind == RUN and Status.load(source.facts).state == State.RUNNING]
-    doomed = [source for source in chosen if source not in live]
+    """Delete what the arguments name, or without `confirm`, say what would go."""
+    chat_id = args.session_id or (call.chat_id if args.scope == "session" else None)
+    chosen = _named(call, args.source, chat_id) if args.source else _of_chat(call, chat_id)
+    doomed = [source for source in chosen if not source.is_running]
+    running = " ".join(source.handle for source in chosen if source.is_running)
     what = f"{count(len(doomed), 'source')} ({byte_count(sum(source.size for source in doomed))})"
     if not args.source:
-        what += f" and the chat history and statistics of {f'session {session}' if session else 'this project'}"
-    kept = f" Still running, so kept: {clip(' '.join(source.handle for source in live), 200)}." if live else ""
+        what += f" and the chat history and statistics of {f'session {chat_id}' if chat_id else 'this project'}"
+    kept = f" Still running, so kept: {clip(running, 200)}." if running else ""
     if not args.confirm:
         step = "To go ahead, set confirm (in a shell, --confirm)."
         text = f"Nothing was removed. This would delete {what}, for good.{kept} {step}"
         return Reply(text, {"would_remove": what}, is_error=True)
     call.report("purging")
-    before = sum(database.disk_bytes() for database in workspace.databases)
-    with workspace.sources.write() as writer:
-        writer.delete(doomed)
-    workspace.index.clear()  # It holds the words of what was deleted.
-    workspace.ledger.forget_digests(source.handle for source in doomed)
-    (home() / PAGE_NAME).unlink(missing_ok=True)  # It names commands and sessions.
-    if args.source:
-        _forget_run_events(call, doomed)
-    else:
-        workspace.ledger.forget(session)
-        workspace.forget_chats(session)
-    for database in workspace.databases:
-        database.shrink()
-    freed = max(0, before - sum(database.disk_bytes() for database in workspace.databases))
+    freed = purge_sources(call.stores, doomed) if args.source else purge_chat(call.stores, doomed, chat_id)
     return Reply(f"Purged {what}. Freed {byte_count(freed)} of disk.{kept}", {"removed": len(doomed), "freed": freed})
 
 
-def _forget_run_events(call: Call, sources: list[Source]) -> None:
-    """The history quotes a run's command and first error."""
-    if handles := {source.handle for source in sources if source.kind == RUN}:
-        call.workspace.chats.forget_runs(handles, call.workspace.checkout)
+def _of_chat(call: Call, chat_id: str | None) -> list[Source]:
+    """Return what one chat stored, or with None, every source."""
+    stores = call.stores
+    chosen = stores.sources.of_chat(chat_id)
+    if chat_id and not chosen and chat_id not in (call.chat_id, *stores.ledger.sessions(), *stores.chats.ids()):
+        raise BadInput(f"No session {one_line(chat_id, 60)}. ctx_stats with scope project lists them.")
+    return chosen
 
 
-def _choose(call: Call, name: str | None, session: str | None) -> list[Source]:
-    workspace = call.workspace
-    sources = workspace.sources
-    if not name:
-        chosen = sources.of_session(session)
-        if not chosen and session not in (
-            None,
-            call.session,
-            *workspace.ledger.sessions(),
-            *workspace.chats.sessions(),
-        ):
-            raise BadInput(f"No session {one_line(session or '', 60)}. ctx_stats with scope project lists them.")
-        return chosen
-    named = workspace.named(name)
+def _named(call: Call, name: str, chat_id: str | None) -> list[Source]:
+    """Return the source with this handle, or every copy of those with this label, path or URL."""
+    named = sources_named(call.stores, call.session.paths.cwd, name)
     if [source.handle for source in named] != [name]:
-        named = sources.with_earlier_copies(named)
-    chosen = [source for source in named if session in (None, source.session)]
+        named = call.stores.sources.with_earlier_copies(named)
+    chosen = [source for source in named if chat_id in (None, source.chat_id)]
     if not chosen:
         raise BadInput(f'No source "{one_line(name, 80)}". Give a handle, or a whole label, path or URL.')
     return chosen

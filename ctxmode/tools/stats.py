@@ -21,19 +21,21 @@ class StatsArguments(Arguments):
 
 
 def stats(call: Call, args: StatsArguments) -> Reply:
+    """Report what was processed, returned and saved."""
     report = gather(call, args.scope)
     return Reply(plain.render(report), report.data())
 
 
 def gather(call: Call, scope: str) -> Report:
-    workspace = call.workspace
+    """Collect the figures of the caller's chat, the project, or all projects."""
+    stores = call.stores
     if scope == "all":
         return _all_projects()
-    session = call.session if scope == "session" else None
-    project = printable(workspace.project.base.name)
-    report = empty(f"Session {session}") if session else empty(f"Project {project}", "session")
-    report.add(workspace.ledger, session)
-    report.latest = workspace.ledger.latest(session, LATEST_CALLS)
+    chat_id = call.chat_id if scope == "session" else None
+    project = printable(stores.project.base.name)
+    report = empty(f"Session {chat_id}") if chat_id else empty(f"Project {project}", "session")
+    report.add(stores.ledger, chat_id)
+    report.latest = stores.ledger.latest(chat_id, LATEST_CALLS)
     return report
 
 

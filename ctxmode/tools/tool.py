@@ -25,7 +25,7 @@ MAX_ITEMS = 100
 
 
 def _as_texts(value: object) -> object:
-    """Hosts and models send a list as JSON text, or one item bare."""
+    """Accept a list of texts that was sent as JSON text, or as one bare item."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):  # Text that only starts like JSON, such as "[ERROR] timeout".
             if all(isinstance(item, str) for item in json.loads(value)):
@@ -34,6 +34,7 @@ def _as_texts(value: object) -> object:
 
 
 def _as_records(value: object) -> object:
+    """Accept a list of records that was sent as JSON text, or as one bare item."""
     # Broken JSON must never be taken for one bare item: it would be run as a command.
     if isinstance(value, str) and _STARTS_AS_JSON.match(value):
         try:
@@ -54,22 +55,25 @@ Budget = Annotated[int | None, Field(ge=MIN_BUDGET, le=MAX_BUDGET)]
 
 
 def argument(doc: str, default: Any = None, *, hint: str | None = None, **limits: Any) -> Any:
-    """`doc` goes in the reference. `hint` goes in the tool list, where every byte is paid for in every chat."""
+    """Declare an argument. `doc` goes in the reference, and `hint` in the tool list, where every chat pays for it."""
     return Field(default, title=doc, description=hint, **limits)
 
 
 def budget_argument(default: str) -> Any:
+    """Declare the `budget` argument."""
     return argument(f"The most bytes that the reply may have. Default: {default}.")
 
 
 class Arguments(BaseModel):
+    """The base of each tool's arguments. Their names are camelCase."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, defer_build=True, alias_generator=to_camel, coerce_numbers_to_str=True
     )
 
 
 class SnakeArguments(Arguments, alias_generator=None):
-    """For a tool that keeps another server's names."""
+    """The base for a tool that keeps another server's snake_case names."""
 
 
 A = TypeVar("A", bound=Arguments)
@@ -77,6 +81,8 @@ A = TypeVar("A", bound=Arguments)
 
 @dataclass(frozen=True)
 class Tool(Generic[A]):
+    """The declaration of one tool."""
+
     name: str
     description: str
     arguments: type[A]
@@ -88,8 +94,15 @@ class Tool(Generic[A]):
     """For a tool where leaving an argument out widens what is destroyed."""
     usual_budget: int = WIDE_BUDGET
     """The most that a reply may have if the call gives no budget."""
+    changes_resource: str = ""
+    """The URI of an MCP resource whose subscribers are told after a call."""
+    has_news_for_team: bool = False
+    """True if what it saves should go to the team's server at once."""
+    reports_settings: bool = False
+    """True if its reply names the problems in the settings, so that the command line need not."""
 
     def parse(self, given: Mapping[str, Any]) -> A:
+        """Validate the arguments of a call. Raise BadInput with what is wrong."""
         # Some models fill every optional argument with null or "".
         blank = (None,) if self.blank_is_an_error else (None, "")
         present = {name: value for name, value in given.items() if value not in blank}
@@ -100,10 +113,12 @@ class Tool(Generic[A]):
             raise BadInput(f"{self.name}: {' '.join(problems)}") from None
 
     def schema(self) -> dict[str, Any]:
+        """Return the JSON schema for the tool list."""
         full = self.arguments.model_json_schema()
         return _compact(full, full.get("$defs", {}))
 
     def _explain(self, problem: Mapping[str, Any]) -> str:
+        """Put one of pydantic's findings into a sentence."""
         name = one_line(
             "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])[1:], 60
         )
@@ -115,15 +130,13 @@ class Tool(Generic[A]):
                 schema = schema["properties"][problem["loc"][0]]["items"]
             return f"{name} is not an argument. Use: {', '.join(schema['properties']) or 'none'}."
         message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        return (
-            f"{name} is {one_line(repr(problem['input']), 60)}, but {message[0].lower()}{message[1:]}."
-            if name
-            else message
-        )
+        if not name:
+            return str(message)
+        return f"{name} is {one_line(repr(problem['input']), 60)}, but {message[0].lower()}{message[1:]}."
 
 
 def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Only what a model needs to make the call. Limits are left to validation, whose errors name them."""
+    """Keep only what a model needs to make the call. Limits are left to validation, whose errors name them."""
     if "anyOf" in schema:
         schema = {**schema["anyOf"][0], **schema}
     if "$ref" in schema:

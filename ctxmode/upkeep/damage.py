@@ -20,16 +20,17 @@ DERIVED = ("index.db", VECTORS)
 
 
 def set_aside(stores: "Stores", state: str = quarantine.DAMAGED) -> list[Path]:
+    """Return the files of this project and user that were set aside, and are in this state."""
     shared = Project(stores.repository, stores.repository).data_folder
     files = [file for folder in (home(), stores.project.data_folder) for file in quarantine.files(folder, state)]
     return list(dict.fromkeys([*files, *quarantine.files(shared, state, "history.db")]))
 
 
 def check_stores(stores: "Stores") -> list[str]:
-    """What is wrong with each."""
+    """Check each database, and return what is wrong."""
     problems = []
     with closing(Meaning("", home()).db) as vectors:
-        for database in [*stores.databases, *[vectors] * vectors.path.exists()]:
+        for database in [*stores.databases, vectors] if vectors.path.exists() else stores.databases:
             try:
                 database.check()
             except CtxError as error:
@@ -38,7 +39,7 @@ def check_stores(stores: "Stores") -> list[str]:
 
 
 class DamageNews:
-    """A hook, another server or work in the background may be the one to find damage, and they have no reply."""
+    """Tells a session about damage that was found where there is no reply: in a hook, or in the background."""
 
     def __init__(self, stores: "Stores") -> None:
         self._stores = stores
@@ -48,7 +49,10 @@ class DamageNews:
         self._lock = threading.Lock()
 
     def take(self, reply: str, max_bytes: int) -> str:
-        """A line about files that the session has not been told of. If it does not fit, it waits for a later reply."""
+        """Return a line about the files that the session has not been told of.
+
+        If it does not fit, it waits for a later reply.
+        """
         if self._seen == (now := Database.replacements):
             return ""
         with self._lock:

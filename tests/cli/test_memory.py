@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from ctxmode.base.project import find_project, home
-from ctxmode.session.session import Workspace
-from ctxmode.upkeep.forgetting import sweep
+from ctxmode.session.session import Session
+from ctxmode.upkeep.retention import sweep
 from replay import Chat
 from support import cli, service_log
 
@@ -135,7 +135,7 @@ def test_by_default_old_outputs_expire_and_say_so_and_nothing_else_does(ctx):
     assert "zebra" in ctx.search(queries="zebra")
     age(ctx.stores.sources.db.path, "sources", "created_at", 5000)
     age(home() / "memory.db", "items", "created_at", 5000)
-    sweep(ctx.workspace)
+    sweep(ctx.stores)
     assert "No source r1: it expired on 20" in ctx.error("get", handle="r1")
     assert "kept text" in ctx.search(queries="kept") and memory("list").count("\n") == 6
 
@@ -150,7 +150,7 @@ def test_each_kind_keeps_to_the_users_limits_and_a_project_can_set_none(start, w
     age(ctx.stores.ledger.db.path, "calls", "at", 2)
     ctx.save_memory(summary="fresh")
     ctx.save_conversation(role="user", content="x" * 90)
-    sweep(ctx.workspace)
+    sweep(ctx.stores)
     assert [line.split()[0] for line in memory("list").splitlines()] == ["m8", "m7", "m6", "m4", "m3", "m2"]
     assert "Last run" not in ctx.get_recent_context() and ctx.reply("stats", scope="project").data["calls"] == 0
 
@@ -171,8 +171,8 @@ def test_an_import_merges_with_what_is_here_by_name_and_text(ctx, tmp_path, monk
     ctx.add_observations(observations=[{"entityName": "b", "contents": ["moved"]}])
     memory("export", "all.jsonl")
     monkeypatch.setenv("CTXMODE_HOME", str(tmp_path / "other"))
-    with Workspace(find_project(), "test") as workspace:
-        fill(other := type(ctx)(workspace))
+    with Session(find_project(), "test") as session:
+        fill(other := type(ctx)(session))
         assert "1 observation" in memory("import", "all.jsonl")
         assert other.read_graph() == ctx.read_graph() and other.GetMemories(userIdentifier="ann") == "A plain fact"
 

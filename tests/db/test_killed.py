@@ -25,12 +25,13 @@ import itertools, os, sys
 from pathlib import Path
 from ctxmode.base.project import find_project, home
 from ctxmode.db.database import Database
-from ctxmode.tools.catalog import TOOLSETS, find, invoke
+from ctxmode.tools.catalog import TOOLSETS, find
+from ctxmode.tools.dispatch import invoke
 from ctxmode.session.call import Call
-from ctxmode.session.session import Workspace
+from ctxmode.session.session import Session
 
 def call(name, **arguments):
-    reply = invoke(Call(workspace), find(TOOLSETS["core"] + TOOLSETS["notes"], name), arguments)
+    reply = invoke(Call(session), find(TOOLSETS["core"] + TOOLSETS["notes"], name), arguments)
     assert not reply.is_error, reply.text
     return reply
 
@@ -41,7 +42,7 @@ def index(mark):
     Path(mark).write_text("some words\\n" * 9000 + mark)
     call("ctx_index", path=mark)
     call("ctx_search", queries=[mark])
-    return workspace.named(mark)[0].handle
+    return session.stores.sources.named(mark)[0].handle
 
 def save(mark):
     return call("save_memory", summary=mark).handle
@@ -57,7 +58,7 @@ def migrate(mark):
 
 for line in sys.stdin:
     if not (pid := os.fork()):
-        workspace = Workspace(find_project(), "victim")
+        session = Session(find_project(), "victim")
         for turn in itertools.count():
             mark = f"mark{line.strip()}x{turn}"
             os.write(1, f"{os.getpid()} {globals()[sys.argv[1]](mark)} {mark}\\n".encode())
@@ -88,7 +89,7 @@ def acknowledged(work):
 @pytest.mark.parametrize("work", ["run", "index", "save"])
 def test_all_that_was_acknowledged_survives(work, ctx):
     rows = acknowledged(work)
-    assert check_stores(ctx.workspace) == [] and len(dict(rows)) == len(rows) >= KILLS
+    assert check_stores(ctx.stores) == [] and len(dict(rows)) == len(rows) >= KILLS
     assert quarantine.files(home()) == quarantine.files(ctx.stores.project.data_folder) == []
     for handle, mark in rows:
         assert mark in ctx.get(handle=handle, lines="-1").partition("\n")[2]

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ctxmode.hosts.trace import faults
 from ctxmode.memory.items import PROMPT, RUN, Where
-from ctxmode.upkeep.forgetting import sweep
+from ctxmode.upkeep.retention import sweep
 from replay import Chat
 from support import Wire, service_log
 
@@ -49,7 +49,7 @@ def test_sweeps_during_runs_and_reads_never_cost_a_reply(start, write):
 
     def sweeping():
         while not done.wait(0.002):
-            sweep(ctx.workspace)
+            sweep(ctx.stores)
 
     def work(_):
         text = ctx.sh("cat log; exit 3")

@@ -23,7 +23,9 @@ def no_host_folders(monkeypatch):
 
 @pytest.fixture
 def check(ctx):
-    return lambda: {row.check: f"{row.result} {row.detail}" for row in check_hosts(ctx.workspace)}
+    return lambda: {
+        row.check: f"{row.result} {row.detail}" for row in check_hosts(ctx.stores.project, ctx.session.guard)
+    }
 
 
 @pytest.fixture

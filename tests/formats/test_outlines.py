@@ -1,6 +1,6 @@
 import pytest
 
-from ctxmode.formats.definitions import defined_name
+from ctxmode.formats.source_code import defined_name
 
 
 def test_a_diff_names_its_files_and_folds_a_repeated_edit(ctx, write):

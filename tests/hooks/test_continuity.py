@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from ctxmode.hooks.idle import is_idle
+from ctxmode.hooks.idle import pass_over
 from ctxmode.hosts.trace import faults
 from replay import HOSTS, Chat, context, hook
 from support import Wire, cli
@@ -312,20 +312,20 @@ def test_a_read_which_otherwise_takes_the_short_way_delivers_the_snapshot(host):
     chat = Chat(host)
     chat.prompt(TASK)
     read = {"tool_input": {"filePath": "a.py", "path": "a.py"}}
-    assert is_idle(chat.payload("PostToolUse.read", **read))
+    assert pass_over(chat.payload("PostToolUse.read", **read))
     chat.send("PreCompact")
     assert TASK in context(host, chat.send("PostToolUse.read", **read))
-    assert is_idle(chat.payload("PostToolUse.read", **read))
+    assert pass_over(chat.payload("PostToolUse.read", **read))
 
 
 def test_no_call_that_is_steered_takes_the_short_way():
     chat = Chat("vscode")
     chat.prompt(TASK)
-    assert is_idle(chat.payload("PreToolUse.shell", tool_input={"command": "git status"}))
+    assert pass_over(chat.payload("PreToolUse.shell", tool_input={"command": "git status"}))
     for command in ("git log", "ls -lR", "pytest", "cd a && make", "cat a.log", "curl https://example.com"):
-        assert not is_idle(chat.payload("PreToolUse.shell", tool_input={"command": command}))
+        assert not pass_over(chat.payload("PreToolUse.shell", tool_input={"command": command}))
     for suffix in "log out err trace jsonl ndjson csv tsv har txt".split():
-        assert not is_idle(chat.payload("PreToolUse.read", tool_input={"filePath": f"a.{suffix}"}))
+        assert not pass_over(chat.payload("PreToolUse.read", tool_input={"filePath": f"a.{suffix}"}))
 
 
 def test_the_command_lines_session_is_the_chat_whose_shell_runs_it(monkeypatch):

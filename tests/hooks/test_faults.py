@@ -11,8 +11,7 @@ import pytest
 from ctxmode.base.errors import BadInput
 from ctxmode.base.project import find_project
 from ctxmode.hooks.events import respond
-from ctxmode.hosts.payloads import parse
-from ctxmode.hosts.replies import render
+from ctxmode.hosts.table import parse
 from ctxmode.hosts.trace import faults
 from ctxmode.pipeline.stores import Stores
 from replay import FOLDERS, HOSTS, PAYLOADS, Chat
@@ -45,7 +44,7 @@ ODD_VALUES = [
 def test_the_payload_overrules_the_host_that_is_named(named):
     hosts = {folder: host for host, folder in FOLDERS.items()} | {"copilot-cli-camel": "copilot-cli"}
     for file in RECORDED:
-        event = parse(named, file.name.partition(".")[0], file.read_bytes())
+        _, event = parse(named, file.name.partition(".")[0], json.loads(file.read_bytes()))
         # Before a tool has run, Copilot CLI differs from Gemini only in the event's name, and Gemini has its own.
         assert event.host == hosts[file.parent.name] or (named, file.parent.name[:7]) == ("gemini", "copilot"), file
 
@@ -111,10 +110,10 @@ def test_payloads_with_odd_values_raise_nothing_unexpected(project):
         for file in RECORDED * 5:
             payload = spoiled(mutated(json.loads(file.read_text().replace("/home/dev/project", project.as_posix()))))
             try:
-                event = parse(rng.choice(HOSTS), file.name.partition(".")[0], json.dumps(payload).encode())
+                host, event = parse(rng.choice(HOSTS), file.name.partition(".")[0], payload)
             except BadInput:
                 continue
-            reply = render(event, respond(stores, event))
+            reply = host.render(event, respond(stores, host, event).response)
             answered += bool(reply)
             assert '"allow"' not in json.dumps(reply)
     assert answered

@@ -126,7 +126,7 @@ def test_a_hit_from_a_changed_file_is_refreshed_or_dropped(ctx, write, source):
 
 def test_the_write_ahead_log_stays_bounded_beside_a_long_lived_reader(ctx, start):
     ctx.sh("seq 1 400000")
-    reader = start().workspace.sources
+    reader = start().stores.sources
     reading = reader.passages(reader.get("r1"))
     next(reading)
     run = ctx.stores.sources.get("r1")

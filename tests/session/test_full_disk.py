@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from ctxmode.base.project import find_project, home
-from ctxmode.formats.kinds import TextKind
+from ctxmode.formats.spec import TextKind
 from ctxmode.sources.blocks import Packer
+from ctxmode.sources.details import RUN, RunDetails
 from ctxmode.sources.held import Held
-from ctxmode.sources.store import RUN, Source
+from ctxmode.sources.source import Source
 from ctxmode.text.lines import numbered
 from support import CTX, Wire, cli, peak_bytes, service_log, skip_unless_required
 
@@ -87,7 +88,7 @@ def test_lines_held_around_a_gap_are_whole_and_keep_their_numbers(ctx):
         packer.write("".join(f"{n}\n" for n in range(start, start + 5000)).encode())
         blocks, totals = packer.take()
         held.add(blocks)
-    source = Source(0, RUN, 0, "", TextKind.LOG, "", 0, *totals, held=held.blocks)
+    source = Source(0, RUN, 0, "", TextKind.LOG, "", 0, RunDetails(), *totals, held=held.blocks)
     lines = list(numbered(ctx.stores.sources.passages(source)))
     assert held.has_gap and (lines[0].text, lines[-1].text) == ("1", "400000")
     assert all(line.text == str(line.first_line) for line in lines)

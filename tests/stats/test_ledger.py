@@ -36,7 +36,7 @@ def test_a_ledger_that_a_newer_version_migrated_costs_no_reply_and_no_digest(ctx
     ctx.stats()
     with closing(Database(ctx.stores.ledger.db.path, [*MIGRATIONS, []])) as newer:
         newer.check()
-    record(Call(ctx.workspace), "ctx_get", Reply("text"), "text")
+    record(Call(ctx.session), "ctx_get", Reply("text"), "text")
     assert "was not counted" in caplog.text
     assert "updatedToolOutput" in Chat("claude-code").run("./serve", service_log())["hookSpecificOutput"]
 

@@ -2,8 +2,9 @@ import random
 
 import pytest
 
-from ctxmode.formats.kinds import TextKind, text_kind_of
 from ctxmode.formats.markdown import headings
+from ctxmode.formats.spec import TextKind
+from ctxmode.formats.table import format_named
 from ctxmode.search.chunk import MAX_CODE_BLOCK_BYTES, chunks
 from ctxmode.text import lines
 from ctxmode.text.decode import Transcoder, looks_binary, plain
@@ -96,4 +97,4 @@ def test_identifiers_are_split_at_humps():
 
 
 def test_a_rotated_log_is_a_log():
-    assert {text_kind_of(name) for name in ("app.log", "APP.LOG.1", "app.log.2.gz")} == {TextKind.LOG}
+    assert {format_named(name).text_kind for name in ("app.log", "APP.LOG.1", "app.log.2.gz")} == {TextKind.LOG}

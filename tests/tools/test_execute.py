@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ctxmode.base.project import find_project
-from ctxmode.session.session import Workspace
+from ctxmode.session.session import Session
 from support import CTX, Sleeper, eventually, service_log
 
 
@@ -72,7 +72,7 @@ def test_memory_does_not_grow_with_output():
 
 def test_binary_output_is_described_kept_and_not_counted(ctx):
     data = random.Random(0).randbytes(5_000_000)
-    (ctx.workspace.cwd / "blob").write_bytes(data)
+    (ctx.session.paths.cwd / "blob").write_bytes(data)
     reply = ctx.reply("execute", language="shell", code="cat blob; sleep 0.1; echo the disk broke >&2")
     assert "binary, 5.0 MB" in reply.text and "the disk broke" in reply.text and len(reply.text) < 300
     assert (sum(reply.processed), reply.binary // 1000) == (0, 5000)
@@ -86,7 +86,7 @@ def test_a_background_run_can_be_watched_searched_and_stopped_from_elsewhere(ctx
     text = eventually(lambda: "prompt>" in (text := ctx.get(handle="r1")) and text)
     assert text.startswith("r1 running") and "listening now" in ctx.search(queries="listening")
     assert sleeper.count() == 1
-    with Workspace(find_project(), "other") as other:
+    with Session(find_project(), "other") as other:
         assert type(ctx)(other).execute(stop="r1").startswith("r1 stopped")
     assert not sleeper.count()
 

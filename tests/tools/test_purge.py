@@ -1,7 +1,7 @@
 import pytest
 
 from ctxmode.base.project import find_project
-from ctxmode.session.session import Workspace
+from ctxmode.session.session import Session
 
 
 def on_disk(ctx):
@@ -42,8 +42,8 @@ def test_a_label_takes_its_earlier_copies_and_nothing_else(ctx, write):
 
 def test_a_session_takes_only_its_own(ctx):
     ctx.sh("echo mine")
-    with Workspace(find_project(), "other") as workspace:
-        type(ctx)(workspace).sh("echo theirs")
+    with Session(find_project(), "other") as session:
+        type(ctx)(session).sh("echo theirs")
     ctx.purge(confirm=True, sessionId="other")
     assert "purged" in ctx.error("get", handle="r2") and "mine" in ctx.get(handle="r1")
     ctx.purge(confirm=True, scope="session")

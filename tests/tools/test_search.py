@@ -5,7 +5,7 @@ import pytest
 
 from ctxmode.base.project import find_project
 from ctxmode.search import index
-from ctxmode.session.session import Workspace
+from ctxmode.session.session import Session
 from support import service_log
 
 GUIDE = """# Guide
@@ -110,13 +110,13 @@ def test_queries_share_the_budget_and_never_repeat_a_passage(ctx, budget):
 def test_a_lost_index_is_rebuilt_and_a_foreign_one_is_not_believed(project, ctx):
     ctx.index(content="walrus")
     folder = ctx.stores.project.data_folder
-    ctx.workspace.close()
+    ctx.session.close()
     shutil.move(folder / "index.db", project / "old")
-    with Workspace(find_project(), "next") as workspace:
-        assert hits(type(ctx)(workspace), "walrus")
+    with Session(find_project(), "next") as session:
+        assert hits(type(ctx)(session), "walrus")
     (folder / "sources.db").unlink()
-    with Workspace(find_project(), "next") as workspace:
-        later = type(ctx)(workspace)
+    with Session(find_project(), "next") as session:
+        later = type(ctx)(session)
         later.sh("echo seal")
         assert hits(later, "seal") and not hits(later, "walrus")
 

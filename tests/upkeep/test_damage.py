@@ -16,7 +16,7 @@ from ctxmode.hosts.trace import faults
 from ctxmode.memory.items import Where
 from ctxmode.memory.meaning import Meaning
 from ctxmode.session.call import Call
-from ctxmode.session.session import Workspace
+from ctxmode.session.session import Session
 from ctxmode.upkeep.damage import check_stores
 from replay import Chat
 from services import HttpServer
@@ -34,8 +34,8 @@ TABLES = {
 
 @contextmanager
 def session():
-    with Workspace(find_project(), "test") as workspace:
-        yield Tools(workspace)
+    with Session(find_project(), "test") as session:
+        yield Tools(session)
 
 
 def path(name):
@@ -74,7 +74,7 @@ def use(ctx):
 
 def fix():
     with session() as ctx:
-        findings = list(recover(Call(ctx.workspace)))
+        findings = list(recover(ctx.stores, Call(ctx.session).report))
     assert {finding.result for finding in findings} == {"ok"}
     return "\n".join(finding.detail for finding in findings)
 
@@ -99,7 +99,7 @@ def test_damaged_vectors_are_set_aside(ctx):
     with closing(Meaning("", home()).db) as vectors:
         vectors.check()
     damage("vectors.db", "header")
-    assert "vectors.db was damaged" in check_stores(ctx.workspace)[0] and check_stores(ctx.workspace) == []
+    assert "vectors.db was damaged" in check_stores(ctx.stores)[0] and check_stores(ctx.stores) == []
     assert "nothing is lost" in fix()
 
 
@@ -218,7 +218,7 @@ def test_memories_come_back_under_their_handles(how, least):
 def test_an_entity_that_was_made_again_gets_its_old_observations():
     def create(observation):
         with session() as ctx:
-            check_stores(ctx.workspace)
+            check_stores(ctx.stores)
             ctx.create_entities(entities=[{"name": "Ann", "entityType": "person", "observations": [observation]}])
 
     create("likes tea")

@@ -1,12 +1,12 @@
 import pytest
 
-from ctxmode.web.extract import extract
+from ctxmode.formats.html import extract
 
 WORDS = "This paragraph has enough ordinary words in it to count as the content of a page. " * 5
 
 
 def markdown(body):
-    return extract(f"<html><body>{body}</body></html>", "http://site.test/a/").markdown
+    return extract(f"<html><body>{body}</body></html>", "http://site.test/a/").text
 
 
 def pdf(*pages):

@@ -60,10 +60,13 @@ class SaveArguments(SnakeArguments):
 
 
 def save_conversation(call: Call, args: SaveArguments) -> Reply:
+    """Save messages, and say which names they can be found by."""
     access = call.access
     space = access.store.clean(_space(call, args.workspace_path))
-    said = [(one.role, one.content) for one in args.messages] + [(args.role or USER, args.content)] * bool(args.content)
-    items = [message(role, access.store.clean(text), space, access.user.lower(), call.session) for role, text in said]
+    said: list[tuple[str, str]] = [(one.role, one.content) for one in args.messages]
+    if args.content:
+        said.append((args.role or USER, args.content))
+    items = [message(role, access.store.clean(text), space, access.user.lower(), call.chat_id) for role, text in said]
     saved = access.conversations().save(items)
     names = dict.fromkeys(name for item in saved for some in item.data.get("entities", {}).values() for name in some)
     handles = saved[0].handle if len(saved) == 1 else f"{saved[0].handle} to {saved[-1].handle}"
@@ -72,11 +75,12 @@ def save_conversation(call: Call, args: SaveArguments) -> Reply:
 
 
 def _space(call: Call, path: str) -> str:
+    """Return the workspace that a path stands for. No path is this project."""
     if len(path) > 500 or not path.isprintable():
         raise BadInput("workspace_path is no path of at most 500 characters. Give the folder's path.")
     if path and not call.access.is_local:
         return path.rstrip("/\\") or path
-    space = workspace_of(path, call.workspace.project.root) if path else call.access.repository
+    space = workspace_of(path, call.stores.project.root) if path else call.access.repository
     return call.access.conversations().here if space == call.access.repository else space
 
 
@@ -89,12 +93,13 @@ class RelatedArguments(Arguments):
 
 
 def get_related_context(call: Call, args: RelatedArguments) -> Reply:
+    """List the messages that name these classes, files or methods, with their answers."""
     conversations = call.access.conversations()
     names = [bare(entity).rpartition(".")[2].lower() for entity in args.entities]
     worths = {item.id: (item, worth) for item, worth in conversations.naming(args.entities, MENTIONS_READ)}
-    for item, worth in sorted(worths.values(), key=lambda pair: -pair[0].id)[
-        : 4 * args.limit
-    ]:  # The answer to a question about a class need not name it again.
+    newest_first = sorted(worths.values(), key=lambda pair: -pair[0].id)
+    for item, worth in newest_first[: 4 * args.limit]:
+        # The answer to a question about a class need not name it again.
         if reply := conversations.reply_to(item):
             worths.setdefault(reply.id, (reply, worth * REPLY_SHARE))
     found = []
@@ -120,6 +125,7 @@ class SearchArguments(Arguments):
 
 
 def search_conversations(call: Call, args: SearchArguments) -> Reply:
+    """List the messages that match, those of related workspaces first."""
     conversations = call.access.conversations()
     found, warning = call.access.recall(args.query, conversations.where, args.limit, call.check)
     hearsay = HEARSAY if is_about_the_speaker(args.query) else 1
@@ -144,6 +150,7 @@ class SummaryArguments(Arguments):
 
 
 def get_workspace_summary(call: Call, args: SummaryArguments) -> Reply:
+    """List the workspaces, with their activity and which uses which."""
     conversations = call.access.conversations()
     here = conversations.here
     states = {
@@ -164,16 +171,17 @@ def get_workspace_summary(call: Call, args: SummaryArguments) -> Reply:
             if (names := manifests[space].used_of(manifests[o]))
         ]
         users = [name_of(other) for other in others if manifests[other].used_of(manifests[space])]
-        rows = [f"{name_of(space)}{' (this one)' * (space == here)} · {space} · {state}"]
+        rows = [f"{name_of(space)}{' (this one)' if space == here else ''} · {space} · {state}"]
         rows += [f"  {label}: {', '.join(names)}" for label, names in (("uses", uses), ("used by", users)) if names]
         blocks.append("\n".join(rows + [f"  {one_line(problem, 200)}" for problem in manifests[space].problems[:1]]))
     shown = leading(blocks, (args.budget or WIDE_BUDGET) - 50)
-    rest = [f"{count(len(blocks) - len(shown), 'more workspace')}: raise budget."] * (len(shown) < len(blocks))
-    return Reply("\n".join(shown + rest))
+    if len(shown) < len(blocks):
+        shown.append(f"{count(len(blocks) - len(shown), 'more workspace')}: raise budget.")
+    return Reply("\n".join(shown))
 
 
 def recent(call: Call, path: str | None) -> str:
-    """For the two resources. A path may have lost its first slash on the way into a URI."""
+    """List the latest messages, for the two resources. A path may have lost its first slash on the way into a URI."""
     conversations = call.access.conversations()
     where = conversations.where
     if path is not None:

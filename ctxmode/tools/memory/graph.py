@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -13,11 +14,12 @@ from ctxmode.session.reply import Reply
 from ctxmode.text.measure import size
 from ctxmode.tools.tool import Arguments, Budget, ManyRecords, ManyTexts, Tool, argument, budget_argument
 
+GRAPH_URI = "memory://knowledge-graph"
 DEFAULT_BUDGET = 50_000
 
 
 class Lenient(Arguments, extra="ignore"):
-    """Records may come straight from a file, with its `type`."""
+    """Arguments that ignore unknown keys, since records may come straight from a file, with its `type`."""
 
 
 class EntityGiven(Lenient):
@@ -138,10 +140,12 @@ def open_nodes(call: Call, args: OpenArguments) -> Reply:
 
 
 def _spellings(call: Call, texts: Sequence[str]) -> set[str]:
+    """Return the texts as they were given and as they are stored, with secrets masked."""
     return {*texts, *call.access.store.clean(texts)}
 
 
 def _page(call: Call, args: PageArguments, choose: Callable[[Graph], Sequence[Entity] | None]) -> Reply:
+    """Return a page of the chosen entities, or with None of all, within the budget."""
     graph, warning = call.access.graph.read()
     budget, chosen = args.budget or DEFAULT_BUDGET, choose(graph)
     room = budget
@@ -166,19 +170,24 @@ def _deleted(call: Call, what: str, change: Callable[[Graph], Graph]) -> Reply:
 
 
 def _warned(reply: Reply, warning: str) -> Reply:
-    """Some hosts show only the structured reply."""
+    """Add a warning in both forms, since some hosts show only the structured reply."""
     return (
         replace(reply, structured={**(reply.structured or {}), "warning": warning}, aside=warning) if warning else reply
     )
 
 
+_changing = partial(Tool, changes_resource=GRAPH_URI)
 TOOLS: list[Tool[Any]] = [
-    Tool("create_entities", "Add entities to the knowledge graph.", EntitiesArguments, create_entities, "stores"),
-    Tool("create_relations", "Add relations, in the active voice.", RelationsArguments, create_relations, "stores"),
-    Tool("add_observations", "Add facts to existing entities.", AdditionsArguments, add_observations, "stores"),
-    Tool("delete_entities", "Delete entities and their relations.", NamesArguments, delete_entities, "destroys"),
-    Tool("delete_observations", "Delete facts from entities.", DeletionsArguments, delete_observations, "destroys"),
-    Tool("delete_relations", "Delete relations.", RelationsArguments, delete_relations, "destroys"),
+    _changing("create_entities", "Add entities to the knowledge graph.", EntitiesArguments, create_entities, "stores"),
+    _changing(
+        "create_relations", "Add relations, in the active voice.", RelationsArguments, create_relations, "stores"
+    ),
+    _changing("add_observations", "Add facts to existing entities.", AdditionsArguments, add_observations, "stores"),
+    _changing("delete_entities", "Delete entities and their relations.", NamesArguments, delete_entities, "destroys"),
+    _changing(
+        "delete_observations", "Delete facts from entities.", DeletionsArguments, delete_observations, "destroys"
+    ),
+    _changing("delete_relations", "Delete relations.", RelationsArguments, delete_relations, "destroys"),
     Tool(
         "read_graph",
         "Read the knowledge graph. If a reply has remaining, pass its nextOffset as offset and any nextSkip as skip.",

@@ -44,11 +44,12 @@ class NoteArguments(SnakeArguments):
 
 
 def save_memory(call: Call, args: NoteArguments) -> Reply:
+    """Save a note, and warn if its error could never match a run."""
     notes = call.access.notes
     fields = args.model_dump(exclude={"session_id"}) | {"author": call.access.user}
     if call.access.is_local:  # What a team needs to know later.
-        fields |= {"remote": remote_of(call.workspace.repository), "private": bool(call.workspace.private_folder())}
-    saved = notes.save(note(fields, notes.space, args.session_id or call.session))
+        fields |= {"remote": remote_of(call.stores.repository), "private": bool(call.stores.private_folder())}
+    saved = notes.save(note(fields, notes.space, args.session_id or call.chat_id))
     remark = ""
     if args.error_signature and not signatures(args.error_signature, ""):
         remark = " Its error_signature is too general to match a run. Save it again with the error line."
@@ -62,6 +63,7 @@ class SearchArguments(Arguments):
 
 
 def search_memory(call: Call, args: SearchArguments) -> Reply:
+    """List the notes that match."""
     notes = call.access.notes
     found, warning = call.access.recall(args.query, notes.where, args.limit, call.check)
     found = ranked([one.scaled(FALLBACK_SHARE) if is_fallback(one.item) else one for one in found])
@@ -75,11 +77,17 @@ class RecentArguments(Arguments):
 
 
 def get_recent_context(call: Call, args: RecentArguments) -> Reply:
-    workspace = call.workspace
-    parts = (workspace.history if call.access.is_local else None, call.access.notes, workspace.checkout)
+    """Give the brief that a new chat would get."""
+    history = call.stores.history if call.access.is_local else None
     # A chat that hooks have recorded so far is no news to itself.
-    is_hooked = call.session != workspace.session
-    text = brief(*parts, but=call.session * is_hooked, fixes=args.limit, budget=args.budget)
+    text = brief(
+        history,
+        call.access.notes,
+        call.stores.checkout,
+        but=call.claimed_by or "",
+        fixes=args.limit,
+        budget=args.budget,
+    )
     return Reply(text or "Nothing is remembered for this project yet.")
 
 
@@ -90,6 +98,7 @@ TOOLS: list[Tool[Any]] = [
         NoteArguments,
         save_memory,
         "stores",
+        has_news_for_team=True,
     ),
     Tool("search_memory", "Find past fixes by keyword, file name or error.", SearchArguments, search_memory, "reads"),
     Tool(

@@ -37,6 +37,7 @@ class DeleteArguments(Arguments):
 
 
 def get_memories(call: Call, args: GetArguments) -> Reply:
+    """List the facts about a user. If they do not fit, the oldest are left out."""
     lines = [_one_line(item.text) for item in call.access.facts.of(_user(call, args.user_identifier))]
     budget = args.budget or DEFAULT_BUDGET
     if size(text := "\n".join(lines)) > budget:
@@ -48,6 +49,7 @@ def get_memories(call: Call, args: GetArguments) -> Reply:
 
 
 def save_memory(call: Call, args: SaveArguments) -> Reply:
+    """Save one fact about a user."""
     user = _user(call, args.user_identifier)
     item = call.access.facts.add(user, _one_line(call.access.store.clean(args.concise_memory_text)))
     created = datetime.fromtimestamp(item.created_at, UTC).isoformat(timespec="seconds")
@@ -55,6 +57,7 @@ def save_memory(call: Call, args: SaveArguments) -> Reply:
 
 
 def delete_memory(call: Call, args: DeleteArguments) -> Reply:
+    """Delete one fact by its exact text."""
     facts, user = call.access.facts, _user(call, args.user_identifier)
     text = _one_line(call.access.store.clean(args.memory_text))
     found = facts.holding(text, user or None)
@@ -70,7 +73,10 @@ def delete_memory(call: Call, args: DeleteArguments) -> Reply:
 
 
 def _user(call: Call, given: str | None) -> str:
-    """Whoever is authenticated. Their own name may come in another case, which matters to keys in Azure."""
+    """Return whoever is authenticated, or else the given user.
+
+    The given spelling is kept, since keys in Azure tell case.
+    """
     user = call.access.user
     return given if given and (not user or (given.isascii() and given.lower() == user.lower())) else user
 

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from copy import copy
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urljoin
 
 from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from ctxmode.formats.downloads import decoded
+from ctxmode.formats.spec import Converted, Document
 
 NEVER_CONTENT = (
     "script, style, template, svg, iframe, canvas, select, input, textarea, dialog, button:not(p *, li *, [role=tab])"
@@ -27,6 +30,7 @@ MIN_LINKS = 4
 LITTLE_TEXT_CHARS = 200
 MAX_ANCHORS = 2000
 
+_HTML_START = re.compile(rb"\s*<(?:!doctype html|html|head|body)", re.I)
 _FURNITURE_NAME = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|footer|breadcrumbs?|cookies?|consent|gdpr|share|sharing|social"
     r"|newsletter|subscribe|related|similar|recommended|promo|banner|ads?|advert\w*|sponsor\w*|pagination|pager|pagenav"
@@ -37,19 +41,21 @@ _BARE_LANGUAGE = re.compile(r"\b(?:rust|python|java|javascript|typescript|ruby|g
 _LANGUAGE = re.compile(r"(?:language|lang|highlight-source|highlight|brush:)[- ]([\w+#]+)")
 
 
-class Extract(NamedTuple):
-    title: str
-    markdown: str
-    anchors: dict[str, tuple[str, int]]
-    needs_scripts: bool
+def to_text(document: Document) -> Converted | None:
+    """Return the page's main content, or None if the document is not HTML."""
+    is_unlabelled = document.media_type in ("", "application/octet-stream")
+    if "html" in document.media_type or (is_unlabelled and _HTML_START.match(document.body)):
+        return extract(decoded(document), document.url)
+    return None
 
 
-def extract(html: str, url: str) -> Extract:
+def extract(html: str, url: str) -> Converted:
+    """Return the main content as Markdown, without menus, footers and the like."""
     tree = LexborHTMLParser(html)
     title = node.text() if (node := tree.css_first("head title")) else ""
     url = _absolute(url, base.attributes["href"] or "") if (base := tree.css_first("base[href]")) else url
     if not (body := tree.body):
-        return Extract(title, "", {}, False)
+        return Converted("", title=title)
     has_scripts = bool(tree.css_first("script"))
     _remove(body.css(NEVER_CONTENT))
     # A forum that is drawn by scripts often has all its posts in <noscript>. Elsewhere that is only a plea for them.
@@ -61,7 +67,7 @@ def extract(html: str, url: str) -> Extract:
     if len(markdown) < min(LITTLE_TEXT_CHARS, len(whole) // 4):
         markdown = re.sub(r"\n{3,}", "\n\n", whole.strip())
     needs_scripts = has_scripts and len(markdown) < LITTLE_TEXT_CHARS and len(html) > 3 * len(markdown)
-    return Extract(title, markdown + "\n", _anchors(content), needs_scripts)
+    return Converted(markdown + "\n", title=title, anchors=_anchors(content), needs_scripts=needs_scripts)
 
 
 def to_markdown(html: str, url: str) -> str:
@@ -196,7 +202,8 @@ class _Converter(MarkdownConverter):
         rows = [row for row in el.find_all(["div", "span"]) if row.name == "div" or "line" in (row.get("class") or ())]
         if "\n" not in el.get_text().strip("\n"):
             for row in rows:
-                row.append("\n" * (not row.find("div")))
+                if not row.find("div"):
+                    row.append("\n")
         code = el.get_text().strip("\n")
         nodes = filter(None, (el.code, el, el.parent, el.parent and el.parent.parent))
         hints = " ".join(
@@ -225,7 +232,8 @@ MAX_SPAN = 100
 
 
 def _span(cell: Any, name: str) -> int:
-    return min(int(found[0]), MAX_SPAN) or 1 if (found := re.match(r"[0-9]{1,6}", cell.get(name, ""))) else 1
+    found = re.match(r"[0-9]{1,6}", cell.get(name, ""))
+    return max(1, min(int(found[0]), MAX_SPAN)) if found else 1
 
 
 def _repeat_tall_cells(table: Any) -> None:
@@ -240,5 +248,8 @@ def _repeat_tall_cells(table: Any) -> None:
                 below = rows[number + 1].find_all(["td", "th"], recursive=False)
                 starts = accumulate((_span(other, "colspan") for other in below), initial=0)
                 after = next((other for other, start in zip(below, starts, strict=False) if start >= column), None)
-                after.insert_before(twin) if after else rows[number + 1].append(twin)
+                if after:
+                    after.insert_before(twin)
+                else:
+                    rows[number + 1].append(twin)
             column += _span(cell, "colspan")

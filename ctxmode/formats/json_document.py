@@ -1,62 +1,42 @@
-"""JSON, JSON Lines and CSV, read as a stream into tables."""
+"""Read one JSON document of any size as a stream: its small values, and its long lists as tables."""
 
-import csv
 import json
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Candidate, Draft, note
-from ctxmode.formats.tabular import STANDOUTS_SHOWN, Table
-from ctxmode.text.lines import Passage, numbered
+from ctxmode.digest.model import Candidate, Draft, Sample, note
+from ctxmode.formats.statistics import MAX_QUOTED_CHARS, STANDOUTS_SHOWN, Table
+from ctxmode.text.lines import Passage
 from ctxmode.text.measure import count
 from ctxmode.text.patterns import lazy
 
 # A value larger than this is entered rather than loaded.
 SMALL_CHARS = 400
 MAX_ROW_CHARS = 4_000_000
-MAX_KEPT_CHARS = 3000
 MAX_DEPTH = 4
 MAX_TABLES = 12
 MAX_NOTES = 200
-DELIMITERS = ",\t;|"
 
 _SPACE = lazy(r"[\s,:]*")
 _LINE_BREAK = lazy(r"\n\s*")
-_NUMBER = lazy(r"-?(?:0|[1-9]\d{0,17})(\.\d+(?:[eE][-+]?\d{1,3})?)?")
+_OPENING = lazy(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{\["])')
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def is_json(sample: list[str]) -> bool:
-    start = "".join(line.strip()[:40] for line in sample[:3])
+def matches(sample: Sample) -> bool:
+    """Return True if the text opens an object or a list."""
+    start = "".join(line.strip()[:40] for line in sample.lines[:3])
     return bool(re.match(r'\{\s*"|\[\s*(?:[{\["]|-?[\d.]+\s*,)', start))
 
 
-def is_json_lines(sample: list[str]) -> bool:
-    return len(sample) > 1 and all(line.startswith("{") and line.endswith("}") for line in sample[:2])
+def opens_one_document(data: bytes) -> bool:
+    """Return True if these bytes start one JSON document, as against JSON Lines."""
+    return bool(_OPENING.match(data)) and not re.search(rb"\}\r?\n\{", data[:20_000])
 
 
-def read_json_lines(source: Iterable[Passage]) -> Draft | None:
-    table = Table("JSON Lines")
-    odd: list[Candidate] = []
-    broken = 0
-    for number, text, _ in numbered(source):
-        try:
-            table.add(
-                json.loads(text), Candidate(0, text[:MAX_KEPT_CHARS], number, continues=len(text) > MAX_KEPT_CHARS)
-            )
-        except (ValueError, RecursionError):
-            broken += bool(text.strip())
-            if text.strip() and len(odd) < STANDOUTS_SHOWN:
-                odd.append(Candidate(0.9, text[:MAX_KEPT_CHARS], number, max_bytes=MESSAGE_BYTES))
-    rows = table.rows()
-    if broken > table.count:
-        return None
-    return Draft(rows + [note(f"not JSON: {count(broken, 'line')}", 1)] * bool(broken) + odd)
-
-
-def read_json(source: Iterable[Passage]) -> Draft | None:
+def digest(source: Iterable[Passage], _: Sample) -> Draft | None:
+    """Give the small values by their paths, and describe each long list as a table."""
     walker = _Walker(source)
     problem = []
     try:
@@ -70,7 +50,7 @@ def read_json(source: Iterable[Passage]) -> Draft | None:
         return None
     rows = problem + walker.notes
     for place, table in enumerate(tables):
-        rows += table.rows(0.7**place)
+        rows += table.candidates(0.7**place)
     return Draft(rows, understood=not problem)
 
 
@@ -121,7 +101,7 @@ class _Walker:
         members = 0
         table = None
         while self.peek() != "}":
-            key = self._load(MAX_KEPT_CHARS) if self.peek() == '"' else None
+            key = self._load(MAX_QUOTED_CHARS) if self.peek() == '"' else None
             if not key:
                 raise ValueError
             name = f"{path}.{key[0]}" if key[0].isidentifier() else f"{path}[{key[1]}]"
@@ -168,7 +148,7 @@ class _Walker:
                 held = len(self._text) - self._at
                 if held >= max_chars or not self._more(held):
                     return None
-        text, self._at = self._text[self._at : min(end, self._at + MAX_KEPT_CHARS)], end
+        text, self._at = self._text[self._at : min(end, self._at + MAX_QUOTED_CHARS)], end
         return value, _LINE_BREAK.sub(" ", text) if "\n" in text else text
 
     def _more(self, chars: int) -> bool:
@@ -181,77 +161,3 @@ class _Walker:
         if parts:
             self._text, self._at = self._text[self._at :] + "".join(parts), 0
         return bool(parts)
-
-
-def csv_layout(sample: list[str], name: str) -> tuple[str, int] | None:
-    """The delimiter and the number of columns, if most lines agree on them."""
-    is_named = name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
-    layouts = []
-    for delimiter in DELIMITERS:
-        try:
-            records = [
-                row for row in csv.reader((line + "\n" for line in sample[:60]), delimiter=delimiter) if any(row)
-            ]
-        except csv.Error:
-            continue  # Not this delimiter.
-        if len(records) >= 5:
-            ((width, agreeing),) = Counter(map(len, records)).most_common(1)
-            header = next(row for row in records if len(row) == width)
-            is_header = all(len(cell) < 60 and not re.search(r"\d\d:\d\d|: |[{(]$", cell) for cell in header)
-            if width >= (2 if is_named else 3) and agreeing >= len(records) * 0.85 and (is_named or is_header):
-                layouts.append((agreeing, width, delimiter))
-    return (max(layouts)[2], max(layouts)[1]) if layouts else None
-
-
-def read_csv(source: Iterable[Passage], delimiter: str, width: int) -> Draft | None:
-    held: list[Passage] = []
-
-    def lines() -> Iterator[str]:
-        for line in numbered(source):
-            held.append(line)
-            yield line.text + "\n"
-
-    table = Table("CSV" if delimiter == "," else f"table split at {delimiter!r}")
-    names: list[str] = []
-    rows: list[Candidate] = []
-    ragged = 0
-    try:
-        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
-            row = Candidate(0, held[0].text[:MAX_KEPT_CHARS], held[0].first_line, continues=len(held) > 1)
-            held.clear()
-            filled = sum(bool(cell.strip()) for cell in cells)
-            if not filled or cells == names:
-                continue
-            if not names and len(cells) == width and filled > width // 2:
-                names = _names(cells)
-                row.worth, row.max_bytes = NEVER_LOST, MESSAGE_BYTES
-                rows.append(row)
-                if names[0] != "column 1" or cells[0].strip() == "":
-                    continue
-            if names and len(cells) == width:
-                table.add(dict(zip(names, map(_typed, cells), strict=True)), row)
-            else:
-                ragged += bool(names)
-                if len(rows) < STANDOUTS_SHOWN:
-                    row.worth = 0.85
-                    rows.append(row)
-    except csv.Error:
-        return None  # A quote that never closes: it is no table after all.
-    if ragged > table.count:
-        return None
-    return Draft(table.rows() + [note(f"not {width} columns: {count(ragged, 'line')}", 1)] * bool(ragged) + rows)
-
-
-def _names(cells: list[str]) -> list[str]:
-    """A first row with numbers in it is data, unless they are years."""
-    numbers = sum(isinstance(_typed(cell), int | float) for cell in cells)
-    years = sum(bool(re.fullmatch(r"(?:19|20)\d\d", cell.strip())) for cell in cells)
-    named = [cell.strip() if numbers == years else "" for cell in cells]
-    return [name if name and name not in named[:n] else f"column {n + 1}" for n, name in enumerate(named)]
-
-
-def _typed(cell: str) -> Any:
-    cell = cell.strip()
-    if found := _NUMBER.fullmatch(cell):
-        return float(cell) if found[1] else int(cell)
-    return cell or None

@@ -1,8 +1,15 @@
-"""Lines that define something, in the common programming languages."""
+"""Find the definitions in source code by patterns that the common programming languages share."""
 
+import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from ctxmode.digest.model import Candidate, Draft, Sample, note
+from ctxmode.digest.signals import indent
+from ctxmode.formats.spec import Symbol
+from ctxmode.formats.table import MARKDOWN, SOURCE_CODE, format_named
+from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.measure import count
 from ctxmode.text.patterns import lazy
 
 _MODIFIERS = (
@@ -34,6 +41,70 @@ _ANY_CANDIDATE = lazy(
     rb"|(?:\w+ ){0,4}(?:class|struct|enum|interface|trait|protocol|record|module|namespace|object|union|function|fn|sub"
     rb"|type|impl|macro_rules)\b)"
 )
+
+
+_CODE_LIKE = lazy(r"[;{}:,)]$|^\s*(?:#|//|/?\*|import |from |return |end$)| = ")
+_CLOSES_A_BLOCK = lazy(r"\s*(?:[)\]{}]|end\b)")
+MIN_CODE_LIKE_SHARE = 0.4
+MIN_DEFINITIONS = 3
+MAX_DEFINITIONS_QUOTED = 3000
+OPENING_LINES = 3
+
+
+def matches(sample: Sample) -> bool:
+    """Return True for a file that is named as source code, and for text that defines things and looks like code."""
+    named = format_named(sample.name)
+    if sample.failed or named is MARKDOWN:
+        return False
+    if named is SOURCE_CODE:
+        return True
+    defining = sum(bool(defined_name(line)) for line in sample.lines)
+    code_like = sum(bool(_CODE_LIKE.search(line)) for line in sample.lines)
+    return defining >= 2 and code_like >= len(sample.lines) * MIN_CODE_LIKE_SHARE
+
+
+def outline(source: Iterable[Passage]) -> Iterator[Symbol]:
+    """Yield each definition as it ends, which is before the next line that is indented no further."""
+    unclosed: list[Symbol] = []
+    last_line = 0
+    for number, text, offset in numbered(source):
+        text = text[:MAX_LINE_CHARS]
+        if offset or not text.strip():
+            continue
+        depth = indent(text)
+        while unclosed and depth <= unclosed[-1].depth and not _CLOSES_A_BLOCK.match(text):
+            yield unclosed.pop()._replace(last_line=last_line)
+        if name := defined_name(text):
+            unclosed.append(Symbol(name, "definition", number, number, depth, text))
+        last_line = number
+    for symbol in unclosed:
+        yield symbol._replace(last_line=last_line)
+
+
+def digest(source: Iterable[Passage], _: Sample) -> Draft | None:
+    """Quote the opening lines and the definitions, outer and public ones first."""
+    candidates: list[Candidate] = []
+    total = 0
+
+    def passages() -> Iterator[Passage]:
+        for passage in source:
+            for number, text, _ in numbered([passage] if passage.first_line <= OPENING_LINES else []):
+                if number <= OPENING_LINES and text.strip():
+                    candidates.append(Candidate(0.7 / number, text[:MAX_LINE_CHARS], number))
+            yield passage
+
+    def counted() -> Iterator[Symbol]:
+        nonlocal total
+        for symbol in outline(passages()):
+            total += 1
+            yield symbol
+
+    for symbol in heapq.nsmallest(MAX_DEFINITIONS_QUOTED, counted(), key=lambda symbol: symbol.first_line):
+        worth = (0.6 if symbol.name.startswith("_") else 1) / (1 + symbol.depth / 6)
+        candidates.append(Candidate(max(worth, 0.11), symbol.text, symbol.first_line, max_bytes=120))
+    if total < MIN_DEFINITIONS:
+        return None
+    return Draft([note(f"source with {count(total, 'definition')}"), *candidates])
 
 
 def defined_name(line: str) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, Candidate, note
+from ctxmode.digest.model import CONTEXT_BYTES, MESSAGE_BYTES, NEVER_LOST, Candidate, note
+from ctxmode.formats.spec import Record
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import count, one_line
 from ctxmode.text.patterns import lazy
@@ -20,12 +21,20 @@ VALUES_SHOWN = 5
 RARE_SHARE = 0.02
 OUTLIER_DEVIATIONS = 4.5
 STANDOUTS_SHOWN = 12
+MAX_QUOTED_CHARS = 3000
+# A line that is no row often says why the data stops, so it comes before the fields' descriptions.
+STRAY_LINE = 0.9
 
 _TROUBLE = lazy(
     r"\b(?:error|fail(?:ed|ure)?|fatal|critical|panic|exception|denied|refused|timeout|timed out|unhealthy|crash\w*)\b"
 )
 _ISO_DATE = lazy(r"\d{4}-\d\d-\d\d")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
+
+
+def candidate_of(record: Record, worth: float = 0, max_bytes: int = CONTEXT_BYTES) -> Candidate:
+    """Return a record's line as a candidate for the digest."""
+    return Candidate(worth, record.text, record.line, continues=record.continues, max_bytes=max_bytes)
 
 
 class Field:
@@ -161,7 +170,7 @@ class Table:
         if len(self._rows) >= BATCH_ROWS or self._held_chars > BATCH_ROWS * 1000:
             self._flush()
 
-    def rows(self, weight: float = 1.0) -> list[Candidate]:
+    def candidates(self, weight: float = 1.0) -> list[Candidate]:
         self._flush()
         more = f", over {MAX_FIELDS} fields" * self._extra_fields
         rows = [note(f"{self.title}: {count(self.count, 'row')}{more}", NEVER_LOST if weight == 1 else 1)]

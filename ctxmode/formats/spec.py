@@ -1,0 +1,104 @@
+"""What a format declares, and the types that its readers take and return."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import Enum, StrEnum, auto
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from ctxmode.digest.model import Draft, Sample
+    from ctxmode.text.lines import Passage
+
+
+class TextKind(StrEnum):
+    """How search cuts a source into chunks. The store keeps these values, and earlier releases know no others."""
+
+    MARKDOWN = "markdown"
+    """Also reStructuredText."""
+    PROSE = "prose"
+    CODE = "code"
+    LOG = "log"
+
+
+class Document(NamedTuple):
+    """Content that must be converted before it has lines, as it was downloaded."""
+
+    body: bytes
+    url: str
+    media_type: str = ""
+    charset: str | None = None
+
+
+class Converted(NamedTuple):
+    """A document as the text that is stored."""
+
+    text: str
+    text_kind: TextKind = TextKind.MARKDOWN
+    title: str = ""
+    anchors: Mapping[str, tuple[str, int]] = {}
+    """For each URL fragment, the title of its heading and how many earlier headings have that title."""
+    needs_scripts: bool = False
+
+
+class Symbol(NamedTuple):
+    """A named part of a source: a definition, or a heading with its section."""
+
+    name: str
+    kind: str
+    first_line: int
+    last_line: int
+    depth: int
+    """A heading's level, or a definition's indentation."""
+    text: str
+    """Its first line."""
+
+
+class RecordRole(Enum):
+    """What a line is to the table around it."""
+
+    ROW = auto()
+    HEADER = auto()
+    STRAY = auto()
+    """It is no row of the table."""
+
+
+class Record(NamedTuple):
+    """One row of a table, with the line where it starts."""
+
+    line: int
+    text: str
+    fields: Any = None
+    role: RecordRole = RecordRole.ROW
+    continues: bool = False
+    """True if the row is longer than `text`."""
+
+
+class Records(NamedTuple):
+    """A source read as a table."""
+
+    title: str
+    columns: Sequence[str]
+    """Empty where each row names its own."""
+    rows: Iterator[Record]
+
+
+class FormatSpec(NamedTuple):
+    """One row of the table of formats. A format leaves out what it cannot do."""
+
+    name: str
+    suffixes: str = ""
+    """The endings of its files' names, with spaces between them."""
+    text_kind: TextKind = TextKind.CODE
+    is_bulk: bool = False
+    """True for logs and data, which nobody reads whole in order to edit them."""
+    has_header: bool = False
+    """True if its first line names the columns of the rest."""
+    matches: Callable[[Sample], bool] | None = None
+    """Recognises it by its first lines."""
+    to_text: Callable[[Document], Converted | None] | None = None
+    """Converts a document, or returns None for one of another format."""
+    digest: Callable[[Iterable[Passage], Sample], Draft | None] | None = None
+    """Proposes the lines of a digest. Without one, or if it returns None, the source is read as a log."""
+    outline: Callable[[Iterable[Passage]], Iterable[Symbol]] | None = None
+    records: Callable[[Iterable[Passage], Sample], Records] | None = None

@@ -1,0 +1,49 @@
+"""A host's event in one shape for all hosts, and the response to it."""
+
+from typing import NamedTuple
+
+from ctxmode.hosts.tooluse import ToolUse
+
+START, PROMPT, BEFORE, AFTER, COMPACT, STOP, END = "start", "prompt", "before", "after", "compact", "stop", "end"
+"""The phases of a chat. BEFORE and AFTER are those of a tool's call."""
+
+
+class Event(NamedTuple):
+    """Something that happened in a chat."""
+
+    host: str
+    name: str
+    """The host's own name for it."""
+    phase: str
+    """Empty for an event that ctxmode has no use for."""
+    chat_id: str
+    at: float
+    """When it happened, in seconds since the epoch."""
+    cwd: str = ""
+    workspace: str = ""
+    """The folder that the host has open."""
+    id: str = ""
+    """The same only when one event is delivered twice. Empty if the host gives nothing of the kind."""
+    text: str = ""
+    """The prompt, or the final answer."""
+    cause: str = ""
+    """Why a chat starts, or is compacted."""
+    transcript: str = ""
+    tool: ToolUse | None = None
+    is_subagent: bool = False
+
+    @property
+    def is_failure(self) -> bool:
+        """True for the separate event with which some hosts report a tool's failure."""
+        return self.name.lower().endswith("failure")
+
+
+class Response(NamedTuple):
+    """What a hook tells the host. Nothing here can allow a call or change one."""
+
+    context: str = ""
+    denial: str = ""
+    replacement: str = ""
+    """Takes the place of a tool's result."""
+    handle: str = ""
+    """The handle under which that result is stored."""

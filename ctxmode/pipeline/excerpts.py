@@ -1,0 +1,60 @@
+"""Show the lines of a source that the caller picked."""
+
+from collections.abc import Iterator
+
+from ctxmode.base.errors import BadInput
+from ctxmode.base.progress import OnProgress
+from ctxmode.formats.spec import TextKind
+from ctxmode.pipeline.fixes import fix_lines
+from ctxmode.pipeline.headlines import headline
+from ctxmode.pipeline.present import Request, Shown, present
+from ctxmode.pipeline.stores import Stores
+from ctxmode.query.view import Selection, View, read_page
+from ctxmode.sources.details import RUN
+from ctxmode.sources.source import Source
+from ctxmode.text.decode import plain
+from ctxmode.text.lines import Passage, blanked
+from ctxmode.text.measure import byte_count
+from ctxmode.text.ranges import consecutive_ranges
+
+
+def excerpt(stores: Stores, source: Source, selection: Selection, request: Request) -> Shown:
+    """Show a page of the selected lines under the source's headline."""
+    budget = request.budget_bytes
+    if source.is_binary and not (selection.lines or selection.grep):
+        return present(stores, source, request)
+    top = headline(stores, source, budget // 2)
+    if source.complete and not source.searchable:
+        top += " · replaced or excluded"
+    if source.kind == RUN and source.run.background and (fixes := fix_lines(stores, [source], budget // 4)):
+        top += f" · {fixes}"
+    if not source.size:
+        return Shown(source, top, is_complete=True)
+    if selection.select:
+        page = read_page(_values(stores, source, selection.select), selection, top, budget)
+        return Shown(source, page.text, is_complete=page.is_complete)  # Its numbers count values, not lines.
+    page = read_page(_lines(stores, source, request.on_progress), selection, top, budget)
+    return Shown(source, page.text, consecutive_ranges(page.quoted), page.is_complete)
+
+
+def _lines(stores: Stores, source: Source, on_progress: OnProgress) -> View:
+    def read_from(line: int) -> Iterator[Passage]:
+        for passage in stores.sources.passages(source, line):
+            on_progress(f"reading {source.handle}", passage.first_line, source.lines)
+            yield passage
+
+    return View(source.handle, source.lines, read_from, is_code=source.text_kind is TextKind.CODE)
+
+
+def _values(stores: Stores, source: Source, path: str) -> View:
+    """Return a view of the values at a JSON path, one a line."""
+    from ctxmode.query.select import MAX_JSON_BYTES, select
+
+    if source.size > MAX_JSON_BYTES:
+        raise BadInput(f"select reads up to {byte_count(MAX_JSON_BYTES)}, and {source.handle} is larger. Use grep.")
+    text = plain(stores.sources.read(source))
+    if source.kind == RUN and source.run.status.stderr_spans:
+        # A warning is no part of the JSON, unless all of it went there.
+        stdout = blanked(Passage(1, text), source.run.status.stderr_spans).text
+        text = stdout if stdout.strip() else text
+    return View.of_lines(source.handle, select(text, path))

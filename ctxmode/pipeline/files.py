@@ -1,0 +1,147 @@
+"""Ingest files, and pass over those that the store already has."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from ctxmode.base.errors import BadInput
+from ctxmode.formats.table import format_named
+from ctxmode.pipeline.ingest import Arrival, Incoming
+from ctxmode.pipeline.stores import Stores
+from ctxmode.sources.blocks import BATCH_BYTES
+from ctxmode.sources.details import FILE, FileDetails
+from ctxmode.sources.files import origin_of, read_file, stamp_of
+from ctxmode.sources.source import Source
+from ctxmode.text.decode import looks_binary
+
+
+@dataclass
+class Intake:
+    """What became of a list of files."""
+
+    added: list[Source] = field(default_factory=list)
+    changed: list[Source] = field(default_factory=list)
+    unchanged: list[Source] = field(default_factory=list)
+    binary: list[Path] = field(default_factory=list)
+    unreadable: list[tuple[Path, BadInput]] = field(default_factory=list)
+
+    @property
+    def fresh(self) -> list[Source]:
+        """The sources that were stored just now."""
+        return self.added + self.changed
+
+    @property
+    def stored(self) -> list[Source]:
+        """The current source of each file that has one."""
+        return self.fresh + self.unchanged
+
+
+def ingest_files(
+    stores: Stores,
+    paths: Sequence[Path],
+    chat_id: str,
+    on_progress: Callable[[int], None],
+    *,
+    keep_binary: bool = False,
+) -> Intake:
+    """Store the files that are new or changed. `on_progress` gets the number done, and may raise to stop."""
+    batch = _FileBatch(stores, paths, chat_id, keep_binary)
+    for done, path in enumerate(paths):
+        try:
+            batch.add(path, partial(on_progress, done))
+        except BadInput as error:
+            batch.intake.unreadable.append((path, error))
+    batch.flush()
+    return batch.intake
+
+
+def has_changed(source: Source) -> bool:
+    """Return True if the source is a file that may no longer be as it was stored."""
+    if not source.origin or not isinstance(source.details, FileDetails):
+        return False
+    return stamp_of(Path(source.origin)) != source.details.stamp
+
+
+class _Reading:
+    """One pass over a file, which hashes the very bytes that it yields."""
+
+    def __init__(self, path: Path, tick: Callable[[], None]) -> None:
+        self._tick = tick
+        self._checksum = hashlib.sha256()
+        # The stamp comes first: a change during the read then shows as a change at the next look.
+        self._stamp = stamp_of(path)
+        self._rest = read_file(path)
+        self.first = next(self._rest, b"")
+
+    def __iter__(self) -> Iterator[bytes]:
+        for data in chain([self.first], self._rest):
+            self._tick()
+            self._checksum.update(data)
+            yield data
+
+    def details(self) -> FileDetails:
+        """Return the stamp and the hash, once all has been read."""
+        return FileDetails(self._stamp, self._checksum.hexdigest())
+
+
+class _FileBatch:
+    """Gathers small files and saves them together, since a transaction each would cost more than reading them."""
+
+    def __init__(self, stores: Stores, paths: Sequence[Path], chat_id: str, keep_binary: bool) -> None:
+        self.intake = Intake()
+        self._stores = stores
+        self._chat_id = chat_id
+        self._keep_binary = keep_binary
+        self._known = stores.sources.current(FILE, [origin_of(path) for path in paths])
+        self._waiting: list[tuple[Arrival, FileDetails]] = []
+        self._waiting_bytes = 0
+        self._restamped: list[tuple[Source, str]] = []
+
+    def add(self, path: Path, tick: Callable[[], None]) -> None:
+        """Read one file unless it is unchanged. Raise BadInput if it cannot be read."""
+        old = self._known.get(origin_of(path))
+        if old and (self._keep_binary or not old.is_binary) and self._is_unchanged(old, path, tick):
+            self.intake.unchanged.append(old)
+            return
+        reading = _Reading(path, tick)
+        if not self._keep_binary and looks_binary(reading.first):
+            self.intake.binary.append(path)
+            return
+        text_kind = format_named(path.name).text_kind
+        arrival = Arrival(self._stores, Incoming(reading, FileDetails(), self._chat_id, origin_of(path), text_kind))
+        arrival.read_all()
+        self._waiting.append((arrival, reading.details()))
+        self._waiting_bytes += arrival.packer.size
+        if self._waiting_bytes > BATCH_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        """Save all that waits in one transaction."""
+        if not self._waiting and not self._restamped:
+            return
+        with self._stores.sources.write() as writer:
+            for arrival, details in self._waiting:
+                arrival.finish(writer, details)
+            for source, stamp in self._restamped:
+                writer.amend(source, stamp=stamp)
+        for source in self._stores.sources.by_id([arrival.source.id for arrival, _ in self._waiting]).values():
+            outcome = self.intake.changed if source.origin in self._known else self.intake.added
+            outcome.append(source)
+        self._waiting, self._waiting_bytes, self._restamped = [], 0, []
+
+    def _is_unchanged(self, old: Source, path: Path, tick: Callable[[], None]) -> bool:
+        """Compare by stamp, and else by hash. A file that was only touched gets its new stamp."""
+        assert isinstance(old.details, FileDetails)
+        if old.details.stamp and not has_changed(old):
+            return True
+        reading = _Reading(path, tick)
+        for _ in reading:
+            pass
+        now = reading.details()
+        if now.sha256 != old.details.sha256:
+            return False
+        self._restamped.append((old, now.stamp))
+        return True

@@ -1,0 +1,54 @@
+"""Bring back the saved fix when a run fails with an error that a note describes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ctxmode.base.errors import StoreError
+from ctxmode.memory.notes import fix_line
+from ctxmode.memory.signature import SAMPLED_BYTES, names_an_error
+from ctxmode.pipeline.stores import Stores
+from ctxmode.sources.details import RUN
+from ctxmode.sources.source import Source
+from ctxmode.text.decode import plain
+from ctxmode.text.measure import clip
+
+# A pipeline that exits with 0 has most likely passed, so less of it is searched.
+PIPED_BYTES = 20_000
+MIN_FIX_BYTES, MAX_FIX_BYTES = 200, 600
+
+
+def ends_of(stores: Stores, source: Source, max_bytes: int) -> str:
+    """Return the text of a source, or only its first and last `max_bytes` if it is longer."""
+    if source.is_binary:
+        return ""
+    start = stores.sources.read(source, 0, max_bytes)
+    end = stores.sources.read(source, max(max_bytes, source.size - max_bytes))
+    return plain(start + end)
+
+
+def note_fixes(stores: Stores, source: Source) -> Source:
+    """Mark a run with the notes that describe its error, and return it so marked."""
+    notes = stores.saved_notes
+    has_failed = source.run.status.failed
+    is_piped = source.run.language == "shell" and "|" in source.origin  # Its status is its last part's.
+    if not notes or not (has_failed or is_piped) or not notes.recent(1):
+        return source
+    output = ends_of(stores, source, SAMPLED_BYTES if has_failed else PIPED_BYTES)
+    ids = [item.id for item in notes.describing(output)] if has_failed or names_an_error(output) else []
+    if ids and source.handle:
+        with stores.sources.write() as writer:
+            writer.amend(source, fixes=ids)
+    return replace(source, details=replace(source.run, fixes=ids))
+
+
+def fix_lines(stores: Stores, sources: Sequence[Source], max_bytes: int) -> str:
+    """Return a line for each note that these runs are marked with, as many as fit."""
+    ids = list(dict.fromkeys(id_ for source in sources if source.kind == RUN for id_ in source.run.fixes))
+    if not ids:
+        return ""
+    try:
+        found = stores.memory.find(stores.notes.where._replace(ids=ids))
+    except StoreError as error:
+        return clip(f"memory is not working: {error}", max_bytes)
+    found = sorted(found, key=lambda item: ids.index(item.id))[: max(max_bytes // MIN_FIX_BYTES, 1)]
+    return "\n".join(fix_line(item, min(max_bytes // len(found) - 1, MAX_FIX_BYTES)) for item in found)

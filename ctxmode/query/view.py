@@ -1,0 +1,183 @@
+"""Read exact lines of a text: by range, section or pattern, a page at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ctxmode.base.errors import BadInput
+from ctxmode.formats import markdown
+from ctxmode.text import ranges
+from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.measure import CUT, clip, count, head, one_line, size, span
+from ctxmode.text.ranges import Range
+
+MAX_CONTEXT_BYTES = 240
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """What the caller picked. The fields are the arguments of ctx_get."""
+
+    lines: str | None = None
+    grep: str | None = None
+    section: str | None = None
+    select: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """Numbered lines: a source's own, a memory's, or the values that `select` picked."""
+
+    handle: str
+    total_lines: int
+    read_from: Callable[[int], Iterable[Passage]]
+    is_code: bool = False
+    """True if a line that starts with # is a comment, and no heading."""
+
+    @classmethod
+    def of_lines(cls, handle: str, lines: list[str]) -> "View":
+        """Return a view of lines that are in memory."""
+
+        def read_from(first: int) -> Iterator[Passage]:
+            for number in range(first, len(lines) + 1):
+                yield Passage(number, lines[number - 1])
+
+        return cls(handle, len(lines), read_from)
+
+    def read(self, wanted: Iterable[Range]) -> Iterator[Passage]:
+        """Yield the text of these ranges."""
+        for part in wanted:
+            yield from ranges.within(self.read_from(part.first), part)
+
+
+class Quote(NamedTuple):
+    """One line of a page, or a part of a long line."""
+
+    line: int
+    offset: int
+    text: str
+    mark: str = " "
+    """Stands after the number: a colon for a match."""
+
+    @property
+    def prefix(self) -> str:
+        """The position, and a mark if the line's start is cut."""
+        return ranges.position(self.line, self.offset) + self.mark + (CUT if self.offset else "")
+
+    @property
+    def cost(self) -> int:
+        """Its bytes on the page."""
+        return size(self.prefix) + size(self.text) + 1
+
+
+class Page(NamedTuple):
+    """The text of a reply, and what it quotes."""
+
+    text: str
+    quoted: list[int]
+    is_complete: bool
+
+
+def read_page(view: View, selection: Selection, top: str, budget: int) -> Page:
+    """Return the selected lines under `top`, as many as fit, and then the call that continues them."""
+    wanted = ranges.parse(selection.lines, view.total_lines) if selection.lines else [Range(1, view.total_lines)]
+    if not wanted:  # No error: it is how a background run is polled.
+        return Page(f"{top}\nNo such lines: the last is {view.total_lines}.", [], True)
+    if selection.select:
+        top += f" · {count(view.total_lines, 'value')}"
+    if selection.section:
+        wanted, remark = _section(view, selection.section, wanted)
+        top += remark
+    quotes: Iterable[Quote] = (Quote(line, offset, text) for line, text, offset in numbered(view.read(wanted)))
+    if selection.grep:
+        verdict, quotes = _grep(view, wanted, selection.grep, budget)
+        top += f" · {verdict}"
+    same = " and ".join(name for name in ("select", "grep") if getattr(selection, name))
+
+    def footer(line: int, offset: int) -> str:
+        more = f'More: ctx_get {view.handle} lines "{ranges.rest(wanted, line, offset)}"'
+        return f"{more}, same {same}" if same else more
+
+    taken, rest = _fill(quotes, budget - size(top), footer)
+    lines = [top, *(quote.prefix + quote.text for quote in taken)]
+    return Page("\n".join([*lines, rest] if rest else lines), [quote.line for quote in taken], not rest)
+
+
+def _fill(quotes: Iterable[Quote], room: int, footer: Callable[[int, int], str]) -> tuple[list[Quote], str]:
+    """Return as many quotes as fit, and the address of the rest if some are left. That takes room too."""
+    taken: list[Quote] = []
+    for quote in quotes:
+        taken.append(quote)
+        room -= quote.cost
+        if room < 0:
+            break
+    else:
+        return taken, ""
+    while True:
+        left_out = taken.pop()
+        room += left_out.cost
+        rest = footer(left_out.line, left_out.offset)
+        if not taken:
+            break
+        if room > size(rest):
+            return taken, rest
+    # Not even one line fits, so a part of it is given.
+    room -= size(left_out.prefix + CUT + footer(left_out.line, left_out.offset + len(left_out.text))) + 2
+    part = head(left_out.text, room) or left_out.text[:1]
+    return [left_out._replace(text=part + CUT)], footer(left_out.line, left_out.offset + len(part))
+
+
+def _section(view: View, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
+    """Return the wanted lines that lie in the section, and a remark if others have the same name."""
+    sections = [] if view.is_code else markdown.outline(view.read_from(1))
+    if not sections:
+        raise BadInput(f"{view.handle} has no Markdown headings. Use lines or grep.")
+    fitting = [(section.first_line, section.last_line) for section in markdown.sections_named(sections, name)]
+    if not fitting:
+        titles = clip(" | ".join(section.name for section in sections), 1000)
+        raise BadInput(f'{view.handle} has no section "{one_line(name, 80)}". Its headings: {titles}')
+    for first, last in fitting:
+        inside = [
+            Range(max(part.first, first), min(part.last, last), part.offset if part.first >= first else 0)
+            for part in wanted
+            if part.first <= last and part.last >= first
+        ]
+        if inside:
+            others = ", ".join(span(*other) for other in fitting if other[0] != first)
+            return inside, f" · also at {clip(others, 40)}" if others else ""
+    raise BadInput(f"That section is lines {span(*fitting[0])}, outside the lines asked for. Leave lines out.")
+
+
+def _grep(view: View, wanted: list[Range], pattern: str, budget: int) -> tuple[str, list[Quote]]:
+    """Return how many matches there are, and the first of them with the lines around each."""
+    from ctxmode.query.grep import find
+
+    matches, remark = find(lambda: view.read(wanted), pattern, budget)
+    quotes = [Quote(one.line, one.offset, one.text + CUT if one.is_cut else one.text, ":") for one in matches.first]
+    reach = _context_lines(matches.total)
+    matched = {quote.line for quote in quotes}
+    near = sorted({line + step for line in matched for step in range(-reach, reach + 1)} - matched)
+    near = [line for line in near if any(part.first <= line <= part.last for part in wanted)]
+    return count(matches.total, "match", "matches") + remark, sorted([*quotes, *_context(view, near)])
+
+
+def _context_lines(matches: int) -> int:
+    """Return how many lines to show on each side. The fewer the matches, the more the model wants to see of each."""
+    if matches <= 3:
+        return 5
+    return 2 if matches <= 20 else 1
+
+
+def _context(view: View, lines: list[int]) -> Iterator[Quote]:
+    """Yield the start of each of these lines, which are in order."""
+    waiting = lines[::-1]
+    while waiting:
+        before = len(waiting)
+        for first_line, text, offset in view.read_from(waiting[-1]):
+            held = text.split("\n")
+            while waiting and (index := waiting[-1] - first_line) < len(held):
+                yield Quote(waiting.pop(), 0, clip(held[index], MAX_CONTEXT_BYTES))
+            if not waiting or (len(waiting) < before and not offset):
+                break  # Seek to the next one, which may be far away.
+        else:
+            return

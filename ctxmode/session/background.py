@@ -1,0 +1,114 @@
+"""A session's work in flight, and the upkeep that it does between calls."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ctxmode.base.errors import Cancelled, CtxError
+from ctxmode.pipeline.stores import Stores
+from ctxmode.upkeep.retention import is_sweep_due, sweep
+
+log = logging.getLogger(__name__)
+
+# Calls come in bursts. Indexing starts after one, so that it does not compete with the next call.
+INDEX_DELAY_S = 0.3
+CLOSE_WAIT_S = 10.0
+
+
+class Tasks:
+    """Counts the work in flight, so that a session can end it and wait for it."""
+
+    def __init__(self) -> None:
+        self.closing = threading.Event()
+        self._in_flight = 0
+        self._changed = threading.Condition()
+
+    def close(self) -> None:
+        """Tell all work to end, and wait for it, so that each run can save its output."""
+        self.closing.set()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_flight, CLOSE_WAIT_S)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Mark work that `close` waits for. It must watch `closing`."""
+        with self._changed:
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify_all()
+
+    def in_background(self, work: Callable[[], None]) -> None:
+        """Do the work in a thread of its own. Its errors go to the log."""
+        started = threading.Event()
+
+        def guarded() -> None:
+            with self.working():
+                started.set()
+                try:
+                    work()
+                except Cancelled:
+                    log.debug("background work ended with the session")
+                except CtxError as error:
+                    log.warning("%s", error)
+
+        threading.Thread(target=guarded, daemon=True).start()
+        started.wait()
+
+
+class Housekeeping:
+    """Indexes new sources and drops old ones. A server does both in the background. A command has no later."""
+
+    def __init__(self, stores: Stores, tasks: Tasks, *, in_background: bool) -> None:
+        self._stores = stores
+        self._tasks = tasks
+        self._in_background = in_background
+        self._lock = threading.Lock()
+        self._added_bytes = 0
+        self._is_sweeping = False
+        self._index_at: float | None = None
+
+    def index_soon(self) -> None:
+        """Index new sources once the calls pause, so that the next search need not."""
+        if not self._in_background:
+            return
+        with self._lock:
+            is_scheduled = self._index_at is not None
+            self._index_at = time.monotonic() + INDEX_DELAY_S
+        if not is_scheduled:
+            self._tasks.in_background(self._index_when_quiet)
+
+    def tidy(self, added_bytes: int) -> None:
+        """Apply the limits on age and size, if it is time."""
+        with self._lock:
+            self._added_bytes += added_bytes
+            if self._is_sweeping or not is_sweep_due(self._stores.settings, self._added_bytes):
+                return
+            self._added_bytes, self._is_sweeping = 0, True
+        if self._in_background:
+            self._tasks.in_background(self._sweep)
+        else:
+            self._sweep()
+
+    def _sweep(self) -> None:
+        try:
+            sweep(self._stores)
+        finally:
+            self._is_sweeping = False
+
+    def _index_when_quiet(self) -> None:
+        while not self._tasks.closing.wait(INDEX_DELAY_S):
+            with self._lock:
+                if time.monotonic() >= (self._index_at or 0):
+                    self._index_at = None
+                    break
+        self._stores.index.catch_up(self._stop_if_closing)
+
+    def _stop_if_closing(self, _: int) -> None:
+        if self._tasks.closing.is_set():
+            raise Cancelled("The session is ending.")

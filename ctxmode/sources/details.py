@@ -1,0 +1,130 @@
+"""What each kind of source knows about itself, and how that is kept as JSON.
+
+Each field's name is its key in the store, and earlier releases read the same keys.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, TypeVar
+
+from ctxmode.sources.status import State, Status
+
+RUN, PAGE, FILE = "r", "p", "f"
+"""The kinds of source. Each is the letter that its handles start with."""
+
+UNTRUSTED = "untrusted web content"
+DAMAGED_NOTICE = "What was recorded about this source is damaged."
+
+
+@dataclass(frozen=True, slots=True)
+class RunDetails:
+    """A command's output, whether ctxmode or the host ran it."""
+
+    language: str = "shell"
+    cwd: str = ""
+    status: Status = field(default_factory=Status)
+    file: str = ""
+    """The file that the code was given, if any."""
+    background: bool = False
+    by_host: bool = False
+    stop: bool = False
+    """True once somebody has asked for the run to be ended."""
+    fixes: Sequence[int] = ()
+    """The ids of the notes that describe its error. Only ids, since a note may be forgotten."""
+    failures: Sequence[Sequence[str]] = ()
+    """The key and label of each failure, for comparing the next run with this one."""
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class FileDetails:
+    """A file, or text that was passed in."""
+
+    stamp: str = ""
+    """Its size and times when it was read."""
+    sha256: str = ""
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PageDetails:
+    """A page that ctxmode fetched."""
+
+    title: str = ""
+    anchors: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """For each URL fragment, the title of its heading and how many earlier headings have that title."""
+    conditions: Mapping[str, str] = field(default_factory=dict)
+    """The headers with which to ask whether it has changed."""
+    needs_scripts: bool = False
+    checked_at: float = 0.0
+    """When the site last said that it was unchanged."""
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResultDetails:
+    """The result of one of the host's tools, other than its shell."""
+
+    is_from_web: bool = False
+    notices: Sequence[str] = ()
+
+
+Details = RunDetails | FileDetails | PageDetails | ToolResultDetails
+_Record = TypeVar("_Record", RunDetails, FileDetails, PageDetails, Status)
+
+
+def kind_of(details: Details) -> str:
+    """Return the kind of source that has such details."""
+    if isinstance(details, RunDetails):
+        return RUN
+    return PAGE if isinstance(details, PageDetails) else FILE
+
+
+def to_stored(details: Details) -> dict[str, Any]:
+    """Return the details under their keys in the store, without those that are empty."""
+    if isinstance(details, ToolResultDetails):
+        notices = [UNTRUSTED] if details.is_from_web else []
+        return {"by_host": True, "notices": [*notices, *details.notices]}
+    stored = {key: value for key, value in asdict(details).items() if value}
+    status: dict[str, Any] = stored.pop("status", {})
+    return stored | status
+
+
+def from_stored(kind: str, text: str) -> Details:
+    """Read a source's details. If they are damaged, the source is still readable and says so."""
+    try:
+        stored = json.loads(text)
+        if not isinstance(stored, dict):
+            raise TypeError
+        return _details(kind, stored)
+    except (ValueError, TypeError, KeyError):
+        if kind == RUN:
+            return RunDetails(status=Status(State.UNKNOWN, seconds=None), notices=[DAMAGED_NOTICE])
+        return PageDetails(notices=[DAMAGED_NOTICE]) if kind == PAGE else FileDetails(notices=[DAMAGED_NOTICE])
+
+
+def _details(kind: str, stored: dict[str, Any]) -> Details:
+    if kind == RUN:
+        spans = tuple((int(first), int(last)) for first, last in stored.get("stderr_spans", ()))
+        status = _record(Status, stored | {"state": stored["state"], "stderr_spans": spans})
+        return _record(RunDetails, stored | {"status": status.as_of_now()})
+    if kind == PAGE:
+        return _record(PageDetails, stored)
+    file = _record(FileDetails, stored)
+    if stored.get("by_host"):
+        return ToolResultDetails(UNTRUSTED in file.notices, [text for text in file.notices if text != UNTRUSTED])
+    return file
+
+
+def _record(record_type: type[_Record], stored: dict[str, Any]) -> _Record:
+    """Build a record from the keys that it knows. Raise TypeError if text, a number or a list is something else."""
+    values = {}
+    for known in fields(record_type):
+        if known.name not in stored:
+            continue
+        value = values[known.name] = stored[known.name]
+        for alike in (str, (int, float, type(None)), (list, tuple)):
+            if isinstance(known.default, alike) and not isinstance(value, alike):
+                raise TypeError(known.name)
+    return record_type(**values)

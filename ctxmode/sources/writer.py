@@ -1,0 +1,130 @@
+"""Change sources.db. Only `pipeline/ingest.py` creates sources."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from ctxmode.db.database import Database
+from ctxmode.sources.details import RUN, to_stored
+from ctxmode.sources.schema import AMONG
+from ctxmode.sources.source import Block, Source, Totals
+from ctxmode.text.ranges import consecutive_ranges
+
+
+class SourceWriter:
+    """Changes that are saved together or not at all."""
+
+    def __init__(self, connection: sqlite3.Connection, database: Database) -> None:
+        self._sql = connection
+        self._database = database
+
+    def create(self, source: Source) -> Source:
+        """Add an empty source like this one, and return it with its id and number."""
+        number = self._next(source.kind)
+        # A file or page is searchable once it is whole and has a label, so a half-read one is never found.
+        searchable = source.kind == RUN
+        details = json.dumps(to_stored(source.details))
+        row = (
+            source.kind,
+            number,
+            source.origin,
+            source.text_kind,
+            source.chat_id,
+            source.created_at,
+            searchable,
+            details,
+        )
+        cursor = self._sql.execute(
+            """INSERT INTO sources (kind, number, origin, format, session, created_at, searchable, facts)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            row,
+        )
+        assert cursor.lastrowid
+        self._database.note_issued(cursor.lastrowid)
+        return replace(source, id=cursor.lastrowid, number=number, searchable=searchable, held=None)
+
+    def append(self, source: Source, blocks: Iterable[Block], totals: Totals, *, complete: bool) -> None:
+        """Add blocks. One that starts where the last did replaces it: a live run's last block grows."""
+        updated = self._sql.execute(
+            "UPDATE sources SET size = ?, lines = ?, binary_size = ?, complete = ?, revision = ? WHERE id = ?",
+            (*totals, complete, self._next("revision"), source.id),
+        )
+        if not updated.rowcount:
+            raise source.gone("written")
+        rows = ((source.id, *block) for block in blocks)
+        self._sql.executemany("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)", rows)
+
+    def amend(self, source: Source, **details: object) -> None:
+        """Change these of the source's details, by their stored keys, and keep the rest. None removes one."""
+        self._sql.execute(
+            "UPDATE sources SET facts = json_patch(facts, ?) WHERE id = ? AND json_valid(facts)",
+            (json.dumps(details), source.id),
+        )
+
+    def label(self, label: str, sources: Iterable[Source]) -> None:
+        """Make these searchable, under this label if there is one."""
+        ids = [source.id for source in sources]
+        if label:
+            self._sql.executemany("INSERT OR REPLACE INTO labels VALUES (?, ?, 1)", [(label, id_) for id_ in ids])
+        hidden = self._sql.execute(f"SELECT id FROM sources WHERE id {AMONG} AND NOT searchable", (json.dumps(ids),))
+        self.set_searchable([id_ for (id_,) in hidden.fetchall()], True)
+
+    def keep_only(self, label: str, sources: Iterable[Source]) -> int:
+        """Take the label from all other files and pages. One with no label left leaves search. Returns how many."""
+        dropped = self._sql.execute(
+            f"""SELECT source FROM labels JOIN sources ON id = source
+                WHERE label = ? AND current AND kind != '{RUN}' AND source NOT {AMONG}""",
+            (label, json.dumps([source.id for source in sources])),
+        ).fetchall()
+        taking = "UPDATE labels SET current = 0 WHERE label = ? AND source = ?"
+        self._sql.executemany(taking, [(label, *row) for row in dropped])
+        still = "SELECT 1 FROM labels WHERE source = ? AND current"
+        self.set_searchable([row[0] for row in dropped if not self._sql.execute(still, row).fetchall()], False)
+        return len(dropped)
+
+    def supersede(self, new: Source) -> None:
+        """Let this copy of a file or page take the labels of the earlier ones, and their place in search."""
+        earlier = self._sql.execute(
+            "SELECT id FROM sources WHERE kind = ? AND origin = ? AND searchable AND id != ?",
+            (new.kind, new.origin, new.id),
+        ).fetchall()
+        copying = "INSERT OR REPLACE INTO labels SELECT label, ?, 1 FROM labels WHERE source = ? AND current"
+        self._sql.executemany(copying, [(new.id, old) for (old,) in earlier])
+        self.retire([old for (old,) in earlier])
+        if earlier:
+            self.set_searchable([new.id], True)
+
+    def retire(self, ids: Collection[int]) -> None:
+        """Take these out of search, whatever their labels."""
+        self._sql.executemany("UPDATE labels SET current = 0 WHERE source = ?", [(id_,) for id_ in ids])
+        self.set_searchable(ids, False)
+
+    def expire(self, sources: Collection[Source]) -> None:
+        """Delete these, and note the day in a counter for each range of handles, so that errors can name it."""
+        self.delete(sources)
+        for kind in {source.kind for source in sources}:
+            for first, last in consecutive_ranges(source.number for source in sources if source.kind == kind):
+                counter = (f"expired {kind} {first} {last}", int(time.time()))
+                self._sql.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", counter)
+
+    def delete(self, sources: Iterable[Source]) -> None:
+        """Delete these with their content and labels."""
+        self._sql.executemany("DELETE FROM sources WHERE id = ?", [(source.id,) for source in sources])
+
+    def set_searchable(self, ids: Iterable[int], searchable: bool) -> None:
+        """Put these into search or take them out. Each gets a new revision, which the index follows."""
+        for id_ in ids:
+            self._sql.execute(
+                "UPDATE sources SET searchable = ?, revision = ? WHERE id = ?",
+                (searchable, self._next("revision"), id_),
+            )
+
+    def _next(self, counter: str) -> int:
+        """Raise a counter and return its new value."""
+        self._sql.execute(
+            "INSERT INTO counters VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET value = value + 1", (counter,)
+        )
+        value: int = self._sql.execute("SELECT value FROM counters WHERE name = ?", (counter,)).fetchall()[0][0]
+        return value

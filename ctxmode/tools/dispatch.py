@@ -1,0 +1,78 @@
+"""The one way in which the MCP server and the command line call a tool."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ctxmode.base.errors import CtxError, StoreError
+from ctxmode.pipeline.compare import remember_failures
+from ctxmode.session.call import Call
+from ctxmode.session.counting import record
+from ctxmode.session.reply import Reply
+from ctxmode.text.measure import clip, line_cost, one_line
+from ctxmode.tools.tool import MAX_BUDGET, MIN_BUDGET, Tool
+
+log = logging.getLogger(__name__)
+
+
+def dispatch(
+    call: Call, tool: Tool[Any], arguments: Mapping[str, Any], deliver: Callable[[Reply], str | None]
+) -> Reply:
+    """Call a tool, deliver its reply, count it, and do the upkeep that is due.
+
+    `deliver` returns the text as it leaves, or None if nothing does. Only that text is counted.
+    """
+    session = call.session
+    with session.tasks.working():
+        reply = invoke(call, tool, arguments)
+        sent = deliver(reply)
+        if sent is not None:
+            record(call, tool.name, reply, sent)
+            if tool.effect != "reads":
+                session.housekeeping.index_soon()
+            session.housekeeping.tidy(sum(reply.processed) + reply.binary + reply.passed_in)
+    return reply
+
+
+def invoke(call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
+    """Validate the arguments and call the tool. Whatever happens, the result is a reply within the budget."""
+    try:
+        with call.session.tasks.working():
+            reply = tool.function(call, tool.parse(arguments))
+            _remember_failures(call, reply)
+    except CtxError as error:
+        reply = Reply(str(error), is_error=True)
+    except Exception as error:
+        log.exception("%s failed", tool.name)
+        cause = one_line(f"{type(error).__name__}: {error}", 500)
+        reply = Reply(f"{tool.name} hit an internal error: {cause}. Run ctx doctor, and report it.", is_error=True)
+    if reply.is_final or reply.structured:
+        news = _news_of_damage(call, reply.text, MAX_BUDGET)
+        return replace(reply, aside="\n".join(filter(None, [reply.aside, news])))
+    # Stored text is masked already. This is for errors that quote their input, and for older stores.
+    text, budget = call.stores.sources.masked(reply.text), _budget(arguments, tool.usual_budget)
+    if news := _news_of_damage(call, text, budget - line_cost(text)):
+        text += f"\n{news}"
+    return replace(reply, text=clip(text, budget))
+
+
+def _remember_failures(call: Call, reply: Reply) -> None:
+    try:
+        for shown in reply.shown:
+            remember_failures(call.stores, shown.source, shown.failures)
+    except StoreError as error:
+        log.warning("The next run will not be compared with this one: %s", error)
+
+
+def _news_of_damage(call: Call, text: str, max_bytes: int) -> str:
+    """Return a line about damaged stores for this machine's user. A member of a team could do nothing about them."""
+    return "" if call.member else call.session.damage.take(text, max_bytes)
+
+
+def _budget(arguments: Mapping[str, Any], usual: int) -> int:
+    """Read the budget apart from validation, since it also bounds the reply that says that validation failed."""
+    try:
+        return min(max(int(float(arguments["budget"])), MIN_BUDGET), MAX_BUDGET)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return usual

@@ -1,0 +1,60 @@
+"""Delete sources for good, with every trace of them."""
+
+from collections.abc import Sequence
+
+from ctxmode.base.project import home
+from ctxmode.memory.items import MESSAGE, Where
+from ctxmode.memory.notes import is_fallback
+from ctxmode.pipeline.stores import Stores
+from ctxmode.sources.details import RUN
+from ctxmode.sources.source import Source
+from ctxmode.stats.report import PAGE_NAME
+
+
+def purge_sources(stores: Stores, sources: Sequence[Source]) -> int:
+    """Delete these sources, and the events that quote a run's command and error. Return the bytes freed on disk."""
+    before = stores.disk_bytes()
+    _delete(stores, sources)
+    if handles := {source.handle for source in sources if source.kind == RUN}:
+        stores.chats.forget_runs(handles, stores.checkout)
+    return _give_back_space(stores, before)
+
+
+def purge_chat(stores: Stores, sources: Sequence[Source], chat_id: str | None) -> int:
+    """Delete these sources, and the history and statistics of one chat or of all. Return the bytes freed on disk."""
+    before = stores.disk_bytes()
+    _delete(stores, sources)
+    stores.ledger.forget(chat_id)
+    _forget_copies_in_memory(stores, chat_id)
+    stores.chats.forget(chat_id)
+    return _give_back_space(stores, before)
+
+
+def _delete(stores: Stores, sources: Sequence[Source]) -> None:
+    with stores.sources.write() as writer:
+        writer.delete(sources)
+    stores.index.clear()  # It holds the words of what was deleted.
+    stores.ledger.forget_digests(source.handle for source in sources)
+    (home() / PAGE_NAME).unlink(missing_ok=True)  # It names commands and chats.
+
+
+def _forget_copies_in_memory(stores: Stores, chat_id: str | None) -> None:
+    """Remove what hooks copied from a chat into memory: its messages, and the fallback note that quotes it."""
+    notes = stores.saved_notes
+    if not notes:
+        return
+    events = stores.history.uids(Where(session=chat_id))
+    copies = list(stores.memory.uids(Where([MESSAGE], uids=events.values())))
+    # A fallback note that the user imported has no chat here, and stays.
+    chats = {known for known in stores.chats.ids() if chat_id in (None, known)}
+    copies += [note.id for note in stores.memory.find(notes.where) if is_fallback(note) and note.session in chats]
+    if copies:
+        with stores.memory.write() as writer:
+            writer.remove(Where(ids=copies))
+        stores.memory.scrub()
+
+
+def _give_back_space(stores: Stores, bytes_before: int) -> int:
+    for database in stores.databases:
+        database.shrink()
+    return max(0, bytes_before - stores.disk_bytes())
