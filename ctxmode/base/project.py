@@ -14,16 +14,18 @@ WORKSPACE_VARIABLES = ("CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR", "GEMINI_PROJ
 
 
 def chat_from_environment() -> str | None:
-    """The chat that this process was started for, where the host says."""
+    """Return the id of the chat that this process was started for, where the host says."""
     return os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("COPILOT_AGENT_SESSION_ID") or None
 
 
 def home() -> Path:
-    """The folder that holds the user's settings and all data."""
+    """Return the folder that holds the user's settings and all data."""
     return Path(os.environ.get("CTXMODE_HOME") or "~/.ctxmode").expanduser().absolute()
 
 
 class Project(NamedTuple):
+    """The folder that ctxmode works in."""
+
     root: Path
     """Where commands run and relative paths start."""
     base: Path
@@ -31,13 +33,14 @@ class Project(NamedTuple):
 
     @property
     def data_folder(self) -> Path:
+        """The folder of the project's own stores."""
         name = re.sub(r"[^A-Za-z0-9_.-]", "_", self.base.name)[:40] or "root"
         key = fingerprint(os.fsencode(os.path.normcase(self.base)))[:12]
         return home() / "projects" / f"{name}-{key}"
 
     @property
     def repository(self) -> Path:
-        """What memory belongs to: for a git worktree, its main checkout."""
+        """The folder that memory belongs to. For a git worktree, that is its main checkout."""
         if not (folder := worktree_folder(self.base)):
             return self.base
         common = folder.parent.parent
@@ -45,12 +48,12 @@ class Project(NamedTuple):
 
 
 def linked_git_folder(top: Path) -> Path:
-    """What a `.git` file points at. Raises OSError or ValueError if there is no such file."""
+    """Return the folder that a `.git` file points at. Raise OSError or ValueError if there is no such file."""
     return (top / (top / ".git").read_text("utf-8").removeprefix("gitdir:").strip()).resolve()
 
 
 def worktree_folder(top: Path) -> Path | None:
-    """Git's folder for the worktree here. A `.git` file is believed only if that folder points back."""
+    """Return git's folder for the worktree here, or None. A `.git` file is believed only if that points back."""
     with suppress(OSError, ValueError):  # No repository, or not a worktree.
         folder = linked_git_folder(top)
         back = (folder / (folder / "gitdir").read_text("utf-8").strip()).resolve()
@@ -59,7 +62,9 @@ def worktree_folder(top: Path) -> Path | None:
 
 
 def find_project(workspace: Path | None = None) -> Project:
-    """CTXMODE_PROJECT, else the host's workspace, else the repository around the working directory."""
+    """Return the project: CTXMODE_PROJECT, else the host's open folder, else the repository around the working
+    directory.
+    """
     if chosen := os.environ.get("CTXMODE_PROJECT"):
         root = Path(chosen).expanduser().resolve()
         if not root.is_dir():
@@ -76,20 +81,24 @@ def find_project(workspace: Path | None = None) -> Project:
 
 
 def repository_around(folder: Path) -> Path | None:
+    """Return the top of the git repository that holds this folder, or None."""
     # A home folder kept in git holds dotfiles. It does not make one project of everything below it.
     user_home = Path.home().resolve()
     return next((top for top in (folder, *folder.parents) if top != user_home and (top / ".git").exists()), None)
 
 
 def make_folder(path: Path) -> None:
-    """It and any missing parent are readable by their owner only."""
+    """Create a folder and any missing parent, readable by their owner only."""
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
 
 
 def fingerprint(data: bytes) -> str:
-    """SHA-256. Python's own is tried first, since hashlib loads OpenSSL, which is a tenth of a hook's time."""
+    """Return the SHA-256 of the data.
+
+    It avoids hashlib where it can, since loading OpenSSL is a tenth of a hook's time.
+    """
     try:
         module = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256")
     except ImportError:

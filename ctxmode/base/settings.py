@@ -18,6 +18,8 @@ OFF, WORKSPACE, STRICT = PROFILES = ("off", "workspace", "strict")
 
 
 class Setting(NamedTuple):
+    """The declaration of one key of the settings files."""
+
     meaning: str
     expects: str
     accepts: Callable[[Any], bool]
@@ -28,6 +30,8 @@ class Setting(NamedTuple):
 
 
 class Rule(NamedTuple):
+    """One entry of `digest.rules`."""
+
     command: str = "*"
     keep: Sequence[str] = ()
     drop: Sequence[str] = ()
@@ -150,6 +154,8 @@ def _most_memory() -> int:
 
 
 class Settings(NamedTuple):
+    """The settings in force. Each field is a key with its dots as underscores."""
+
     toolsets: tuple[str, ...] = ("core", "notes")
     routing: str = GUIDE
     share: bool = True
@@ -183,11 +189,12 @@ class Settings(NamedTuple):
 
     @property
     def is_routing(self) -> bool:
+        """True if hooks may steer calls and replace results."""
         return self.routing != OFF and "core" in self.toolsets
 
 
 def load_settings(project: Project) -> Settings:
-    """The user's file, then CTXMODE_SANDBOX, then the project's file."""
+    """Read the user's file, then CTXMODE_SANDBOX, then the project's file."""
     settings = _with_file(Settings(), home() / "config.toml", is_trusted=True)
     if profile := os.environ.get("CTXMODE_SANDBOX"):
         settings = _with_value(settings, "CTXMODE_SANDBOX", "sandbox.profile", profile, is_trusted=True)
@@ -195,7 +202,7 @@ def load_settings(project: Project) -> Settings:
 
 
 def is_shared(workspace: Path) -> bool:
-    """Whether other workspaces may see this one's conversations. A file that cannot be read may have said no."""
+    """Return True if other workspaces may see this one's conversations. A file that cannot be read may have said no."""
     users = _with_file(Settings(), home() / "config.toml", is_trusted=True)
     own = _with_file(users._replace(problems=()), workspace / PROJECT_SETTINGS_NAME, is_trusted=False)
     is_unclear = any("Correct the file" in problem or ": share is" in problem for problem in own.problems)

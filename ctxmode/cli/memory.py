@@ -1,6 +1,5 @@
 """`ctx memory`: what is remembered, under the user's control."""
 
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -49,7 +48,7 @@ def list_memories(
 
     with _opened(store, as_json) as stores:
         kept = stores.history if kind == Kind.event else stores.memory
-        where = Where([kind.value] if kind and kind != Kind.event else None if kind else MEMORY_KINDS)
+        where = Where() if kind == Kind.event else Where([kind.value] if kind else MEMORY_KINDS)
         if not everywhere and not store and kind != Kind.event:
             others = {row.space for row in kept.tally(where)} - {"", stores.notes.space}
             where = where._replace(not_spaces=others)
@@ -61,7 +60,7 @@ def list_memories(
             item.handle,
             item.day,
             item.data.get("role", item.kind),
-            item.owner or name_of(item.space) * (kind != Kind.event),
+            item.owner or ("" if kind == Kind.event else name_of(item.space)),
         )
         for item in items[:limit]
     ]
@@ -76,7 +75,8 @@ def list_memories(
             ]
         )
         lines.append(line if len(line) <= columns else line[: columns - 1] + CUT)
-    lines += ["There are more: raise --limit."] * (len(items) > limit)
+    if len(items) > limit:
+        lines.append("There are more: raise --limit.")
     nothing = (
         "Nothing matches." if query else "Nothing is remembered" + (" yet." if everywhere else " here. Try --all.")
     )
@@ -93,7 +93,7 @@ def show(
 
     with _opened(store, as_json) as stores:
         item = _named(stores, handle)
-    about = {"in": item.space * item.handle.startswith("m"), "user": item.owner, "chat": item.session}
+    about = {"in": item.space if item.handle.startswith("m") else "", "user": item.owner, "chat": item.session}
     about |= {kind: ", ".join(names) for kind, names in item.data.get("entities", {}).items()}
     rows = [top_line(item), *(f"  {name}: {value}" for name, value in about.items() if value), "", item.text]
     say("\n".join(rows), _record(item), as_json)
@@ -115,7 +115,8 @@ def forget(
         items = [_named(stores, handle) for handle in dict.fromkeys(handles)]
         retract(stores.memory, [item for item in items if item.space.startswith(TEAM)])
         removed = forgetting.forget(stores, items)
-    more = f", and {count(removed - len(items), 'copy or relation', 'copies and relations')}" * (removed > len(items))
+    others = removed - len(items)
+    more = f", and {count(others, 'copy or relation', 'copies and relations')}" if others > 0 else ""
     say(f"Forgot {', '.join(item.handle for item in items)}{more}.", {"removed": removed}, as_json)
 
 
@@ -127,25 +128,27 @@ def export(
     store: StoreName = None,
 ) -> None:
     """Write every project's saved memories as JSON Lines."""
+    from ctxmode.base.atomic import write_atomically
     from ctxmode.cli.terminal import fail
     from ctxmode.memory.exchange import exported
 
+    lines_written = 0
+
+    def lines() -> Iterator[bytes]:
+        nonlocal lines_written
+        for line in exported(stores.memory):
+            lines_written += 1
+            yield line.encode() + b"\n"
+
     with _opened(store) as stores:
-        lines = (line.encode() + b"\n" for line in exported(stores.memory))
         if str(file) == "-":
-            sys.stdout.buffer.writelines(lines)
+            sys.stdout.buffer.writelines(lines())
             return
-        draft = file.with_name(f".{file.name}.{os.getpid()}")  # A failure must not spoil an earlier export.
         try:
-            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
-                total = sum(1 for line in lines if out.write(line)) - 1
-            draft.replace(file)
+            write_atomically(file, lines())  # A failure must not spoil an earlier export.
         except OSError as error:
             fail(f"Cannot write {file}: {error.strerror}. Choose another path.")
-        finally:
-            if os.path.lexists(draft):
-                draft.unlink()
-    print(f"Exported {total:,} to {file}.")
+    print(f"Exported {lines_written - 1:,} to {file}.")  # The first line is the header.
 
 
 @app.command("import")
@@ -163,21 +166,17 @@ def import_memories(
 
     with _opened(store, as_json) as stores:
         report = import_file(stores.memory, file.expanduser(), stores.notes.space)
-    added = ", ".join(count(n, kind, "entities" * (kind == "entity")) for kind, n in report.added.items() if n)
-    lines = [
-        f"Imported {added or 'nothing'} ({report.format})."
-        + f" Skipped {report.known:,} already here." * bool(report.known)
-    ]
-    lines += report.problems[:PROBLEMS_SHOWN]
-    lines += [f"And {len(report.problems) - PROBLEMS_SHOWN:,} more: --json lists all."] * (
-        len(report.problems) > PROBLEMS_SHOWN
-    )
+    added = ", ".join(count(n, kind, "entities" if kind == "entity" else "") for kind, n in report.added.items() if n)
+    skipped = f" Skipped {report.known:,} already here." if report.known else ""
+    lines = [f"Imported {added or 'nothing'} ({report.format}).{skipped}", *report.problems[:PROBLEMS_SHOWN]]
+    if len(report.problems) > PROBLEMS_SHOWN:
+        lines.append(f"And {len(report.problems) - PROBLEMS_SHOWN:,} more: --json lists all.")
     say("\n".join(lines), vars(report), as_json)
 
 
 @contextmanager
 def _opened(name: str | None, as_json: bool = False) -> Iterator["Stores"]:
-    """With a team's store in place of the user's own, if one is named."""
+    """Open the stores, with a team's in place of the user's own memory if one is named."""
     from ctxmode.cli.terminal import open_session
     from ctxmode.memory.opening import open_store
 

@@ -20,6 +20,7 @@ StoreName = Annotated[
 
 
 def call(name: str, as_json: bool, **arguments: Any) -> "Reply":
+    """Call one of the core tools, and print its reply."""
     from ctxmode.cli.terminal import perform
     from ctxmode.tools.catalog import TOOLSETS, find
 

@@ -81,7 +81,7 @@ def _advice(hosts: list[Host], scope: Scope) -> Iterator[str]:
 
 
 def _report(steps: Iterable["Step"], scope: Scope) -> bool:
-    """Returns whether any step failed."""
+    """Print each step. Return True if any failed."""
     from ctxmode.setup.install import FAIL
 
     has_failed = False

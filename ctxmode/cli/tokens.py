@@ -39,7 +39,7 @@ def list_tokens(store: StoreName = None, as_json: Json = False) -> None:
         listed = tokens.listed()
     rows = [
         f"{one.id}  {time.strftime('%Y-%m-%d', time.localtime(one.created_at))}  {one.user}"
-        + "  revoked" * bool(one.revoked_at)
+        + ("  revoked" if one.revoked_at else "")
         for one in listed
     ]
     say("\n".join(rows) or "No tokens.", {"tokens": [token._asdict() for token in listed]}, as_json)

@@ -61,7 +61,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
-        """A connection outside any transaction. Fetch all rows: an open cursor keeps the write-ahead log growing."""
+        """Lend a connection outside any transaction. Fetch all rows, since an open cursor keeps the log growing."""
         inode = 0
         try:
             inode = _inode(self.path) or self._create()
@@ -78,7 +78,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, which holds the write lock from its start."""
+        """Open a transaction, which holds the write lock from its start."""
         with self.read() as connection, _transaction(connection):
             self._version(connection)  # A newer ctxmode may have migrated the file since we opened it.
             yield connection
@@ -115,7 +115,7 @@ class Database:
             connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
 
     def check(self) -> None:
-        """Raises unless the file is sound and a write reaches it."""
+        """Raise StoreError unless the file is sound and a write reaches it."""
         with self.write() as connection:
             connection.execute(f"PRAGMA user_version = {self._version(connection)}")
         with self.read() as connection:
@@ -124,16 +124,18 @@ class Database:
                 raise DamageFound(" ".join(verdict.split()))
 
     def disk_bytes(self) -> int:
+        """Return the size of the file with its log."""
         return _size(self.path) + _size(f"{self.path}-wal")
 
     def close(self) -> None:
+        """Close the idle connections, and each other one when it is given back."""
         with self._lock:
             self._closed = True
             while self._idle:
                 self._idle.pop()[0].close()
 
     def _reuse(self, inode: int) -> sqlite3.Connection | None:
-        """A connection goes on using a file that another process has set aside, unless its inode is compared."""
+        """Return an idle connection to the file of this inode. Those to a file that has been set aside are closed."""
         with self._lock:
             while self._idle:
                 connection, opened = self._idle.pop()
@@ -151,6 +153,7 @@ class Database:
                 self._idle.append((connection, inode))
 
     def _create(self) -> int:
+        """Create the file, and return its inode."""
         from ctxmode.db import quarantine
 
         try:
@@ -166,7 +169,7 @@ class Database:
         return _inode(self.path)
 
     def _succeed(self) -> None:
-        """Make the file under another name, so that nobody sees it before its counters are raised."""
+        """Create the successor of a file that is gone, under another name until its counters are raised."""
         from ctxmode.db import quarantine
 
         if self.path.exists():
@@ -189,6 +192,7 @@ class Database:
         draft.replace(self.path)
 
     def _set_aside(self, error: sqlite3.DatabaseError, inode: int) -> StoreError:
+        """Move the damaged file out of the way, and return the error that tells of it."""
         from ctxmode.db import quarantine
 
         if not self.starts_over:
@@ -220,7 +224,7 @@ class Database:
             raise StoreError(f"{self.path} was damaged, and is set aside with its tokens. Run `ctx doctor --fix`.")
 
     def _connect(self, inode: int) -> sqlite3.Connection | None:
-        """None if the file was replaced meanwhile."""
+        """Open a connection and migrate the file. Return None if the file was replaced meanwhile."""
         if not self.starts_over:
             self._refuse_successor()
         # SQLite would take an emptied file for a new one, and delete its log. The mark is made after the first page.
@@ -289,7 +293,7 @@ def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
 
 
 def _inode(path: Path) -> int:
-    """0 if there is no such file. Some file systems have no inodes, and give every file 0."""
+    """Return the file's inode, or 0 if there is no file. On file systems without inodes, every file has 1."""
     try:
         return path.stat().st_ino or 1
     except OSError:

@@ -12,7 +12,10 @@ FEW_TEXTS = 200
 
 
 def terms_in(texts: Collection[str], wanted: Sequence[str]) -> dict[str, set[int]]:
-    """Which terms each text holds. A scratch FTS5 table decides, so that stemming is exactly that of the index."""
+    """Return, for each text, the positions in `wanted` of the terms that it holds.
+
+    A scratch FTS5 table decides, so that stemming is that of the index.
+    """
     found: dict[str, set[int]] = {text: set() for text in texts}
     with closing(sqlite3.connect(":memory:")) as scratch:
         scratch.execute(
@@ -27,7 +30,7 @@ def terms_in(texts: Collection[str], wanted: Sequence[str]) -> dict[str, set[int
 
 
 def _worth_a_look(scratch: sqlite3.Connection, texts: list[str], wanted: Sequence[str]) -> list[str]:
-    """Most lines have no word of the query. A word starts with its stem, but for an ending that the stemmer made."""
+    """Return the texts that may hold a term. A word starts with its stem, but for an ending that the stemmer made."""
     scratch.execute(
         "INSERT INTO units (rowid, body) VALUES (-1, ?)", (" ".join(re.findall(r'"(.*?)"', " ".join(wanted))),)
     )

@@ -11,7 +11,7 @@ DAMAGED, RECOVERED = ".damaged-", ".recovered-"
 
 
 def files(folder: Path, state: str = DAMAGED, name: str = "") -> list[Path]:
-    """Those of one database, or of all in the folder. The oldest of each comes first."""
+    """Return the files in this state, of one database or of all in the folder. The oldest of each comes first."""
     try:
         names = os.listdir(folder)  # noqa: PTH208 (a glob would take a name's brackets for a pattern)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -21,22 +21,24 @@ def files(folder: Path, state: str = DAMAGED, name: str = "") -> list[Path]:
 
 
 def original_name(file: Path) -> str:
+    """Return the name that a damaged file had."""
     return file.name.partition(DAMAGED)[0]
 
 
 def beside(file: Path, suffix: str) -> Path:
+    """Return the path of the file's companion with this suffix."""
     return file.with_name(file.name + suffix)
 
 
 def move(file: Path) -> None:
-    """The file goes first, so that nobody opens it without its log. `move_log` follows."""
+    """Rename a damaged file. Call `move_log` next: in this order, nobody opens the file without its log."""
     now = time.time_ns()
     when = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now // 10**9))
     file.rename(beside(file, f"{DAMAGED}{when}-{now % 10**9 // 1000:06}"))
 
 
 def move_log(file: Path) -> None:
-    """A step of its own, so that whoever comes next can finish for a process that was killed."""
+    """Move the log after its file. It is a step of its own, so that the next process can finish for a killed one."""
     for latest in files(file.parent, DAMAGED, file.name)[-1:]:
         if beside(file, "-wal").exists() and not beside(latest, "-wal").exists():
             beside(file, "-wal").rename(beside(latest, "-wal"))
@@ -46,7 +48,7 @@ def move_log(file: Path) -> None:
 
 
 def mark_recovered(file: Path) -> Path:
-    """It is not read again, so what the user forgets from now on stays forgotten."""
+    """Rename a file so that it is not read again, and what the user forgets from now on stays forgotten."""
     target = file.rename(file.with_name(file.name.replace(DAMAGED, RECOVERED)))
     with suppress(FileNotFoundError):  # It had no log.
         beside(file, "-wal").rename(beside(target, "-wal"))
@@ -55,7 +57,7 @@ def mark_recovered(file: Path) -> Path:
 
 @contextmanager
 def process_lock(lock: Path, wait_s: float) -> Iterator[None]:
-    """One process at a time. SQLite's lock works on every system, ends with its holder, and needs no free space."""
+    """Let one process in at a time. SQLite's lock works everywhere, ends with its holder, and needs no free space."""
     with closing(sqlite3.connect(lock, timeout=wait_s, isolation_level=None)) as holder:
         lock.chmod(0o600)
         holder.execute("PRAGMA journal_mode = OFF").fetchall()

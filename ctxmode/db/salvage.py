@@ -17,12 +17,12 @@ MAGIC = b"SQLite format 3\0"
 USUAL_PAGE_BYTES = 4096
 FILE_HEADER_BYTES, LOG_HEADER_BYTES, FRAME_HEADER_BYTES = 100, 32, 24
 INDEX_BRANCH, TABLE_BRANCH, INDEX_LEAF, TABLE_LEAF = 2, 5, 10, 13
-_INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
+_NUMBER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8, 7: 8}
 _UNREADABLE = (ValueError, IndexError, struct.error)
 
 
 class DamagedFile:
-    """A file as of the last commit in its write-ahead log."""
+    """Reads a database file as of the last commit in its write-ahead log."""
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self.broken: set[str] = set()
@@ -39,7 +39,10 @@ class DamagedFile:
         self._roots = {row[1]: row[3] for _, row in schema if len(row) == 5 and isinstance(row[3], int)}
 
     def rows(self, table: str, shape: Shape) -> Iterator[tuple[int, Cells]]:
-        """Each row after its rowid, which is 0 in a table without one. A column that stands for the rowid is None."""
+        """Yield each row with its rowid, which is 0 in a table without one.
+
+        A column that stands for the rowid is None.
+        """
         seen: set[int] = set()
         for rowid, row in self._tree(table, self._roots.get(table, 0), seen):
             # A row from before a migration lacks the later columns.
@@ -65,7 +68,7 @@ class DamagedFile:
                 waiting = {}
 
     def _page(self, number: int) -> bytes:
-        """Empty if it is beyond the end."""
+        """Return a page, or nothing if it is beyond the end."""
         if not 0 < number <= self._pages:
             return b""
         file, start = self._logged.get(number, (self._file, (number - 1) * self._page_bytes))
@@ -73,7 +76,7 @@ class DamagedFile:
         return file.read(self._page_bytes)
 
     def _free_pages(self) -> set[int]:
-        """They may hold rows that were deleted."""
+        """Return the numbers of the free pages, which may hold rows that were deleted."""
         free: set[int] = set()
         trunk = _number(self._page(1), 32) if self._page(1).startswith(MAGIC) else 0
         while trunk not in free and (page := self._page(trunk)):
@@ -94,31 +97,38 @@ class DamagedFile:
             waiting += reversed(children)
 
     def _cells(self, table: str, number: int, children: list[int]) -> Iterator[tuple[int, Cells]]:
-        page, top = self._page(number), FILE_HEADER_BYTES * (number == 1)
+        """Yield the rows on one page, and add the pages below it to `children`."""
+        page, top = self._page(number), FILE_HEADER_BYTES if number == 1 else 0
         kind, cells = _number(page, top, 1), _number(page, top + 3, 2)
         if kind not in (INDEX_BRANCH, TABLE_BRANCH, INDEX_LEAF, TABLE_LEAF) or cells > len(page) // 4:
             self.broken.add(table)
             return
         is_branch = kind in (INDEX_BRANCH, TABLE_BRANCH)
+        pointer_bytes = 4 if is_branch else 0  # A branch's header, and each of its cells, names a page below.
         for place in range(cells):
-            at = _number(page, top + 8 + 4 * is_branch + 2 * place, 2)
-            children += [_number(page, at)] * is_branch
+            at = _number(page, top + 8 + pointer_bytes + 2 * place, 2)
+            if is_branch:
+                children.append(_number(page, at))
             if kind == TABLE_BRANCH:
                 continue
             try:
-                size, at = _varint(page, at + 4 * is_branch)
+                size, at = _varint(page, at + pointer_bytes)
                 rowid, at = _varint(page, at) if kind == TABLE_LEAF else (0, at)
                 yield rowid, _record(self._payload(page, at, size, kind))
             except _UNREADABLE:
                 self.broken.add(table)
-        children += [_number(page, top + 8)] * is_branch
+        if is_branch:
+            children.append(_number(page, top + 8))
 
     def _payload(self, page: bytes, at: int, size: int, kind: int) -> bytes:
+        """Return a row's bytes, with the part that has overflowed to other pages."""
         usable = self._page_bytes
         most = usable - 35 if kind == TABLE_LEAF else (usable - 12) * 64 // 255 - 23
         least = (usable - 12) * 32 // 255 - 23
         spread = least + (size - least) % (usable - 4)
-        local = size if size <= most else spread if spread <= most else least
+        local = size
+        if size > most:
+            local = spread if spread <= most else least
         data, following = bytearray(page[at : at + local]), _number(page, at + local)
         seen = set()
         while len(data) < size:
@@ -135,7 +145,7 @@ def _number(data: bytes, at: int, size: int = 4) -> int:
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The value, and where the next one starts."""
+    """Return the number at this position, and where the next one starts."""
     value = 0
     for place in range(at, at + 8):
         value = value << 7 | data[place] & 0x7F
@@ -145,12 +155,13 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 
 
 def _record(data: bytes) -> Cells:
+    """Decode a row's bytes into its cells."""
     header_end, at = _varint(data, 0)
     start = header_end
     values: list[Any] = []
     while at < header_end:
         code, at = _varint(data, at)
-        size = (code - 12) // 2 if code >= 12 else 8 if code == 7 else _INTEGER_BYTES.get(code, 0)
+        size = (code - 12) // 2 if code >= 12 else _NUMBER_BYTES.get(code, 0)
         raw, start = data[start : start + size], start + size
         if code >= 12:
             values.append(raw.decode() if code % 2 else raw)

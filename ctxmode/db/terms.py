@@ -14,6 +14,7 @@ LITERAL = lazy(r"\w[-./_:]+\w|[a-z][A-Z]|\w(?:\+\+|#)")
 
 
 def terms(query: str) -> list[str]:
+    """Return the FTS5 terms of a query. Raise BadInput if there are too many."""
     found = all_terms(query)
     if len(found) > MAX_TERMS:
         raise BadInput(f"A query has {len(found):,} terms, and the limit is {MAX_TERMS}. Use its key words.")
@@ -21,6 +22,7 @@ def terms(query: str) -> list[str]:
 
 
 def all_terms(query: str) -> list[str]:
+    """Return the FTS5 terms of a text: its key words, the parts of its identifiers, and its paths as phrases."""
     found: list[str] = []
     for word in key_words(query):
         characters = spaced(word).split()
@@ -36,4 +38,5 @@ def all_terms(query: str) -> list[str]:
 
 
 def phrase(parts: Iterable[str]) -> str:
+    """Return the FTS5 phrase for these words."""
     return '"' + spaced(" ".join(parts)).lower().strip() + '"'

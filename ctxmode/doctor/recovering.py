@@ -14,8 +14,8 @@ from ctxmode.db.salvage import Cells, DamagedFile, Shape
 from ctxmode.doctor.finding import Finding
 from ctxmode.memory.graph.homes import EVERY_GRAPH
 from ctxmode.memory.items import ENTITY, RELATION, Item, Where, new_uid
-from ctxmode.memory.sqlite import HAS_TOKENS, UNSURE, SqliteStore
-from ctxmode.memory.store import ItemWriter, words_of
+from ctxmode.memory.sqlite import SqliteStore
+from ctxmode.memory.store import HAS_TOKENS, UNSURE, ItemWriter, words_of
 from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.details import RUN
 from ctxmode.sources.store import stored_text_kind

@@ -16,6 +16,8 @@ from ctxmode.memory.store import Store
 
 @dataclass(frozen=True, slots=True)
 class Access:
+    """The memories that one caller may use."""
+
     store: Store
     facts: Facts
     graph: Home
@@ -29,15 +31,20 @@ class Access:
 
     @property
     def notes(self) -> Notes:
+        """The caller's notes."""
         return Notes(self.store, self.repository)
 
     def conversations(self) -> Conversations:
+        """Return the messages as this caller sees them now."""
         return Conversations(
             self.store, self.folder() if self.folder else self.repository, self.user.lower(), is_local=self.is_local
         )
 
     def recall(self, query: str, where: Where, limit: int, tick: Callable[[], None]) -> tuple[list[Found], str]:
-        """With a warning, if meaning was wanted and could not be had."""
+        """Search the store.
+
+        Return the items found, and a warning if search by meaning was wanted and could not be had.
+        """
         try:
             return recall(self.store, query, where, limit, self.meaning, tick), ""
         except MissingModel as error:

@@ -23,6 +23,8 @@ _ESCAPED = re.compile(r"%(?:2F|5C|23|3F|[0189][0-9A-F]|7F)", re.I)
 
 
 class FactsInAzure:
+    """Keeps facts about users in an Azure table. See `Facts` for its methods."""
+
     def __init__(self, connection_string: str) -> None:
         try:
             self._table = TableClient.from_connection_string(
@@ -39,7 +41,10 @@ class FactsInAzure:
             ) from None
 
     def of(self, user: str) -> list[Item]:
-        """Keys are case-sensitive and UPNs are not, so the lower-case spelling is read too."""
+        """Return a user's facts, oldest first.
+
+        Keys tell case and UPNs do not, so the lower-case spelling is read too.
+        """
         keys = dict.fromkeys(map(_key, (user, user.lower())))
         found = [item for key in keys for item in self._query("PartitionKey eq @value", key)]
         return sorted(found, key=lambda item: item.created_at)
@@ -81,7 +86,10 @@ class FactsInAzure:
         self._table.close()
 
     def _query(self, condition: str, value: str) -> list[Item]:
-        """The SDK doubles the quotes in a value, and follows the continuation past each 1,000 rows."""
+        """Return the rows that meet a condition.
+
+        The SDK doubles the quotes in a value, and reads past each 1,000 rows.
+        """
         with _explained(), suppress(ResourceNotFoundError):  # The first save makes the table.
             return list(_items(self._table.query_entities(condition, parameters={"value": value})))
         return []
@@ -96,7 +104,7 @@ def _items(entities: Iterable[Any]) -> Iterator[Item]:
 
 
 def _key(user: str) -> str:
-    """The UPN itself, unless it has what a key may not, as a guest's has #EXT#. That is percent-encoded."""
+    """Return a user's key: the UPN, with whatever a key may not hold percent-encoded, as a guest's #EXT#."""
     key = _FORBIDDEN.sub(lambda found: f"%{ord(found[0]):02X}", user)
     if _ESCAPED.search(user) or len(key.encode("utf-16-le")) > MAX_KEY_BYTES:
         raise BadInput(

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 USER, ASSISTANT = "user", "assistant"
 # How much more a match is worth in this workspace, and in one that it uses or is used by.
 OWN, RELATED = 1.25, 1.2
+# A message that names something is worth the first, and more if it spells it as given, or uses it as code.
+NAMED, AS_GIVEN, AS_CODE = 0.6, 0.2, 0.2
 RECALL_BYTES = 590
 CANDIDATES = 30
 # A hook and the model may both save one message, this close together.
@@ -31,6 +33,7 @@ TWIN_S, TWINS_SEARCHED = 3600, 10
 
 
 def message(role: str, content: str, space: str, owner: str = "", session: str = "", **more: object) -> Item:
+    """Return a message as an item, with the code names that it holds."""
     named = code_names(content)
     return Item(
         MESSAGE, content, {"role": role, **({"entities": named} if named else {}), **more}, space, owner, session
@@ -38,7 +41,7 @@ def message(role: str, content: str, space: str, owner: str = "", session: str =
 
 
 def workspace_of(path: str, top: Path) -> str:
-    """One name for a repository, whichever of its folders or worktrees is given."""
+    """Return the one name of a repository, whichever of its folders or worktrees is given."""
     folder = top / os.path.expanduser(path.removeprefix("file://").replace("\0", ""))  # noqa: PTH111
     if not os.path.isdir(folder):
         return printable(path.rstrip("/\\") or path)
@@ -47,11 +50,12 @@ def workspace_of(path: str, top: Path) -> str:
 
 
 def name_of(space: str) -> str:
+    """Return the last part of a workspace's path."""
     return re.split(r"[/\\]|^team:", space)[-1]
 
 
 class Conversations:
-    """As one workspace sees them, for the length of one call."""
+    """The saved messages as one workspace sees them, for the length of one call."""
 
     def __init__(self, store: Store, here: str, owner: str = "", *, is_local: bool = True) -> None:
         """`is_local` says that workspaces are folders of this machine, whose files may be read."""
@@ -63,14 +67,19 @@ class Conversations:
 
     @cached_property
     def where(self) -> Where:
+        """The messages that this workspace may see."""
         if self._all.owner:
             return self._all
         private = self.store.marks("private:")  # For a folder that is no longer there to ask.
         others = [space for space in self.store.spaces(self._all) if space != self.here]
-        hidden = [s for s in others if (not is_shared(Path(s)) if os.path.isdir(s) else s in private)]
-        return self._all._replace(not_spaces=hidden)
+
+        def is_hidden(space: str) -> bool:
+            return not is_shared(Path(space)) if os.path.isdir(space) else space in private
+
+        return self._all._replace(not_spaces=list(filter(is_hidden, others)))
 
     def save(self, messages: Sequence[Item]) -> list[Item]:
+        """Save messages. One that both a hook and the model save is kept once."""
         saved = []
         with self.store.write() as writer:
             for space in {item.space for item in messages if self._is_local and os.path.isdir(item.space)}:
@@ -83,7 +92,10 @@ class Conversations:
         return saved
 
     def naming(self, entities: Iterable[str], limit: int) -> list[tuple[Item, float]]:
-        """The messages that name these, each with the share that it names. A whole name counts for more than a part."""
+        """Return the messages that name these, each with the share that it names.
+
+        A whole name counts for more than a part.
+        """
         found: dict[int, tuple[Item, float]] = {}
         wanted = [(entity, bare(entity)) for entity in dict.fromkeys(entities) if words(bare(entity))]
         for entity, name in wanted:
@@ -95,16 +107,23 @@ class Conversations:
                 text = " ".join([item.text, *item.data.get("names", ())])
                 if all(part.search(text) for part in parts):
                     is_code = any(name in map(bare, names) for names in item.data.get("entities", {}).values())
-                    worth = (0.6 + 0.2 * (entity in text) + 0.2 * is_code) / len(wanted)
+                    worth = NAMED
+                    if entity in text:
+                        worth += AS_GIVEN
+                    if is_code:
+                        worth += AS_CODE
+                    worth /= len(wanted)
                     found[item.id] = (item, found.get(item.id, (item, 0.0))[1] + worth)
         return list(found.values())
 
     def reply_to(self, item: Item) -> Item | None:
+        """Return the assistant's answer to a user's message, if it is the next one."""
         where = self._all._replace(space=item.space, session=item.session, after_id=item.id)
         following = self.store.find(where, 1, order="added") if item.data["role"] == USER else []
         return next((one for one in following if one.data["role"] == ASSISTANT), None)
 
     def manifests(self, space: str) -> "Manifests":
+        """Return what a workspace's build files say that it publishes and uses."""
         from ctxmode.memory import manifests
 
         if space not in self._manifests:
@@ -115,7 +134,7 @@ class Conversations:
         return self._manifests[space]
 
     def link(self, space: str) -> str:
-        """How another workspace stands to this one, if it does."""
+        """Say how another workspace stands to this one. Empty if they are unrelated."""
         if space == self.here or not self._is_local:
             return ""
         if self.manifests(self.here).used_of(self.manifests(space)):
@@ -123,10 +142,16 @@ class Conversations:
         return "depends on this one" if self.manifests(space).used_of(self.manifests(self.here)) else ""
 
     def nearness(self, space: str) -> float:
-        return OWN if space == self.here else RELATED if self.link(space) else 1.0
+        """Return the factor by which a match in this workspace counts."""
+        if space == self.here:
+            return OWN
+        return RELATED if self.link(space) else 1.0
 
     def elsewhere(self, prompt: str, is_new: Callable[[str], bool]) -> str:
-        """Another workspace's conclusion that bears on a prompt. `is_new` also notes that the chat has been told."""
+        """Return another workspace's conclusion that bears on a prompt.
+
+        `is_new` also notes that the chat has been told.
+        """
         from ctxmode.memory.earlier import Topic, Turn
 
         topic = Topic(prompt)

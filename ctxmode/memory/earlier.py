@@ -87,13 +87,12 @@ class Topic:
         self.telling = [term for term in self.terms if term.strip('"') not in _COMMON]
 
     def matching(self, turns: Sequence[Turn], store: Store, where: Where) -> list[tuple[float, Turn]]:
-        """With a score, the best first and the newest among equals."""
+        """Return the turns that are on this topic with a score, the best first and the newest among equals."""
         if not turns:
             return []
         holding, total = store.counts(self.terms, where)
         worth = [
-            math.log(2 + (total + 1) / (count + 1)) ** 0.5
-            * (NAME_WORTH if term in self._names else 1 if term in self.telling else COMMON_WORTH)
+            math.log(2 + (total + 1) / (count + 1)) ** 0.5 * self._worth_of(term)
             for term, count in zip(self.terms, holding, strict=True)
         ]
         asked = [
@@ -107,34 +106,46 @@ class Topic:
             coverage = sum(worth[term] for term in sorted(found)) / sum(worth)
             # Words that were the subject of the earlier request count for more than those of its answer.
             subject = telling & {self.terms[term] for term in held[question]}
-            is_enough = len(self._distinct(telling)) + (len(subject) > 1) >= MANY_WORDS and coverage >= MIN_COVERAGE / 2
+            words_needed = MANY_WORDS - 1 if len(subject) > 1 else MANY_WORDS
+            is_enough = len(self._distinct(telling)) >= words_needed and coverage >= MIN_COVERAGE / 2
             is_most = coverage >= (MIN_COVERAGE if len(self._distinct(telling)) > 1 else 0.75) and len(found) > 1
             if telling & self._names or is_enough or (telling and is_most):
                 scored.append((round(coverage, 2), turn))
         return sorted(scored, key=lambda pair: (-pair[0], not pair[1].result, -pair[1].item.created_at))
 
+    def _worth_of(self, term: str) -> float:
+        if term in self._names:
+            return NAME_WORTH
+        return 1 if term in self.telling else COMMON_WORTH
+
     @staticmethod
     def _distinct(terms: set[str]) -> set[str]:
-        """localStorage is two terms, and one word."""
+        """Return the distinct words among terms. localStorage is two terms, and one word."""
         return {term.replace(" ", "") for term in terms}
 
     def is_subject_of(self, turn: Turn) -> bool:
-        """Whether a coined name of the prompt was asked about, opens the answer, or has a file there."""
+        """Return True if a coined name of the prompt was asked about in the turn, opens its answer, or has a file
+        there.
+        """
         files = " ".join(re.findall(r"\w+(?=\.[a-z]{1,4}\b)", turn.text))
         subject = " ".join([turn.question.text[:TURN_CHARS] if turn.question else "", *said(turn.item.text)[:1], files])
         return bool(terms_in([subject], self._symbols)[subject])
 
     def gist(self, text: str, max_bytes: int) -> str:
+        """Shorten a text to the sentences that say most about this topic."""
         parts = said(text)
         held = terms_in(parts, self.telling)
         return gist(text, max_bytes, [min(len(held[part]), 3) * 0.7 for part in parts])
 
 
-def earlier_work(history: Store, notes: Notes | None, prompt: str, session: str, is_new: Callable[[str], bool]) -> str:
-    """`is_new` says whether the chat has yet to be told of a handle, and notes that it now is."""
+def earlier_work(history: Store, notes: Notes | None, prompt: str, chat_id: str, is_new: Callable[[str], bool]) -> str:
+    """Return the earlier turns and notes that match a prompt.
+
+    `is_new` says whether a handle is news to the chat, and notes that it now is not.
+    """
     topic = Topic(prompt)
     where = Where([PROMPT, ANSWER, EDIT])
-    hits = [item for item, _ in history.search(topic.telling, where, CANDIDATES) if item.session != session]
+    hits = [item for item, _ in history.search(topic.telling, where, CANDIDATES) if item.session != chat_id]
     turns = [turn for other in dict.fromkeys(item.session for item in hits) for turn in _turns(history, other, hits)]
     if notes:
         saved = notes.store.search(topic.telling, notes.where, CANDIDATES)
@@ -146,16 +157,17 @@ def earlier_work(history: Store, notes: Notes | None, prompt: str, session: str,
     return "\n".join([top, *(_line(turn, topic, each) for turn in best)]) if best else ""
 
 
-def _turns(history: Store, session: str, hits: Sequence[Item]) -> list[Turn]:
-    wanted = {item.data.get("turn", item.id) for item in hits if item.session == session}
+def _turns(history: Store, chat_id: str, hits: Sequence[Item]) -> list[Turn]:
+    wanted = {item.data.get("turn", item.id) for item in hits if item.session == chat_id}
     events: dict[int, list[Item]] = {}
-    for item in history.find(Where([PROMPT, ANSWER, EDIT], session=session)):
+    for item in history.find(Where([PROMPT, ANSWER, EDIT], session=chat_id)):
         events.setdefault(item.data.get("turn", item.id), []).append(item)
     turns = []
     for items in (events[turn] for turn in wanted):
         latest = {item.kind: item for item in reversed(items)}
         files = [item.text for item in items if item.kind == EDIT]
-        turns += [Turn(latest.get(PROMPT), latest.get(ANSWER), files)] * bool(latest.keys() - {EDIT})
+        if PROMPT in latest or ANSWER in latest:
+            turns.append(Turn(latest.get(PROMPT), latest.get(ANSWER), files))
     return turns
 
 

@@ -37,6 +37,8 @@ _NEEDED = {NOTE: ["summary"], ENTITY: ["name"], RELATION: ["from", "to"], MESSAG
 
 @dataclass
 class Report:
+    """What an import did."""
+
     format: str = ""
     added: Counter[str] = field(default_factory=Counter)
     known: int = 0
@@ -45,6 +47,7 @@ class Report:
 
 
 def exported(store: Store) -> Iterator[str]:
+    """Yield the lines of an export."""
     yield json.dumps(HEADER)
     after = 0
     while items := store.find(Where(after_id=after), BATCH, order="added"):
@@ -57,7 +60,7 @@ def exported(store: Store) -> Iterator[str]:
 
 
 def import_file(store: Store, path: Path, repository: str) -> Report:
-    """Notes that name no repository go to this one."""
+    """Add the memories of a file. Notes that name no repository go to this one."""
     if path.is_dir():
         path = next((path / name for name in USUAL_FILES if (path / name).is_file()), path)
     report = Report()
@@ -107,7 +110,10 @@ def _own(lines: list[str], report: Report) -> Iterator[Item]:
 
 
 def _merged(store: Store, items: Iterable[Item], repository: str, report: Report) -> list[Item]:
-    """Those that are new. An entity that is here by name gets the observations, and a note follows its remote."""
+    """Return the items that are new.
+
+    An entity that is here by name gets the observations, and a note follows its remote.
+    """
 
     def key(item: Item) -> tuple[str, ...]:
         return item.kind, item.space, item.owner, item.data["name"] if item.kind == ENTITY else item.text
@@ -123,7 +129,8 @@ def _merged(store: Store, items: Iterable[Item], repository: str, report: Report
             continue
         if item.kind == NOTE and re.match(r"[/\\]|[A-Za-z]:", item.space) and not os.path.isdir(item.space):
             item = item._replace(space=repository) if remote and item.data.get("remote") == remote else item
-            elsewhere[item.space] += item.space != repository
+            if item.space != repository:
+                elsewhere[item.space] += 1
         new.append(item)
     for space, some in additions.items():
         added, _ = InStore(store, space).change(partial(Graph.with_observations, additions=some))
@@ -131,13 +138,12 @@ def _merged(store: Store, items: Iterable[Item], repository: str, report: Report
     report.problems += [
         f"Notes of {space} ({number}) stay with that path, which is not here. Import again in a clone of its remote."
         for space, number in elsewhere.items()
-        if number
     ]
     return new
 
 
 def item_in(record: Any) -> Item | None:
-    """The item that a record of an export stands for, if it is one."""
+    """Return the item that a record of an export stands for, or None if it is none."""
     kinds: dict[str, Any] = dict.fromkeys(Item._fields[:7], str) | {"data": dict, "created_at": int | float}
     if not isinstance(record, dict) or not all(isinstance(record.get(name), kind) for name, kind in kinds.items()):
         return None
@@ -181,7 +187,10 @@ def _import_graph(store: Store, path: Path, contents: jsonl.Contents, report: Re
 
 
 def _import_database(store: Store, path: Path, repository: str, report: Report) -> None:
-    """From a copy, since even a read of a database can write beside it, and its log may hold the latest rows."""
+    """Import another server's database from a copy, since even a read can write beside it.
+
+    Its log may hold the latest rows.
+    """
     with tempfile.TemporaryDirectory(prefix="ctx-") as scratch:
         for suffix in ("", "-wal", "-journal"):
             if (part := path.with_name(path.name + suffix)).exists():
@@ -247,11 +256,13 @@ def _messages(store: Store, rows: Callable[[str], Iterator[dict[str, Any]]], rep
 
 
 def _text(value: Any) -> str:
-    return decode(value) if isinstance(value, bytes) else "" if value is None else str(value)
+    if value is None:
+        return ""
+    return decode(value) if isinstance(value, bytes) else str(value)
 
 
 def _time(row: Mapping[str, Any], key: str, report: Report) -> float:
-    """ISO text, which is UTC unless it says otherwise, or seconds, or milliseconds. 0 stands for now."""
+    """Read a time: ISO text, which is UTC unless it says otherwise, or seconds, or milliseconds. Return 0 for now."""
     text, seconds = _text(row.get(key)).strip(), 0.0
     with suppress(ValueError, OverflowError):
         when = datetime.fromisoformat(text if "-" in text else "")

@@ -7,14 +7,16 @@ from ctxmode.memory.store import Store
 
 
 class Facts(Protocol):
+    """A place that keeps facts about users."""
+
     def of(self, user: str) -> list[Item]:
-        """Oldest first."""
+        """Return a user's facts, oldest first."""
 
     def add(self, user: str, text: str) -> Item:
-        """If the user has that text already, it is returned."""
+        """Save a fact, or return the same one if the user has it already."""
 
     def holding(self, text: str, user: str | None) -> list[Item]:
-        """Those of one user, or of any, with exactly this text."""
+        """Return the facts with exactly this text, of one user or of any."""
 
     def remove(self, item: Item) -> None: ...
 
@@ -24,7 +26,7 @@ class Facts(Protocol):
 
 
 class FactsInStore:
-    """A UPN is the same whatever its case."""
+    """Keeps facts about users beside the other memories. A UPN is the same whatever its case."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -47,7 +49,7 @@ class FactsInStore:
             writer.remove(Where(ids=[item.id]))
 
     def check(self) -> None:
-        """The store is checked by its owner."""
+        """Do nothing, since the store is checked by its owner."""
 
     def close(self) -> None:
-        """And closed by it."""
+        """Do nothing, since the store is closed by its owner."""

@@ -18,13 +18,16 @@ _LISTS = ("files_touched", "tags")
 
 
 def record_of(item: Item) -> dict[str, Any]:
-    """All that leaves a machine: not its path, nor its chat."""
+    """Return all of a note that leaves a machine, which is neither its path nor its chat."""
     fields = {name: value for name, value in item.data.items() if name in FIELDS or name == "author"}
     return {"uid": item.uid, "created_at": item.created_at, **({"note": fields} if item.kind == NOTE else {})}
 
 
 def note_in(record: Any, space: str, author: str | None = None) -> Item:
-    """Neither side trusts the other's JSON. A server gives `author`, whatever the record claims."""
+    """Return the note in a record that the other side sent, after checking it.
+
+    A server gives `author`, whatever the record claims.
+    """
     fields = record.get("note") if isinstance(record, dict) else None
     if not isinstance(fields, dict) or not isinstance(fields.get("summary"), str) or not fields["summary"]:
         raise BadInput("A record needs a note with a summary.")
@@ -39,6 +42,7 @@ def note_in(record: Any, space: str, author: str | None = None) -> Item:
 
 
 def uid_in(record: Any) -> str:
+    """Return a record's uid, after checking it."""
     uid = record.get("uid") if isinstance(record, dict) else None
     if not isinstance(uid, str) or not (0 < len(uid) <= 64 and uid.isascii() and uid.isprintable()):
         raise BadInput("A record needs a uid of at most 64 characters.")
@@ -46,7 +50,7 @@ def uid_in(record: Any) -> str:
 
 
 def receive(notes: Notes, user: str, record: Mapping[str, Any]) -> None:
-    """A note, or with none, the retraction of one of this user's. Either can be repeated."""
+    """Take a note, or the retraction of one of this user's. Either can be repeated."""
     uid = uid_in(record)
     if "note" in record:
         if not is_fallback(item := note_in(record, notes.space, user)):
@@ -57,6 +61,7 @@ def receive(notes: Notes, user: str, record: Mapping[str, Any]) -> None:
 
 
 def retract(store: Store, items: Iterable[Item]) -> None:
+    """Remove notes, and leave a retraction of each for the laptops."""
     for item in (item for item in items if item.kind == NOTE):
         with store.write(Notes(store, item.space).turn) as writer:
             writer.remove(Where([NOTE, RETRACTION], item.space, "", uids=[item.uid]))
@@ -64,13 +69,16 @@ def retract(store: Store, items: Iterable[Item]) -> None:
 
 
 def after(notes: Notes, cursor: str) -> dict[str, Any]:
-    """A cursor names its item's uid too, so that after a restore from backup a laptop starts again."""
+    """Return the next page of the feed.
+
+    A cursor names its item's uid too, so that after a restore a laptop starts again.
+    """
     where = Where([NOTE, RETRACTION], notes.space, "")
     number, _, uid = cursor.partition(":")
     last = int(number) if number.isdecimal() and len(number) < 19 else 0
     is_known = [item.uid for item in notes.store.find(where._replace(ids=[last]))] == [uid]
     records, room = [], PAGE_CHARS
-    for item in notes.store.find(where._replace(after_id=last * is_known), PAGE_ITEMS, order="added"):
+    for item in notes.store.find(where._replace(after_id=last if is_known else 0), PAGE_ITEMS, order="added"):
         if room > 0:
             records.append(record_of(item))
             room, cursor = room - len(item.text), f"{item.id}:{item.uid}"

@@ -12,6 +12,8 @@ PROMPT, ANSWER, EDIT, RUN, TODO = EVENT_KINDS = ("prompt", "answer", "edit", "ru
 
 
 class Item(NamedTuple):
+    """One memory, or one event of a chat. Its fields are the columns of the store, so `session` is a chat's id."""
+
     kind: str
     text: str
     """All that can be searched, as a person would read it."""
@@ -29,15 +31,17 @@ class Item(NamedTuple):
 
     @property
     def handle(self) -> str:
+        """Its name in replies, such as m12 or e40."""
         return f"{'e' if self.kind in EVENT_KINDS else 'm'}{self.id}"
 
     @property
     def day(self) -> str:
+        """The local date on which it was made."""
         return time.strftime("%Y-%m-%d", time.localtime(self.created_at))
 
 
 class Where(NamedTuple):
-    """Which items. None stands for any."""
+    """A choice of items. None stands for any."""
 
     kinds: Collection[str] | None = None
     space: str | None = None
@@ -52,11 +56,11 @@ class Where(NamedTuple):
 
 
 def new_uid() -> str:
-    """A version 4 UUID. Importing `uuid` would cost a hook a millisecond."""
+    """Return a version 4 UUID. Importing `uuid` would cost a hook a millisecond."""
     digits = os.urandom(16).hex()
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
 
 
 def uid_of(*parts: object) -> str:
-    """For an item that is known by what it holds."""
+    """Return the uid of an item that is known by what it holds."""
     return fingerprint(ascii(parts).encode())[:32]

@@ -16,6 +16,8 @@ _NOT_ITS_OWN = frozenset("node_modules vendor target build dist bin obj venv thi
 
 
 class Package(NamedTuple):
+    """A package's name in one packaging system."""
+
     system: str
     name: str
     group: str = ""
@@ -23,12 +25,14 @@ class Package(NamedTuple):
 
 
 class Manifests(NamedTuple):
+    """What a workspace's build files say."""
+
     provides: set[Package]
     uses: set[Package]
     problems: list[str]
 
     def used_of(self, other: "Manifests") -> list[str]:
-        """The names of the other's packages that this one uses."""
+        """Return the names of the other's packages that this one uses."""
         return sorted(
             {
                 theirs.name
@@ -43,6 +47,7 @@ Read = tuple[list[Package], list[Package]]
 
 
 def read(workspace: Path) -> Manifests:
+    """Read the build files in the top levels of a workspace."""
     found = Manifests(set(), set(), [])
     for path, reader in _files(workspace):
         try:
@@ -110,7 +115,8 @@ def _gradle(text: str, path: Path) -> Read:
     used = re.findall(r"""["']([\w.-]+):([\w.-]+)(?=[:"'])""", text)
     used += re.findall(r"""group\s*[:=]\s*["']([\w.-]+)["']\s*,\s*name\s*[:=]\s*["']([\w.-]+)""", text)
     own = [Package("maven", name, group[1] if group else "") for name in names or [path.parent.name]]
-    return own * (path.suffix != ".toml"), [Package("maven", name, group) for group, name in used]
+    is_catalog = path.suffix == ".toml"  # A catalog of versions publishes nothing.
+    return [] if is_catalog else own, [Package("maven", name, group) for group, name in used]
 
 
 def _npm(text: str, _: Path) -> Read:

@@ -36,10 +36,13 @@ ITEMS_PER_SEARCH = 1000
 
 
 def is_installed() -> bool:
+    """Return True if the `semantic` extra is installed."""
     return all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub")))
 
 
 class Meaning:
+    """An embedding model, and the vectors that it has made of the items."""
+
     def __init__(self, model: str, folder: Path) -> None:
         self.db = Database(folder / FILE_NAME, MIGRATIONS)
         self._model = model
@@ -47,6 +50,7 @@ class Meaning:
         self._failure = ""
 
     def nearest(self, store: Store, where: Where, query: str, limit: int, tick: Callable[[], None]) -> list[Item]:
+        """Return the items that are nearest in meaning to the query."""
         import numpy
 
         wanted = self._embed([query])[0]
@@ -58,11 +62,12 @@ class Meaning:
         return store.find(where._replace(ids=sorted(likeness, key=lambda id_: -likeness[id_])[:limit]))
 
     def likeness(self, query: str, texts: Sequence[str]) -> list[float]:
-        """The cosine of each text with the query."""
+        """Return the cosine of each text with the query."""
         vectors = self._embed([query, *texts])
         return [float(value) for value in vectors[1:] @ vectors[0]]
 
     def keep_only(self, ids: Collection[int]) -> None:
+        """Delete the vectors of all other items."""
         with self.db.write() as connection:
             query = "DELETE FROM vectors WHERE item NOT IN (SELECT value FROM json_each(?))"
             connection.execute(query, (json.dumps(list(ids)),))
@@ -89,7 +94,7 @@ class Meaning:
         return known
 
     def _embed(self, texts: Sequence[str]) -> Any:
-        """Unit vectors, each the mean of its tokens'. Texts of like length are batched, to pad less."""
+        """Return a unit vector for each text. Texts of like length are batched, to pad less."""
         import numpy
 
         with self._turn:
@@ -126,7 +131,7 @@ class Meaning:
         )
 
     def _file(self, names: Sequence[str]) -> str:
-        """From a folder, else from the hub's cache, else from the hub."""
+        """Return the path of one of the model's files: from a folder, else from the hub's cache, else from the hub."""
         folder = Path(self._model).expanduser()
         if folder.is_absolute():
             found = [str(folder / name) for name in names if (folder / name).is_file()]

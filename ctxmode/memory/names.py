@@ -28,7 +28,7 @@ _NOT_NAMES = frozenset(
 
 
 def code_names(text: str) -> dict[str, list[str]]:
-    """Under `class`, `file` and `method`, in the order of the text."""
+    """Return the names in a text under `class`, `file` and `method`, in their order."""
     text = text[:READ_CHARS]
     rest = _FILE.sub(" ", text)
     found = {
@@ -43,6 +43,6 @@ def code_names(text: str) -> dict[str, list[str]]:
 
 
 def bare(name: str) -> str:
-    """Without folders, a file's suffix or a call's brackets: SparkJobX for src/SparkJobX.java."""
+    """Return a name without folders, a file's suffix or a call's brackets: SparkJobX for src/SparkJobX.java."""
     name = name.strip(" `").partition("(")[0].replace("\\", "/").rstrip("/").rpartition("/")[2]
     return name.rpartition(".")[0] if _FILE.fullmatch(name) else name

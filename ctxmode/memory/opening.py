@@ -15,6 +15,7 @@ AZURE_VARIABLE = "AZURE_STORAGE_CONNECTION_STRING"
 
 
 def open_store(name: str | None, secrets: Mapping[bytes, str]) -> Store:
+    """Open the store that `--store` names, or the user's own."""
     if name and name.startswith(("postgresql://", "postgres://")):
         with _extra("postgres"):
             from ctxmode.memory.postgres import PostgresStore
@@ -27,7 +28,7 @@ def open_store(name: str | None, secrets: Mapping[bytes, str]) -> Store:
 
 
 def open_azure(connection_string: str = "") -> Facts | None:
-    """None unless a connection string is given, here or by the variable."""
+    """Open the Azure table, or return None if no connection string is given, here or by the variable."""
     if connection_string := os.environ.get(AZURE_VARIABLE) or connection_string:
         with _extra("azure"):
             from ctxmode.memory.azure import FactsInAzure

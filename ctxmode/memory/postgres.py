@@ -49,6 +49,8 @@ _TERM = "phraseto_tsquery('stemmed', ?)"
 
 
 class PostgresStore(Store):
+    """Keeps items in PostgreSQL. See `Store` for its methods."""
+
     BYTES_OF_TEXT = "octet_length(text)"
 
     def __init__(self, url: str, secrets: Mapping[bytes, str]) -> None:
@@ -80,7 +82,7 @@ class PostgresStore(Store):
         )
 
     def search(self, terms: Sequence[str], where: Where, limit: int) -> list[tuple[Item, float]]:
-        """Candidates are those with a rare term, those with all terms, and a sample of those with any."""
+        """Rank the items that have a rare term, those that have all terms, and a sample of those that have any."""
         holding, total = self.counts(terms, where)
         rarity = {
             _plain(term): math.log(2 + total / count) for term, count in zip(terms, holding, strict=True) if count
@@ -88,7 +90,9 @@ class PostgresStore(Store):
         if not rarity:
             return []
         rare = [_plain(term) for term, count in zip(terms, holding, strict=True) if 0 < count < COMMON]
-        groups = [(rare, "||")] + [(list(rarity), "&&"), (list(rarity), "||")] * (len(rare) < len(rarity))
+        groups = [(rare, "||")]
+        if len(rare) < len(rarity):
+            groups += [(list(rarity), "&&"), (list(rarity), "||")]
         picks, values = [], list[Any]()
         for group, joint in (pair for pair in groups if pair[0]):
             wanted = f" {joint} ".join([_TERM] * len(group))
@@ -103,7 +107,8 @@ class PostgresStore(Store):
                     ORDER BY score DESC, item DESC LIMIT ?"""
         weights = [value for term, worth in rarity.items() for value in (worth, term)]
         with self._reading() as sql:
-            return [(item_from(row), max(row[-1], 1e-9)) for row in sql(query, [*weights, *values, *tested, limit])]
+            rows = sql(query, [*weights, *values, *tested, limit])
+        return [(item, max(row[-1], 1e-9)) for row in rows if (item := item_from(row))]
 
     def counts(self, terms: Sequence[str], where: Where) -> tuple[list[int], int]:
         test, values = self.condition(where)
@@ -117,7 +122,7 @@ class PostgresStore(Store):
         return holding, total
 
     def scrub(self) -> None:
-        """Left to the database's own vacuum, and to whoever keeps its backups."""
+        """Do nothing: that is left to the database's own vacuum, and to whoever keeps its backups."""
 
     def check(self) -> None:
         with self.write() as writer:
@@ -127,7 +132,7 @@ class PostgresStore(Store):
         self._pool.close()
 
     def index(self, sql: Sql, item: Item, text: str) -> None:
-        """Its scope is indexed as two more words, so that a search reads nothing outside it."""
+        """Index an item. Its scope is indexed as two more words, so that a search reads nothing outside it."""
         listed = _plain(text).split()
         kept = " ".join([*listed[:MAX_POSITIONS], *dict.fromkeys(listed[MAX_POSITIONS:])])[:MAX_INDEXED_CHARS]
         scopes = [_scope(Where([item.kind], space, item.owner)) for space in (item.space, None)]
@@ -154,7 +159,7 @@ class PostgresStore(Store):
 
     @contextmanager
     def _connection(self) -> Iterator[psycopg.Connection[Any]]:
-        """Only the kind of a fault is told, since its text may quote a memory."""
+        """Lend a connection. Of a fault, only the kind is told, since its text may quote a memory."""
         try:
             with self._pool.connection() as connection:
                 yield connection
@@ -181,7 +186,7 @@ def _configure(connection: psycopg.Connection[Any]) -> None:
 
 
 def _migrate(connection: psycopg.Connection[Any]) -> None:
-    """Under a lock, so that of two servers that start at once, the second finds the work done."""
+    """Migrate the schema under a lock, so that of two servers that start at once, the second finds the work done."""
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('ctxmode migrations', 0))")
         if not connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'ctxmode'").fetchall():
@@ -199,14 +204,14 @@ def _migrate(connection: psycopg.Connection[Any]) -> None:
 
 
 def _scope(where: Where) -> str:
-    """No text can make such a word, as it has an underscore."""
+    """Return the word that stands for a choice of items. No text can make such a word, as it has an underscore."""
     if not where.kinds or len(where.kinds) > 1 or where.owner is None:
         return ""  # Everything.
     return f"_{uid_of(*where.kinds, where.owner, where.space)[:20]}"
 
 
 def _plain(text: str) -> str:
-    """Bare words, as SQLite's tokenizer sees them. PostgreSQL's would keep a path or an address whole."""
+    """Return the bare words, as SQLite's tokenizer sees them. PostgreSQL's would keep a path or an address whole."""
     if not text.isascii():
         text = "".join(char for char in unicodedata.normalize("NFD", text) if not "\u0300" <= char <= "\u036f")
     return " ".join(words(unicodedata.normalize("NFC", text).lower()))

@@ -9,6 +9,10 @@ from ctxmode.text.patterns import lazy
 MAX_SENTENCE_CHARS = 500
 # Past this, a prompt is pasted material. What the user wrote is at its ends.
 READ_CHARS = 20_000
+# What a sentence is worth in a gist: for its cues, and for standing first, unless it is only a "Done!".
+FINDING, OPEN_END, COURTESY = 1.5, 1.6, -2.0
+OPENING, INTERJECTION = 2.0, 0.5
+MAX_INTERJECTION_CHARS = 15
 
 _SENTENCE = lazy(
     rf"\S.{{0,{MAX_SENTENCE_CHARS}}}?(?:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!^\d)[.!?]+(?=\s)|[。！？]|$)"  # noqa: RUF001
@@ -46,11 +50,12 @@ _FINDING = lazy(r"\b(?:because|cause[ds]?|due to|fix(?:ed)?|changed|turn(?:s|ed)
 
 
 def sentences(text: str) -> list[str]:
+    """Split a text into sentences."""
     return [found.strip() for found in _SENTENCE.findall(text)]
 
 
 def said(text: str) -> list[str]:
-    """The sentences, without code blocks and Markdown's marks."""
+    """Return a text's sentences, without code blocks and Markdown's marks."""
     if len(text) > READ_CHARS:
         text = f"{text[: READ_CHARS // 2]}\n{text[-READ_CHARS // 2 :]}"
     plain = (_MARKUP.sub("", sentence) for sentence in sentences(_FENCED.sub("\n", text)))
@@ -58,41 +63,44 @@ def said(text: str) -> list[str]:
 
 
 def rulings(prompt: str) -> list[str]:
-    """The user's decisions, constraints and corrections. The cues are English."""
+    """Return the sentences that state a decision, a constraint or a correction. The cues are English."""
     return [sentence for sentence in said(prompt) if not sentence.endswith("?") and _RULING.search(sentence)]
 
 
 def is_about_the_speaker(question: str) -> bool:
+    """Return True if a question has "I", "my" or the like."""
     return bool(re.search(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b", question))
 
 
 def may_revise(newer: str, older: str) -> bool:
-    """Whether one sentence speaks of a change, or gives other numbers than another."""
+    """Return True if the newer sentence speaks of a change, or gives other numbers than the older."""
     numbers = [set(re.findall(r"\d[\d.,]*\d|\d", sentence)) for sentence in (newer, older)]
     return bool(_CHANGE.search(newer) or (all(numbers) and numbers[0] != numbers[1]))
 
 
 def is_open(sentence: str) -> bool:
+    """Return True if a sentence says that something is left to do."""
     return len(sentence.split()) > 2 and bool(_OPEN.search(sentence)) and not _COURTESY.match(sentence)
 
 
 def is_chore(prompt: str) -> bool:
-    """A short request that winds a task up, and starts none."""
+    """Return True for a short request that winds a task up, and starts none."""
     return len(prompt) < 80 and bool(
         _CHORE.match(prompt) and re.search("commit|push|merge|ship|pr|pull|thank", prompt, re.I)
     )
 
 
 def gist(text: str, max_bytes: int, wanted: Sequence[float] = ()) -> str:
-    """On one line, the sentences that say most, in their order. `wanted` adds to the worth of each of `said`."""
+    """Return the sentences that say most, in their order, on one line. `wanted` adds to the worth of each of `said`."""
     parts = said(text) or [" ".join(text[:READ_CHARS].split())]
     if size(whole := " ".join(parts)) <= max_bytes:
         return whole
 
     def worth(place: int) -> float:
         part = parts[place]
-        cues = 1.5 * bool(_FINDING.search(part)) + 1.6 * is_open(part) + (2 if len(part) > 15 else 0.5) / (1 + place)
-        return cues - 2 * bool(_COURTESY.match(part)) + (wanted[place] if wanted else 0)
+        cues = [(FINDING, _FINDING.search(part)), (OPEN_END, is_open(part)), (COURTESY, _COURTESY.match(part))]
+        by_place = (OPENING if len(part) > MAX_INTERJECTION_CHARS else INTERJECTION) / (1 + place)
+        return sum(value for value, applies in cues if applies) + by_place + (wanted[place] if wanted else 0)
 
     ranked = sorted(range(len(parts)), key=lambda place: -worth(place))
     chosen: dict[int, str] = {}

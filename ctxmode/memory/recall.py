@@ -34,9 +34,13 @@ SAME_SUBJECT = 0.6
 MIN_SHARE_OF_BEST = 0.35
 # An item this short is shown whole: its sentences depend on each other.
 WHOLE_BYTES = 450
+WHOLE = -1
+"""Stands in place of a sentence's position for an item that is shown whole."""
 
 
 class Found(NamedTuple):
+    """An item that matches, with a score for each of its sentences."""
+
     item: Item
     parts: list[str]
     """Its sentences."""
@@ -48,17 +52,21 @@ class Found(NamedTuple):
 
     @property
     def score(self) -> float:
+        """The score of its best sentence."""
         return max(self.scores)
 
     @property
     def best_part(self) -> str:
+        """Its best sentence, or all of it if it is short."""
         return self.item.text if size(self.item.text) <= WHOLE_BYTES else self.parts[self.scores.index(self.score)]
 
     @property
     def age(self) -> tuple[float, int]:
+        """A key that sorts the newest first."""
         return -self.item.created_at, -self.item.id
 
     def scaled(self, factor: float) -> "Found":
+        """Return it with every score multiplied."""
         return self._replace(scores=[score * factor for score in self.scores])
 
 
@@ -70,7 +78,7 @@ def recall(
     meaning: "Meaning | None" = None,
     tick: Callable[[], None] = lambda: None,
 ) -> list[Found]:
-    """`tick` is called during long work, and may raise to stop it."""
+    """Return the items that match a query, best first. `tick` is called during long work, and may raise to stop it."""
     wanted = terms(query)
     matches = store.search(wanted, where, CANDIDATES + limit)
     best = matches[0][1] if matches else 1
@@ -110,7 +118,7 @@ def recall(
 
 
 def _with_meaning(results: list[Found], alike: set[int], query: str, meaning: "Meaning") -> list[Found]:
-    """The best sentences by words, and the first of each item that is near in meaning, are read by the model."""
+    """Add the model's likeness to the best sentences by words, and to the openings of items near in meaning."""
     places = [(rank, place) for rank, found in enumerate(results) for place in range(len(found.parts))]
     read = set(sorted(places, key=lambda at: -results[at[0]].scores[at[1]])[:SENTENCES_READ])
     read |= {(rank, place) for rank, place in places if results[rank].item.id in alike and place < OPENING_SENTENCES}
@@ -127,7 +135,7 @@ def _with_meaning(results: list[Found], alike: set[int], query: str, meaning: "M
 
 
 def ranked(results: Sequence[Found]) -> list[Found]:
-    """Best first, but a later statement that may replace the best goes before it."""
+    """Sort results best first, but put a later statement that may replace the best before it."""
     results = sorted(results, key=lambda found: (-round(found.score, 3), -found.item.created_at, -found.item.id))
     later = [found for found in results[1 : 1 + MAX_REVISING] if _revises(found, results[0])]
     strong = (found for found in results if found.score >= results[0].score * MIN_SHARE_OF_BEST)
@@ -139,13 +147,13 @@ def _revises(found: Found, best: Found) -> bool:
         return False
     is_on_the_subject = len(found.terms & best.terms) >= max(2, len(best.terms) * SAME_SUBJECT)
     is_like_a_change = may_revise(found.best_part, best.best_part)
-    return found.score >= best.score * (
-        0 if is_on_the_subject and is_like_a_change else REVISING if is_like_a_change else NEARLY_EQUAL
-    )
+    if is_like_a_change:
+        return is_on_the_subject or found.score >= best.score * REVISING
+    return found.score >= best.score * NEARLY_EQUAL
 
 
 def whole(item: Item) -> Found:
-    """An item that was not searched for. Its opening says most."""
+    """Return an item that was not searched for as a result. Its opening says most."""
     parts = sentences(item.text[:20_000]) or [""]
     return Found(item, parts, [0.5 + 0.5 / (1 + place) for place in range(len(parts))], 1)
 
@@ -153,7 +161,7 @@ def whole(item: Item) -> Found:
 def quote(
     results: Sequence[Found], top: Callable[[Item], str], limit: int, budget: int, whole_bytes: int = WHOLE_BYTES
 ) -> list[tuple[Item, str]]:
-    """Each item under its top line, with as many of the best sentences as fit. A cut is marked."""
+    """Write each item under its top line, with as many of its best sentences as fit. A cut is marked."""
     best = max((found.score for found in results), default=0)
     offers = sorted(
         (
@@ -170,18 +178,16 @@ def quote(
         is_new, part = rank not in chosen, found.parts[place]
         if score < offers[0][0] * MIN_SHARE_OF_BEST or budget < 40:
             break
-        if (is_new and len(chosen) == limit) or -1 in chosen.get(rank, ()):
+        if (is_new and len(chosen) == limit) or WHOLE in chosen.get(rank, ()):
             continue
         opening = size(top(found.item)) + 2 + size(CUT) + 1 if is_new else 0
         if is_new and size(found.item.text) <= min(whole_bytes, budget - opening):
-            place, part = -1, found.item.text
+            place, part = WHOLE, found.item.text
         elif not chosen:
             part = clip(part, budget - opening - size(CUT) - 2)
-        if (
-            part
-            and (place < 0 or part not in said)
-            and (cost := opening + size(part) + (size(CUT) + 2) * (place >= 0)) <= budget
-        ):
+        is_whole = place == WHOLE
+        cost = opening + size(part) + (0 if is_whole else size(CUT) + 2)
+        if part and (is_whole or part not in said) and cost <= budget:
             chosen.setdefault(rank, {})[place] = part
             said.add(part)
             budget -= cost
@@ -192,19 +198,22 @@ def quote(
 def listing(
     results: Sequence[Found], top: Callable[[Item], str], limit: int, budget: int, whole_bytes: int = WHOLE_BYTES
 ) -> str:
-    """The same as one text, which ends by saying what was left out."""
+    """Write what `quote` gives as one text, which ends by saying what was left out."""
     whole_bytes = max(whole_bytes, budget // 2 - 2000)  # Over HTTP, a larger budget is the only way to the rest.
     shown = [text for _, text in quote(results, top, limit, budget - size(weaker(len(results))), whole_bytes)]
-    return "\n".join(shown + [weaker(len(results) - len(shown))] * (len(shown) < len(results)))
+    if len(shown) < len(results):
+        shown.append(weaker(len(results) - len(shown)))
+    return "\n".join(shown)
 
 
 def weaker(number: int) -> str:
+    """Say how many matches were left out."""
     return f"{count(number, 'weaker match', 'weaker matches')} not shown."
 
 
 def _joined(chosen: dict[int, str], total: int) -> str:
-    if -1 in chosen:
-        return chosen[-1]
+    if WHOLE in chosen:
+        return chosen[WHOLE]
     places = (place for place in range(total) if place in chosen or place - 1 in chosen or not place)
     return " ".join(chosen.get(place, CUT) for place in places)
 

@@ -9,7 +9,7 @@ TIMEOUT_S = 10.0
 
 
 def remote_of(repository: Path) -> str:
-    """That of origin, else the first. Empty if there is none."""
+    """Return the normalised address of the remote `origin`, or else of the first. Empty if there is none."""
     try:
         listed = subprocess.run(
             ["git", "remote", "-v"], cwd=repository, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_S

@@ -13,7 +13,7 @@ _SAME = (
 
 
 def normalised(remote: str) -> str:
-    """host/owner/name, in lower case, without scheme, credentials, port or `.git`."""
+    """Return a remote as host/owner/name, in lower case, without scheme, credentials, port or `.git`."""
     name = remote.strip().lower().replace("\\", "/")
     has_scheme = "://" in name
     name = re.sub(r"^[^/]*@", "", name.rpartition("://")[2])

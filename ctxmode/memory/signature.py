@@ -68,7 +68,7 @@ Signature = tuple[Clause, ...]
 
 @lru_cache(MAX_TRIED)  # Each signature is tried on the same lines.
 def tokens(line: str) -> frozenset[str]:
-    """The words that stay the same from one occurrence to the next."""
+    """Return the words of a line that stay the same from one occurrence to the next."""
     line = line[:MAX_LINE_CHARS]
     found = {*_STATUS.findall(line), *_SITE.findall(line), *_ASSERTED.findall(line.partition("assert ")[2])}
     line = _VOLATILE.sub(" ", line)
@@ -85,7 +85,10 @@ def tokens(line: str) -> frozenset[str]:
 
 
 def signatures(given: str, description: str) -> list[Signature]:
-    """Any of these is the error. With no signature given, it is read from the memory's own words."""
+    """Return the signatures of a note's error, of which any will do.
+
+    If none is given, they are read from its own words.
+    """
     given, description = ("\n".join(_lines(text)) for text in (given, description))
     if given:
         shorter = _parse(_ASIDE.split(given, 1)[0])
@@ -101,6 +104,7 @@ def signatures(given: str, description: str) -> list[Signature]:
 
 
 def is_shown(signature: Signature, text: str, lowered: str) -> bool:
+    """Return True if the output has a line with the signature's first clause, and the others near it."""
     if not all(name in lowered for clause in signature for name in clause.names):
         return False
     first, *others = signature
@@ -114,7 +118,7 @@ def is_shown(signature: Signature, text: str, lowered: str) -> bool:
 
 
 def first_error(output: str) -> str:
-    """The line that best names a failure, found cheaply. A digest does better, at a cost that no hook can pay."""
+    """Return the line that best names a failure. A digest does better, at a cost that no hook can pay."""
     lines = [line.strip()[:MAX_LINE_CHARS] for line in output.split("\n") if line.strip()]
     failing = (line for line in lines if _TELLING.search(line) and not _PASSED.search(line))
     troubled = (line for line in lines if _TROUBLE.search(line) and not _PASSED.search(line))
@@ -122,11 +126,12 @@ def first_error(output: str) -> str:
 
 
 def names_an_error(output: str) -> bool:
+    """Return True if some line of the output plainly reports an error."""
     return any(_TELLING.search(line) and not _PASSED.search(line) for line in _lines(output))
 
 
 def _lines(text: str) -> Iterator[str]:
-    """Only so much of a line is ever compared, and the patterns take quadratic time on a longer one."""
+    """Yield the start of each line. Only that is ever compared, and the patterns take quadratic time on more."""
     return (line[:MAX_LINE_CHARS] for line in text.split("\n"))
 
 
@@ -139,7 +144,7 @@ def _parse(text: str) -> Signature:
 
 
 def _apart(text: str) -> Signature:
-    """Only its names, each of which may stand on a line of its own."""
+    """Return a signature of the text's names alone, each of which may stand on a line of its own."""
     named = ("".join(found) for found in _NAME.findall(_PLACE.sub(" ", text)))
     return tuple(Clause(words, words) for name in named if (words := tokens(_stem(name))))
 
@@ -166,7 +171,7 @@ def _holds(clause: Clause, line: str) -> bool:
 
 
 def _lines_with(word: str, text: str, lowered: str) -> Iterator[tuple[int, str]]:
-    """Each line that holds the word, once for all that differ only in digits."""
+    """Yield each line that holds the word, once for all that differ only in digits."""
     source = text if len(text) == len(lowered) else lowered
     seen: set[str] = set()
     number = counted = end = 0

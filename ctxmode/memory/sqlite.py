@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ctxmode.db.database import DamageFound, Database
+from ctxmode.db.database import Database
 from ctxmode.db.fulltext import TOKENIZER
 from ctxmode.memory.items import Item, Where
-from ctxmode.memory.store import COLUMNS, Sql, Store, item_from
+from ctxmode.memory.store import COLUMNS, HAS_TOKENS, UNSURE, Sql, Store, item_from
 
 MIGRATIONS = [
     [
@@ -35,7 +35,6 @@ MIGRATIONS = [
         "CREATE TRIGGER unindex AFTER DELETE ON items BEGIN DELETE FROM words WHERE rowid = old.id; END",
     ]
 ]
-HAS_TOKENS, UNSURE = "has tokens", "unsure"
 REPLACEMENT_SQL = [
     "INSERT INTO sqlite_sequence VALUES ('items', :floor)",
     # The damaged file may have held the HTTP server's tokens, and their loss must not turn authentication off.
@@ -45,6 +44,8 @@ _MATCHING = "FROM words CROSS JOIN items ON id = words.rowid WHERE words MATCH ?
 
 
 class SqliteStore(Store):
+    """Keeps items in one SQLite file. See `Store` for its methods."""
+
     BYTES_OF_TEXT = "length(CAST(text AS BLOB))"
 
     def __init__(
@@ -71,7 +72,7 @@ class SqliteStore(Store):
         query = f"SELECT {COLUMNS}, -bm25(words) AS score {_MATCHING} AND {test} ORDER BY score DESC, id DESC LIMIT ?"
         with self._reading() as sql:
             rows = sql(query, [" OR ".join(terms), *values, limit]) if terms else []
-            return [(item_from(row), row[-1]) for row in rows]
+            return [(item, row[-1]) for row in rows if (item := item_from(row))]
 
     def counts(self, terms: Sequence[str], where: Where) -> tuple[list[int], int]:
         test, values = self.condition(where)
@@ -102,10 +103,7 @@ class SqliteStore(Store):
     @contextmanager
     def _reading(self) -> Iterator[Sql]:
         with self.db.read() as connection:
-            try:
-                yield _runner(connection)
-            except json.JSONDecodeError as error:  # SQLite has no checksums, so it does not see damage inside a row.
-                raise DamageFound("a row is garbled") from error
+            yield _runner(connection)
 
     @contextmanager
     def _writing(self, turn: str) -> Iterator[Sql]:

@@ -13,18 +13,24 @@ from ctxmode.text.decode import printable
 from ctxmode.text.words import searchable
 
 COLUMNS = "kind, text, data, space, owner, session, uid, created_at, id"
+HAS_TOKENS, UNSURE = "has tokens", "unsure"
+"""The mark that keeps the HTTP server's authentication on, and its value when damage may have hidden the truth."""
 Value = TypeVar("Value")
 Sql = Callable[[str, Sequence[Any]], list[tuple[Any, ...]]]
 """Runs one statement, with ? for each value, and returns its rows."""
 
 
 class Tally(NamedTuple):
+    """How many items a space has, and when it was last used."""
+
     space: str
     items: int
     latest_at: float
 
 
 class Store(ABC):
+    """A database of items, and of marks: small named values beside them."""
+
     BYTES_OF_TEXT: ClassVar[str]
 
     def __init__(self, secrets: Mapping[bytes, str]) -> None:
@@ -32,11 +38,11 @@ class Store(ABC):
 
     @abstractmethod
     def search(self, terms: Sequence[str], where: Where, limit: int) -> list[tuple[Item, float]]:
-        """The items that hold any of the terms, best first, each with a score above 0."""
+        """Return the items that hold any of the terms, best first, each with a score above 0."""
 
     @abstractmethod
     def counts(self, terms: Sequence[str], where: Where) -> tuple[list[int], int]:
-        """About how many items hold each term, and out of how many."""
+        """Return about how many items hold each term, and out of how many."""
 
     @abstractmethod
     def scrub(self) -> None:
@@ -44,7 +50,7 @@ class Store(ABC):
 
     @abstractmethod
     def check(self) -> None:
-        """Raises unless a write reaches the store."""
+        """Raise StoreError unless a write reaches the store."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -61,16 +67,16 @@ class Store(ABC):
 
     @abstractmethod
     def among(self, column: str, values: Sequence[Any]) -> tuple[str, Any]:
-        """A test that the column is one of any number of values, and the one value that it binds."""
+        """Return a test that the column is one of any number of values, and the one value that it binds."""
 
     @contextmanager
     def write(self, turn: str = "") -> Iterator["ItemWriter"]:
-        """One transaction. Those that name the same turn run one after another, in any process."""
+        """Open a transaction. Those that name the same turn run one after another, in any process."""
         with self._writing(turn) as sql:
             yield ItemWriter(self, sql)
 
     def clean(self, value: Value) -> Value:
-        """With secrets masked in every text inside it, and nothing that a database cannot hold."""
+        """Return the value with every text inside it masked, and with nothing that a database cannot hold."""
         cleaned: Any = value
         if isinstance(value, str):
             cleaned = masked(printable(value).replace("\0", "\ufffd"), self._secrets)
@@ -81,27 +87,32 @@ class Store(ABC):
         return cleaned  # type: ignore[no-any-return]
 
     def find(self, where: Where, limit: int | None = None, *, order: str = "newest") -> list[Item]:
+        """Return the chosen items, in the order "newest", "added" or "last added"."""
         with self._reading() as sql:
             return ItemWriter(self, sql).find(where, limit, order=order)
 
     def mark(self, name: str) -> Any:
+        """Return a mark's value, or None."""
         with self._reading() as sql:
             return ItemWriter(self, sql).mark(name)
 
     def marks(self, prefix: str) -> dict[str, Any]:
-        """Those whose names start so, by the rest of the name."""
+        """Return the marks whose names start so, by the rest of the name."""
         with self._reading() as sql:
             return ItemWriter(self, sql).marks(prefix)
 
     def tally(self, where: Where) -> list[Tally]:
-        """For each space, the most recently used first."""
+        """Count the chosen items of each space, the most recently used first."""
         test, values = self.condition(where)
         with self._reading() as sql:
             query = f"SELECT space, count(*), max(created_at) FROM items WHERE {test} GROUP BY space ORDER BY 3 DESC"
             return [Tally(*row) for row in sql(query, values)]
 
     def spaces(self, where: Where) -> list[str]:
-        """By a step through the index for each, since counting their items would take longer and longer."""
+        """Return the spaces of the chosen items.
+
+        It steps through the index, since counting would take longer and longer.
+        """
         test, values = self.condition(where)
         found: list[str] = []
         with self._reading() as sql:
@@ -112,12 +123,13 @@ class Store(ABC):
         return found
 
     def uids(self, where: Where) -> dict[int, str]:
+        """Return the uid of each chosen item, by its id."""
         test, values = self.condition(where)
         with self._reading() as sql:
             return dict(sql(f"SELECT id, uid FROM items WHERE {test}", values))
 
     def beyond(self, where: Where, max_bytes: int) -> list[int]:
-        """The ids of the oldest items, whose text does not fit after that of the newer ones."""
+        """Return the ids of the oldest items, whose text does not fit after that of the newer ones."""
         test, values = self.condition(where)
         running = f"sum({self.BYTES_OF_TEXT}) OVER (ORDER BY created_at DESC, id DESC)"
         with self._reading() as sql:
@@ -125,6 +137,7 @@ class Store(ABC):
             return [id_ for (id_,) in sql(query, [*values, max_bytes])]
 
     def condition(self, where: Where) -> tuple[str, list[Any]]:
+        """Return the SQL condition for a choice of items, and its values."""
         tests: list[tuple[str, Any]] = []
         for column, among in (("kind", where.kinds), ("id", where.ids), ("uid", where.uids)):
             if among is not None:
@@ -152,13 +165,15 @@ class ItemWriter:
         self.sql = sql
 
     def find(self, where: Where, limit: int | None = None, *, order: str = "newest") -> list[Item]:
+        """Return the chosen items, in the order "newest", "added" or "last added"."""
         test, values = self._store.condition(where)
         by = {"newest": "created_at DESC, id DESC", "added": "id", "last added": "id DESC"}[order]
         query = f"SELECT {COLUMNS} FROM items WHERE {test} ORDER BY {by} LIMIT ?"
-        return [item_from(row) for row in self.sql(query, [*values, 2**62 if limit is None else limit])]
+        rows = self.sql(query, [*values, 2**62 if limit is None else limit])
+        return [item for row in rows if (item := item_from(row))]
 
     def add(self, item: Item) -> Item | None:
-        """None if the store has it already."""
+        """Add an item and return it with its id, or return None if the store has it already."""
         item = self._cleaned(item)._replace(uid=item.uid or new_uid(), created_at=item.created_at or time.time())
         added = self.sql(
             """INSERT INTO items (kind, text, data, space, owner, session, uid, created_at)
@@ -172,27 +187,30 @@ class ItemWriter:
         return item
 
     def update(self, item: Item) -> None:
-        """Save its new text and data, if it is still there."""
+        """Save an item's new text and data, if it is still there."""
         item = self._cleaned(item)
         query = "UPDATE items SET text = ?, data = ? WHERE id = ? RETURNING id"
         if self.sql(query, (item.text, _packed(item.data), item.id)):
             self._store.index(self.sql, item, words_of(item))
 
     def remove(self, where: Where) -> int:
+        """Delete the chosen items, and return how many there were."""
         test, values = self._store.condition(where)
         return len(self.sql(f"DELETE FROM items WHERE {test} RETURNING id", values))
 
     def mark(self, name: str) -> Any:
-        """Marks are small values beside the items: a chat's state, a graph's revision."""
+        """Return a mark's value, or None."""
         rows = self.sql("SELECT value FROM marks WHERE name = ?", (name,))
-        return json.loads(rows[0][0]) if rows else None
+        return _mark_from(name, rows[0][0]) if rows else None
 
     def marks(self, prefix: str) -> dict[str, Any]:
         """Return the marks whose names start so, by the rest of the name."""
         rows = self.sql("SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?", (len(prefix), prefix))
-        return {name.removeprefix(prefix): json.loads(value) for name, value in rows}
+        values = {name.removeprefix(prefix): _mark_from(name, stored) for name, stored in rows}
+        return {name: value for name, value in values.items() if value is not None}
 
     def set_mark(self, name: str, value: Any) -> None:
+        """Set a mark. None removes it."""
         if value is None:
             self.sql("DELETE FROM marks WHERE name = ?", (name,))
         else:
@@ -203,17 +221,37 @@ class ItemWriter:
             )
 
     def drop_marks(self, prefix: str, before: float) -> None:
+        """Remove the marks whose names start so, and that were last set before this time."""
         self.sql("DELETE FROM marks WHERE substr(name, 1, ?) = ? AND set_at < ?", (len(prefix), prefix, before))
 
     def _cleaned(self, item: Item) -> Item:
         return item._replace(text=self._store.clean(item.text), data=self._store.clean(item.data))
 
 
-def item_from(row: Sequence[Any]) -> Item:
-    return Item(row[0], row[1], json.loads(row[2]), *row[3:9])
+def item_from(row: Sequence[Any]) -> Item | None:
+    """Return the item in a row, or None if the row is garbled. That costs this item only."""
+    data = _unpacked(row[2], f"item {row[8]}")
+    return Item(row[0], row[1], data, *row[3:9]) if isinstance(data, dict) else None
+
+
+def _mark_from(name: str, stored: str) -> Any:
+    """Return a mark's value, or None if it is garbled. The loss of one must not turn authentication off."""
+    value = _unpacked(stored, f"the mark {name.partition(':')[0]}")
+    return UNSURE if value is None and name == HAS_TOKENS else value
+
+
+def _unpacked(stored: str, what: str) -> Any:
+    try:
+        return json.loads(stored)
+    except (ValueError, TypeError):  # SQLite has no checksums, so it does not see damage inside a row.
+        import logging
+
+        logging.getLogger(__name__).warning("In the store of memories or events, %s is garbled and left out.", what)
+        return None
 
 
 def words_of(item: Item) -> str:
+    """Return the text by which an item is found."""
     return searchable(" ".join([item.text, *item.data.get("names", ())]))
 
 

@@ -22,7 +22,7 @@ _UNFINISHED = lazy(rb"[^\s,]*[A-Za-z0-9][^\s,]*(?<!\.\.)\Z")
 
 
 class Masker:
-    """For one stream. A secret may be split across any number of reads."""
+    """Masks one stream, in which a secret may be split across any number of reads."""
 
     def __init__(self, values: Mapping[bytes, str]) -> None:
         self._values = values
@@ -33,23 +33,25 @@ class Masker:
 
     @property
     def is_holding(self) -> bool:
+        """True if an unfinished line is being held back."""
         return bool(self._held)
 
     def feed(self, data: bytes) -> bytes:
-        """Whole lines, masked."""
+        """Take more bytes, and return the whole lines so far, masked."""
         self._held += data
         if len(self._held) - (end := self._held.rfind(b"\n") + 1) > MAX_HELD_BYTES:
             end = char_boundary(self._held, len(self._held) - OVERLAP_BYTES)
         return self._let_through(end)
 
     def release(self) -> bytes:
-        """As much of an unfinished line as cannot be the start of a secret."""
+        """Return as much of an unfinished line as cannot be the start of a secret."""
         held = self._held
         word = _UNFINISHED.search(held, max(len(held) - OVERLAP_BYTES, held.rfind(b" "), 0))
         starts = (len(held) - n for value in self._values for n in range(1, len(value)) if held.endswith(value[:n]))
         return self._let_through(min([word.start() if word else len(held), *starts]))
 
     def finish(self) -> bytes:
+        """Return all that is still held, masked."""
         return self._let_through(len(self._held))
 
     def _let_through(self, end: int) -> bytes:
@@ -70,7 +72,10 @@ class Masker:
         return b"".join(_replaced(text, spans, start, len(text) if is_whole else end))
 
     def _key_spans(self, data: bytes) -> Iterator[Span]:
-        """The text of a private key, line by line, whatever stands before it: a diff's +, a log's time, a quote."""
+        """Yield the text of a private key, line by line, whatever stands before it.
+
+        A diff's +, a log's time, a quote.
+        """
         at = 0
         while at < len(data):
             if not self._key_lines_left:
@@ -92,7 +97,10 @@ class Masker:
                 spans.append(last.span(1))
             yield from (Span(*span, "private-key") for span in spans)
             self._key_has_text |= bool(spans)
-            self._key_lines_left = 0 if closing else 2 if spans and self._key_has_text else self._key_lines_left - 1
+            if closing:
+                self._key_lines_left = 0
+            else:  # One line without key text, such as a blank one, does not end the key.
+                self._key_lines_left = 2 if spans else self._key_lines_left - 1
             at = closing.end() if closing else line_end
 
 
@@ -102,7 +110,7 @@ def _may_hold_a_key(data: bytes) -> bool:
 
 
 def _replaced(data: bytes, spans: Iterable[Span], at: int, end: int) -> Iterator[bytes]:
-    """Spans that overlap share one marker."""
+    """Yield the data from `at` to `end` with a marker for each span. Spans that overlap share one."""
     is_in_marker = False
     for span in spans:
         if span.end > at and span.start < end:
@@ -113,6 +121,7 @@ def _replaced(data: bytes, spans: Iterable[Span], at: int, end: int) -> Iterator
 
 
 def masked(text: str, values: Mapping[bytes, str]) -> str:
+    """Return the text with its secrets masked. `values` are further secrets, each with its name."""
     if len(text) > MAX_REMEMBERED_CHARS:
         return _masked(text, values)
     return _remembered(text, tuple(values.items()))
@@ -120,7 +129,7 @@ def masked(text: str, values: Mapping[bytes, str]) -> str:
 
 @lru_cache(256)
 def _remembered(text: str, values: tuple[tuple[bytes, str], ...]) -> str:
-    """One call masks its command, its status and such several times over."""
+    """Mask a short text once. One call masks its command, its status and such several times over."""
     return _masked(text, dict(values))
 
 
@@ -130,6 +139,7 @@ def _masked(text: str, values: Mapping[bytes, str]) -> str:
 
 
 def masked_stream(content: Iterable[bytes], values: Mapping[bytes, str]) -> Iterator[bytes]:
+    """Yield a stream with its secrets masked."""
     masker = Masker(values)
     yield from map(masker.feed, content)
     yield masker.finish()

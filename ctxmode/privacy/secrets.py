@@ -13,6 +13,8 @@ MAX_WORDLESS, MAX_SHAPE_BYTES, MAX_LEARNT_BYTES = 20_000, 200, 30_000
 
 
 class Span(NamedTuple):
+    """Where a secret lies, and what kind it is."""
+
     start: int
     end: int
     kind: str
@@ -122,15 +124,20 @@ _SECRET_NAME = lazy(
 
 
 def is_secret_name(name: str) -> bool:
+    """Return True if a variable's name says that it holds a secret."""
     return bool(_SECRET_NAME.search(name))
 
 
 def has_password(value: str) -> bool:
+    """Return True if the value holds a URL with a password."""
     return bool(_URL_PASSWORD.search(value.encode(errors="replace")))
 
 
 def secret_values(variables: Mapping[str, str]) -> dict[bytes, str]:
-    """The values to mask wherever they appear, each with its variable's name. Not one that ordinary text might hold."""
+    """Return the values to mask wherever they appear, with their variables' names.
+
+    None is one that ordinary text might hold.
+    """
     values = {}
     for name, value in variables.items():
         for line in value.encode(errors="replace").splitlines() if is_secret_name(name) else ():
@@ -147,7 +154,7 @@ def _is_ordinary(value: bytes) -> bool:
 
 
 def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
-    """No span holds a line break. They come in no order, and may overlap."""
+    """Yield the secrets in the bytes, in no order. They may overlap, and none holds a line break."""
     yield from _tokens(data)
     for value, name in values.items():
         end = 0
@@ -165,11 +172,11 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
         for found in pattern.finditer(lowered) if has(word) else ():
             start, end = found.span(found.lastindex or 0)
             has_scheme = pattern is _AUTHORIZATION and found[1]
-            if not (
-                found[1].rstrip(b".:").isalpha() and data[start:end].islower()
-                if has_scheme
-                else _CODE.match(data, start, end)
-            ):
+            if has_scheme:
+                is_harmless = found[1].rstrip(b".:").isalpha() and data[start:end].islower()  # As in "Basic auth".
+            else:
+                is_harmless = bool(_CODE.match(data, start, end))
+            if not is_harmless:
                 yield Span(start, end, "authorization")
     for word, (pattern, kind) in _ASSIGNMENTS.items():
         for found in pattern.finditer(lowered) if has(word) else ():
@@ -183,7 +190,10 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
 
 
 def _words_in(lowered: bytes) -> set[bytes]:
-    """Without digits and hex, a log's lines are mostly ones that were seen before, and need no second look."""
+    """Return the patterns' words that occur.
+
+    Without digits and hex, most lines of a log were seen before, and are skipped.
+    """
     if len(lowered) < SIEVED_BYTES:
         return {word for word in _WORDS if word in lowered}
     shapes = set(lowered.translate(None, _HEX).split(b"\n")) - _wordless
@@ -197,7 +207,7 @@ def _words_in(lowered: bytes) -> set[bytes]:
 
 
 def _variable_lines(data: bytes) -> Iterator[re.Match[bytes]]:
-    """The pattern is slow, so it sees only the lines that have one of its words."""
+    """Yield each NAME=value. The pattern is slow, so it sees only the lines that have one of its words."""
     starts = set()
     for word in _VARIABLE_WORDS:
         end = 0
@@ -258,6 +268,6 @@ def _is_secret_value(data: bytes, lowered: bytes, found: re.Match[bytes], kind: 
 
 
 def _is_path(value: bytes) -> bool:
-    """Base64 may start with a slash too, but it has no dots, and capitals all through."""
+    """Return True for a path or URL. Base64 may start with a slash too, but has no dots and many capitals."""
     is_random = len(re.findall(rb"[a-z][A-Z]", value)) > len(value) / 10 and b"." not in value
     return bool(_PATH.match(value)) and not is_random

@@ -23,6 +23,8 @@ MAX_REPEATS = 100_000
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """A line that matches, or the part of a long one around the match."""
+
     line: int
     offset: int
     text: str
@@ -31,6 +33,8 @@ class Match:
 
 @dataclass
 class Matches:
+    """The first matches, and how many there are in all."""
+
     first: list[Match] = field(default_factory=list)
     total: int = 0
 
@@ -45,7 +49,10 @@ def find(read: Callable[[], Iterable[Passage]], pattern: str, keep_chars: int) -
 
 
 def readings(pattern: str) -> list[tuple["regex.Pattern[str]", str]]:
-    """What the pattern may mean, likeliest first, each with a remark for the reply. Case counts if it has a capital."""
+    """Return what the pattern may mean, likeliest first, each with a remark for the reply.
+
+    Case counts if it has a capital.
+    """
     if len(pattern) > MAX_PATTERN_CHARS:
         raise BadInput(f"grep has {len(pattern):,} characters, and the limit is {MAX_PATTERN_CHARS:,}. Shorten it.")
     has_capital = any(char.isupper() for char in regex.sub(r"\\.", "", pattern))
@@ -66,6 +73,7 @@ def readings(pattern: str) -> list[tuple["regex.Pattern[str]", str]]:
 
 
 def can_compile(pattern: str) -> bool:
+    """Return False if the pattern's counted repeats would take too much memory."""
     return math.prod(int(number) or 1 for number in regex.findall(r"\{(\d+)(?:,\d*)?\}", pattern)) <= MAX_REPEATS
 
 

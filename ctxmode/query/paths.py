@@ -10,7 +10,10 @@ from jsonpath.function_extensions import Match
 
 
 class TimedPaths(jsonpath.JSONPathEnvironment):
-    """The library has no limit on work, so each of its hooks looks at the clock, and raises TimeoutError."""
+    """A JSON path evaluator with a deadline.
+
+    The library has none, so each of its hooks raises TimeoutError when it is past.
+    """
 
     def __init__(self, timeout_s: float) -> None:
         self._deadline = time.monotonic() + timeout_s
@@ -18,11 +21,13 @@ class TimedPaths(jsonpath.JSONPathEnvironment):
         self.function_extensions |= {"match": _Match(self), "search": _Search(self)}
 
     def left_s(self) -> float:
+        """Return the seconds that are left, or raise TimeoutError."""
         if (left := self._deadline - time.monotonic()) <= 0:
             raise TimeoutError
         return left
 
     def values(self, path: str, document: Any) -> list[Any]:
+        """Return the values at a path."""
         return [match.obj for match in self._timed(self.compile(path).finditer(document))]
 
     def _timed(self, matches: Iterable[jsonpath.JSONPathMatch]) -> Iterator[jsonpath.JSONPathMatch]:
@@ -47,7 +52,8 @@ class TimedPaths(jsonpath.JSONPathEnvironment):
         if operator == "=~" and hasattr(right, "fullmatch") and isinstance(left, str):
             # `re` cannot be interrupted. Of its flags, only ASCII has another value in `regex`.
             flags = right.flags & (regex.IGNORECASE | regex.MULTILINE | regex.DOTALL)
-            flags |= regex.ASCII * (not right.flags & regex.UNICODE)
+            if not right.flags & regex.UNICODE:
+                flags |= regex.ASCII
             return bool(regex.fullmatch(right.pattern, left, flags, timeout=self.left_s()))
         return super().compare(left, operator, right)
 

@@ -26,7 +26,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class _Number(float):
-    """Compares as a float, but is written as it was read, since a float would round it."""
+    """A number that compares as a float, but is written as it was read, since a float would round it."""
 
     text: str
 
@@ -37,7 +37,9 @@ class _Number(float):
 
 
 def select(text: str, path: str) -> list[str]:
-    """Each value as one line of JSON. A single list gives a line for each item, so that it can be paged."""
+    """Return each value at the path as one line of JSON. A single list gives a line for each item, so that it can be
+    paged.
+    """
     if len(path) > MAX_PATTERN_CHARS or not can_compile(path):
         raise BadInput(f"select: the path has over {MAX_PATTERN_CHARS:,} characters, or huge repeats. Simplify it.")
     if len(text) > MAX_VALUES and sum(map(text.count, ",[{")) > MAX_VALUES:
@@ -66,7 +68,10 @@ def select(text: str, path: str) -> list[str]:
 
 
 def _lines(values: list[Any], paths: TimedPaths) -> Iterator[str]:
-    """Under `..`, a value is written again for each one that holds it."""
+    """Write each value, within a limit on all of them.
+
+    Under `..`, a value is written again for each one that holds it.
+    """
     room = 2 * MAX_JSON_BYTES
     for value in values:
         paths.left_s()

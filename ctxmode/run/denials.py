@@ -28,7 +28,7 @@ MAX_LINES_TRIED = 20
 
 
 def explain(output: str, policy: Policy, cwd: Path, mechanism: str) -> list[str]:
-    """One line for the last path in an error that the policy does forbid, with the setting that grants it."""
+    """Return a line about the last path in an error that the policy does forbid, with the setting that grants it."""
     config = home() / "config.toml"
     # Each mechanism refuses a write in its own words, so other words mean another cause.
     refusal = _BY_A_MOUNT if mechanism == "bubblewrap" else _BY_A_RULE
@@ -56,7 +56,7 @@ def explain(output: str, policy: Policy, cwd: Path, mechanism: str) -> list[str]
 
 
 def _could_write(path: Path) -> bool:
-    """If the user could not either, or it is no path at all, such as a URL's, the sandbox is not the cause."""
+    """Return True if the user could write there. If not, or if it is no path at all, the sandbox is not the cause."""
     nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
     return os.access(nearest, os.W_OK) and (nearest.parent != nearest or path.parent == nearest)
 
@@ -65,16 +65,20 @@ Stamps = dict[Path, tuple[tuple[int, int], ...]]
 
 
 def stamps(paths: Iterable[Path]) -> Stamps:
+    """Return what `changes` needs in order to tell later whether these files have changed."""
     return {path: _stamp(path) for path in paths}
 
 
 def changes(before: Stamps, top: Path) -> list[str]:
-    """No mechanism can stop such a file being created, and Landlock cannot stop one being changed."""
+    """Return a notice if a watched file has changed.
+
+    No mechanism can stop one being created, and Landlock no change.
+    """
     changed = [path for path, stamp in before.items() if _stamp(path) not in (stamp, ())]
+    if not changed:
+        return []
     names = ", ".join(os.path.relpath(path, top) for path in changed[:3])
-    return [f"sandbox: {names} changed during this run. A host or git may run code from it: tell the user."] * bool(
-        changed
-    )
+    return [f"sandbox: {names} changed during this run. A host or git may run code from it: tell the user."]
 
 
 def _stamp(path: Path) -> tuple[tuple[int, int], ...]:

@@ -18,6 +18,8 @@ _DOTENV = lazy(r"""^[ \t]*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))"""
 
 
 class Environment(NamedTuple):
+    """Where code runs, and with which variables."""
+
     cwd: Path
     variables: dict[str, str]
     venv: Path | None
@@ -25,7 +27,7 @@ class Environment(NamedTuple):
 
 
 def environment(cwd: Path, top: Path) -> Environment:
-    """The nearest virtual environment and every node_modules count, from `cwd` up to the top of the project."""
+    """Return the environment for a folder, with the nearest virtual environment and every node_modules up to `top`."""
     folders = [cwd, *(folder for folder in cwd.parents if folder.is_relative_to(top))]
     if top not in folders:
         folders.append(top)
@@ -45,13 +47,14 @@ def environment(cwd: Path, top: Path) -> Environment:
 
 
 def without_secrets(variables: dict[str, str]) -> dict[str, str]:
+    """Return the variables less those that hold or lead to a secret."""
     kept = {name: value for name, value in variables.items() if not is_secret_name(name) and not has_password(value)}
     kept.pop("SSH_AUTH_SOCK", None)
     return kept
 
 
 def known_secrets(project: Path) -> dict[bytes, str]:
-    """The secret values of our own variables, and of the project's .env files, which its programs load and print."""
+    """Return the secret values of our own variables, and of the project's .env files, which its programs load."""
     secrets = secret_values(os.environ)
     for name in (".env", ".env.local"):
         with suppress(OSError):  # Most projects have none.

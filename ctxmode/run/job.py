@@ -21,6 +21,8 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """Code that is to be run, with a place for its files."""
+
     code: str
     scratch: Path
     """An empty folder outside the project, removed after the run."""
@@ -28,10 +30,16 @@ class Job:
     has_file: bool
     """If so, FILE_PATH is in the environment, and CONTENT_VARIABLE names a file with its text in UTF-8."""
 
+    def if_has_file(self, code: str) -> str:
+        """Return this code, which loads the job's file, or nothing if the job has none."""
+        return code if self.has_file else ""
+
     def write(self, name: str, text: str) -> Path:
+        """Write a file in the scratch folder, and return its path."""
         path = self.scratch / name
         path.write_bytes(os.fsencode(text) if os.name != "nt" else text.encode())
         return path
 
     def which(self, program: str) -> str | None:
+        """Find a program on the code's own PATH."""
         return shutil.which(program, path=self.environment.variables["PATH"])

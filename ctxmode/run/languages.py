@@ -47,10 +47,10 @@ _CSHARP_PROJECT = """<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>
 def _shell(job: Job, program: str) -> list[Step]:
     if Path(program).stem.lower() in ("pwsh", "powershell"):
         prelude = f"$FILE_PATH = $env:FILE_PATH; $FILE_CONTENT = [IO.File]::ReadAllText($env:{CONTENT_VARIABLE}); "
-        script = job.write("script.ps1", f"\ufeff{prelude * job.has_file}{job.code}\nexit $LASTEXITCODE")
+        script = job.write("script.ps1", f"\ufeff{job.if_has_file(prelude)}{job.code}\nexit $LASTEXITCODE")
         return [Step([program, "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", script])]
     prelude = f'FILE_CONTENT=$(cat "${CONTENT_VARIABLE}"); '
-    return [Step([program, job.write("script.sh", prelude * job.has_file + job.code)])]
+    return [Step([program, job.write("script.sh", job.if_has_file(prelude) + job.code)])]
 
 
 def _python(job: Job, program: str) -> list[Step]:
@@ -59,7 +59,7 @@ def _python(job: Job, program: str) -> list[Step]:
 
 def _ruby(job: Job, program: str) -> list[Step]:
     file = f'FILE_PATH = ENV["FILE_PATH"]; FILE_CONTENT = File.read(ENV["{CONTENT_VARIABLE}"], encoding: "UTF-8")'
-    prelude = job.write("prelude.rb", "$stdout.sync = true; " + file * job.has_file)
+    prelude = job.write("prelude.rb", "$stdout.sync = true; " + job.if_has_file(file))
     return [Step([program, "-r", prelude, job.write("script.rb", job.code)])]
 
 
@@ -68,7 +68,7 @@ def _perl(job: Job, program: str) -> list[Step]:
         "our $FILE_PATH = $ENV{FILE_PATH}; "
         f"our $FILE_CONTENT = do {{ local $/; open my $file, '<', $ENV{{{CONTENT_VARIABLE}}} or die $!; <$file> }};"
     )
-    return [Step([program, job.write("script.pl", f"$| = 1; {file * job.has_file}\n#line 1\n{job.code}")])]
+    return [Step([program, job.write("script.pl", f"$| = 1; {job.if_has_file(file)}\n#line 1\n{job.code}")])]
 
 
 def _php(job: Job, program: str) -> list[Step]:
@@ -76,7 +76,7 @@ def _php(job: Job, program: str) -> list[Step]:
         "define('FILE_PATH', $FILE_PATH = getenv('FILE_PATH')); "
         f"define('FILE_CONTENT', $FILE_CONTENT = file_get_contents(getenv('{CONTENT_VARIABLE}')));"
     )
-    prelude = job.write("prelude.php", "<?php " + file * job.has_file)
+    prelude = job.write("prelude.php", "<?php " + job.if_has_file(file))
     script = job.write("script.php", job.code if re.match(r"\s*(#!.*\s*)?<\?", job.code) else f"<?php {job.code}")
     return [Step([program, "-d", f"auto_prepend_file='{prelude}'", "-d", "memory_limit=-1", script])]
 
@@ -87,7 +87,7 @@ def _r(job: Job, program: str) -> list[Step]:
         f'FILE_CONTENT <- local({{ file <- Sys.getenv("{CONTENT_VARIABLE}"); '
         'text <- rawToChar(readBin(file, "raw", file.size(file))); Encoding(text) <- "UTF-8"; text }); '
     )
-    return [Step([program, job.write("script.R", file * job.has_file + job.code)])]
+    return [Step([program, job.write("script.R", job.if_has_file(file) + job.code)])]
 
 
 def _elixir(job: Job, program: str) -> list[Step]:
@@ -96,7 +96,7 @@ def _elixir(job: Job, program: str) -> list[Step]:
         'file_path = System.get_env("FILE_PATH"); '
         f'file_content = File.read!(System.get_env("{CONTENT_VARIABLE}")); _ = {{file_path, file_content}}; '
     )
-    return [Step([program, job.write("script.exs", file * job.has_file + job.code)])]
+    return [Step([program, job.write("script.exs", job.if_has_file(file) + job.code)])]
 
 
 def _go(job: Job, program: str) -> list[Step]:
@@ -105,9 +105,11 @@ def _go(job: Job, program: str) -> list[Step]:
         if not re.search(r"^\s*func main\(", code, re.M):
             imports = re.match(r'(?:\s*import\s*(?:\([^)]*\)|[\w.]*\s*"[^"]*");?)*', code)
             assert imports
-            code = f"{imports[0].rstrip(';')}{';' * bool(imports[0])} func main() {{ {code[imports.end() :]}\n}}"
-        needs_fmt = "fmt." in code and '"fmt"' not in code
-        code = "package main; " + 'import "fmt"; ' * needs_fmt + code
+            opening = imports[0].rstrip(";") + ";" if imports[0] else ""
+            code = f"{opening} func main() {{ {code[imports.end() :]}\n}}"
+        if "fmt." in code and '"fmt"' not in code:
+            code = f'import "fmt"; {code}'
+        code = f"package main; {code}"
     files = [job.write("main.go", code)]
     if job.has_file:
         content = f'func() string {{ data, _ := os.ReadFile(os.Getenv("{CONTENT_VARIABLE}")); return string(data) }}()'
@@ -124,7 +126,7 @@ def _rust(job: Job, program: str) -> list[Step]:
         '\nstatic FILE_PATH: &str = env!("FILE_PATH");'
         f'\nstatic FILE_CONTENT: &str = include_str!(env!("{CONTENT_VARIABLE}"));'
     )
-    script, binary = job.write("main.rs", code + file * job.has_file), job.scratch / f"main{EXE}"
+    script, binary = job.write("main.rs", code + job.if_has_file(file)), job.scratch / f"main{EXE}"
     return [Step([program, "--edition", "2021", "-A", "warnings", "-o", binary, script]), Step([binary])]
 
 
@@ -164,6 +166,8 @@ def _on_path(*programs: str) -> Callable[[Job], str | None]:
 
 @dataclass(frozen=True, slots=True)
 class Language:
+    """How to find a language's program, and how to run code with it."""
+
     find: Callable[[Job], str | None]
     prepare: Callable[[Job, str], list[Step]]
     needs: str
@@ -193,6 +197,7 @@ LANGUAGES = {
 
 
 def steps(language: str, job: Job) -> list[Step]:
+    """Return the processes that run the job. Raise MissingRuntime if the language is not installed."""
     row = LANGUAGES[language]
     program = row.find(job)
     if not program:

@@ -14,6 +14,8 @@ MAX_STDERR_SPANS = 40
 
 
 class Merger:
+    """Joins a process's two streams, and notes which lines came from stderr."""
+
     def __init__(self, write: Callable[[bytes], None], secrets: Mapping[bytes, str]) -> None:
         self.stderr_lines = 0
         self.stderr_spans: list[list[int]] = []
@@ -25,6 +27,7 @@ class Merger:
         self._mid_line: int | None = None
 
     def feed(self, stream: int, data: bytes) -> None:
+        """Take bytes from one stream."""
         masker = self._maskers[stream]
         lines = masker.feed(self._transcoders[stream].feed(data))
         self._emit(stream, lines)
@@ -40,6 +43,7 @@ class Merger:
                 self._emit(stream, self._maskers[stream].release())
 
     def finish(self) -> None:
+        """Let through all that is still held."""
         for stream in dict.fromkeys([*self._held_since, STDOUT, STDERR]):
             masker = self._maskers[stream]
             self._emit(stream, masker.feed(self._transcoders[stream].feed(b"", final=True)) + masker.finish())
@@ -56,8 +60,8 @@ class Merger:
         self._line += data.count(b"\n")
         self._mid_line = None if data.endswith(b"\n") else stream
         if stream == STDERR:
-            last = self._line - (self._mid_line is None)
-            self.stderr_lines += last - first + 1 - continued
+            last = self._line - 1 if self._mid_line is None else self._line
+            self.stderr_lines += last - first if continued else last - first + 1
             self._note_stderr(first, last)
 
     def _note_stderr(self, first: int, last: int) -> None:

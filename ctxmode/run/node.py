@@ -26,16 +26,18 @@ STRIPS_TYPES_SINCE = (22, 7)
 
 
 def javascript(job: Job, program: str) -> list[Step]:
+    """Return the process that runs JavaScript."""
     if Path(program).stem != "node":
         return typescript(job, program)
     # Code on standard input resolves every import from the working directory. The code finds that input at its end.
-    kind = "module" if _has_module_syntax(job.code) or _awaits_at_top(job.code) else "commonjs"
+    options = ["--input-type=module"] if _has_module_syntax(job.code) or _awaits_at_top(job.code) else []
     prelude = job.write("prelude.cjs", _PRELUDE)
-    argv: list[str | Path] = [program, "--require", prelude, *["--input-type=module"] * (kind == "module"), "-"]
+    argv: list[str | Path] = [program, "--require", prelude, *options, "-"]
     return [Step(argv, stdin=job.write("script.js", job.code))]
 
 
 def find_typescript(job: Job) -> str | None:
+    """Return a program that can run TypeScript, or None."""
     if found := job.which("tsx") or job.which("bun"):
         return found
     # Asking its version runs it unconfined, so it must not be one that the project supplies.
@@ -44,6 +46,7 @@ def find_typescript(job: Job) -> str | None:
 
 
 def typescript(job: Job, program: str) -> list[Step]:
+    """Return the process that runs TypeScript."""
     runtime = Path(program).stem
     folder = _mirror(job).relative_to(job.scratch)
     prelude = job.write("prelude.cjs", _PRELUDE)
@@ -54,8 +57,9 @@ def typescript(job: Job, program: str) -> list[Step]:
     options = []
     if runtime == "node":
         is_module = is_module or _has_module_syntax(job.code)
-        can_transform = _version(program) < (26, 0)
-        options = [*["--experimental-transform-types"] * can_transform, "--disable-warning=ExperimentalWarning"]
+        options = ["--disable-warning=ExperimentalWarning"]
+        if _version(program) < (26, 0):  # Later ones no longer have the option.
+            options.append("--experimental-transform-types")
     script = job.write(f"{folder}/ctx-script.{'mts' if is_module else 'cts'}", job.code)
     return [Step([program, *options, "--require", prelude, script])]
 
@@ -82,7 +86,7 @@ def _version(node: str) -> tuple[int, ...]:
 
 
 def _mirror(job: Job) -> Path:
-    """A scratch folder that looks like the working directory, as far up as the code's relative imports reach."""
+    """Make a scratch folder that looks like the working directory, as far up as the code's relative imports reach."""
     environment = job.environment
     if environment.node_modules:
         _link(job.scratch / "node_modules", environment.node_modules)

@@ -75,11 +75,12 @@ GIT_FILES = ("hooks", "config", "config.worktree", "commondir")
 
 
 def resolved(paths: Iterable[Path]) -> list[Path]:
+    """Return the paths with their links resolved, each once."""
     return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
 
 
 def caches() -> list[Path]:
-    """Made if the tool is installed, since code cannot make them in a home folder that it cannot write."""
+    """Return the tools' caches. Each is made if its tool is installed, since confined code could not make it."""
     home = Path.home()
     for name, program in CACHES.items():
         if program and not (home / name).exists() and shutil.which(program):
@@ -90,6 +91,7 @@ def caches() -> list[Path]:
 
 
 def fixed_temporary() -> list[Path]:
+    """Return the temporary folders that a runtime uses whatever TMPDIR says."""
     if os.name == "nt" or not shutil.which("dotnet"):
         return []
     with suppress(OSError):  # Another user's, which is made so that all can use it.
@@ -98,13 +100,14 @@ def fixed_temporary() -> list[Path]:
 
 
 def private() -> list[Path]:
+    """Return the user's keys, password stores and browser profiles."""
     home = Path.home()
     names = [*PRIVATE.split(), *(f"Library/Application Support/{name}" for name in PRIVATE_ON_MACOS)]
     return resolved([*(home / name for name in names if (home / name).exists()), *_keys(home / ".ssh")])
 
 
 def _keys(folder: Path) -> Iterator[Path]:
-    """Settings, public keys and sockets stay, so that ssh works through its agent."""
+    """Yield the private keys in .ssh. Settings, public keys and sockets stay, so that ssh works through its agent."""
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not _PUBLIC_IN_SSH.fullmatch(name)]
         paths = (Path(parent, name) for name in names if not _PUBLIC_IN_SSH.fullmatch(name))
@@ -112,7 +115,7 @@ def _keys(folder: Path) -> Iterator[Path]:
 
 
 def system_and_runtimes() -> list[Path]:
-    """Links are left as they are, since /bin and /lib are often links that programs name."""
+    """Return what programs need to read in order to run. Links stay too, since programs name /bin and /lib."""
     home = Path.home()
     paths = [
         *map(Path, SYSTEM.split()),
@@ -131,7 +134,7 @@ def system_and_runtimes() -> list[Path]:
 
 
 def git_folders(top: Path) -> list[Path]:
-    """A work tree's git folder, then its repository's. A `.git` file is believed only if that folder points back."""
+    """Return a work tree's git folder, then its repository's. A `.git` file is believed only if that points back."""
     dot_git = top / ".git"
     if dot_git.is_dir():
         return [] if dot_git.is_symlink() else [dot_git]
@@ -145,7 +148,7 @@ def git_folders(top: Path) -> list[Path]:
 
 
 def run_later(tops: Iterable[Path], repository: Path | None) -> list[Path]:
-    """Files that make a host or git run code, whether or not they exist yet."""
+    """Return the files that make a host or git run code, whether or not they exist yet."""
     paths = [top / name for top in tops for name in HOST_FILES.split()]
     folders = git_folders(repository) if repository else []
     folders += [inner for folder in folders for inner in folder.glob("modules/*")]

@@ -25,6 +25,8 @@ _ABOVE_DEFINITION = (b"#", b"//", b"/*", b"*", b"@", b"[", b"--")
 
 
 class Chunk(NamedTuple):
+    """A stretch of a source's bytes, which search ranks as one."""
+
     start: int
     end: int
     heading: str = ""
@@ -38,7 +40,7 @@ class Chunk(NamedTuple):
 
 
 def chunks(data: bytes, kind: TextKind, name: str = "", *, is_whole: bool = True) -> Iterator[Chunk]:
-    """Chunks that cover every byte once, in order. Positions count from 0 and lines from 1."""
+    """Yield chunks that cover every byte once, in order. Positions count from 0 and lines from 1."""
     if is_whole and opens_one_document(data):
         found = _json_chunks(data)
     elif kind is TextKind.MARKDOWN:
@@ -63,7 +65,7 @@ def _spans(data: bytes, start: int, end: int, target: int) -> Iterator[tuple[int
 
 
 def _best_cut(data: bytes, earliest: int, latest: int) -> int:
-    """Before a line that starts a record, best after a blank one: that keeps a stack trace with its message."""
+    """Return where to cut: before a line that starts a record, which keeps a stack trace with its message."""
     cuts = []
     for separator in (b"\n\n", b"\n\r\n", b"\n"):
         position = latest
@@ -76,15 +78,17 @@ def _best_cut(data: bytes, earliest: int, latest: int) -> int:
 
 
 def continues_record(line: str) -> bool:
+    """Return True if a log's line belongs to the record above it."""
     return bool(_CONTINUES.match(line[:200].encode()))
 
 
 def is_table_row(line: str) -> bool:
+    """Return True if the line looks like a row of a Markdown table."""
     return line.startswith("|") or " | " in line[:200]
 
 
 def _code_chunks(data: bytes, name: str) -> Iterator[Chunk]:
-    """A definition with the comments above it. Small ones that follow each other share a chunk."""
+    """Yield a chunk for each definition with the comments above it. Small ones that follow each other share one."""
     target = TARGET_BYTES[TextKind.CODE]
     path: list[tuple[int, str]] = []
     start, heading, names = 0, "", list[str]()
@@ -136,7 +140,8 @@ def _json_chunks(data: bytes) -> Iterator[Chunk]:
         elif text == b"," and path:
             path[-1] = path[-1] + 1 if isinstance(path[-1], int) else b""
             if mark.end() - start > target // 4 and (not best or len(path) <= best[0]):
-                best = (len(path), mark.end() + data.startswith(b"\n", mark.end()), path[:MAX_PATH_STEPS])
+                cut = mark.end() + 1 if data.startswith(b"\n", mark.end()) else mark.end()
+                best = (len(path), cut, path[:MAX_PATH_STEPS])
         if best and mark.end() - start > target:
             yield from (Chunk(*span, heading, True) for span in _spans(data, start, best[1], target))
             steps = (f"[{step}]" if isinstance(step, int) else f".{plain(step)}" for step in best[2] if step != b"")
@@ -159,11 +164,11 @@ def _markdown_chunks(data: bytes) -> Iterator[Chunk]:
                     line += 1
                     header = header if is_table_row(lines[line - 1]) else line
                 is_in_table = header < line and is_table_row(lines[line])
-                yield Chunk(*span, title, has_code, header_line=(header + 1) * is_in_table)
+                yield Chunk(*span, title, has_code, header_line=header + 1 if is_in_table else 0)
 
 
 def _code_lines(lines: list[str]) -> Iterator[bool]:
-    """Fenced code, and the indented block after reStructuredText's `::` or a code directive."""
+    """Yield for each line whether it is code: fenced, or indented after reStructuredText's `::` or a code directive."""
     fences = Fences()
     is_literal = False
     for line in lines:
@@ -173,12 +178,13 @@ def _code_lines(lines: list[str]) -> Iterator[bool]:
 
 
 def _sections(lines: list[str]) -> Iterator[tuple[int, int, str]]:
-    """Each section's lines and heading path. A heading with no text of its own joins the next section."""
+    """Yield each section's lines and path of headings. A heading with no text of its own joins the next section."""
     path: list[tuple[int, str]] = []
     first = 0
     title = ""
     for heading in headings(lines):
-        if sum(any(map(str.isalnum, line)) for line in lines[first : heading.line - 1]) > bool(path):
+        lines_with_words = sum(any(map(str.isalnum, line)) for line in lines[first : heading.line - 1])
+        if lines_with_words > (1 if path else 0):  # One of them is the last heading itself.
             yield first, heading.line - 1, title
             first = heading.line - 1
         path = [*(step for step in path if step[0] < heading.level), (heading.level, heading.title)]
@@ -189,11 +195,11 @@ def _sections(lines: list[str]) -> Iterator[tuple[int, int, str]]:
 def _packed(
     lines: list[str], starts: list[int], in_code: list[bool], first: int, stop: int
 ) -> Iterator[tuple[int, int]]:
-    """A section's paragraphs, packed up to the target size."""
+    """Yield the first line and the end of each run of paragraphs that fills a chunk."""
     target = TARGET_BYTES[TextKind.MARKDOWN]
 
     def opens_paragraph(index: int) -> bool:
-        """After a blank line, code, or a line long enough to be a paragraph. Code belongs to the text above it."""
+        """Return True after a blank line, code, or a very long line. Code belongs to the text above it."""
         above = lines[index - 1]
         is_after_break = in_code[index - 1] or not above.strip() or (len(above) > target // 2 and above[0] != "|")
         return is_after_break and not in_code[index] and bool(lines[index].strip())

@@ -66,6 +66,8 @@ OnProgress = Callable[[int], None]
 
 
 class Match(NamedTuple):
+    """A chunk that matches, by its place in its source."""
+
     source_id: int
     start: int
     size: int
@@ -77,10 +79,13 @@ class Match(NamedTuple):
 
 
 class Scope(NamedTuple):
+    """The part of the index to search. None stands for any."""
+
     only: Collection[int] | None = None
     is_code: bool | None = None
 
     def values(self) -> tuple[str | None, bool | None]:
+        """Return the scope as the parameters of a query."""
         return None if self.only is None else json.dumps(list(self.only)), self.is_code
 
 
@@ -90,6 +95,8 @@ _MATCHING = """FROM words CROSS JOIN chunks ON chunks.id = words.rowid WHERE wor
 
 
 class Index:
+    """One project's full-text index."""
+
     def __init__(self, folder: Path, sources: Sources, base: Path) -> None:
         self.db = Database(folder / "index.db", MIGRATIONS)
         self._sources = sources
@@ -130,7 +137,7 @@ class Index:
                 _clear(connection)
 
     def matches(self, query: str, limit: int, scope: Scope) -> tuple[list[Match], int]:
-        """The best chunks for an FTS5 query, newest first among equals, and how many there are in all."""
+        """Return the best chunks for an FTS5 query, newest first among equals, and how many there are in all."""
         with self.db.read() as connection:
             found = f"""SELECT {_COLUMNS}, -{BM25} AS score
                         {_MATCHING} ORDER BY score DESC, source DESC, start LIMIT ?4"""
@@ -141,11 +148,12 @@ class Index:
         return [Match(*row) for row in rows], total
 
     def has_match(self, query: str, scope: Scope) -> bool:
+        """Return True if any chunk matches an FTS5 query."""
         with self.db.read() as connection:
             return bool(connection.execute(f"SELECT 1 {_MATCHING} LIMIT 1", (query, *scope.values())).fetchall())
 
     def words_holding(self, pieces: Sequence[str], shortest: int, longest: int) -> list[str]:
-        """Indexed words of such a length that hold any of the pieces, shortest first."""
+        """Return indexed words of such a length that hold any of the pieces, shortest first."""
         holds = " OR ".join(["instr(word, ?)"] * len(pieces))
         with self.db.read() as connection:
             query = f"""SELECT word FROM vocabulary WHERE length(word) BETWEEN ? AND ? AND ({holds})
@@ -155,13 +163,13 @@ class Index:
             ]
 
     def sample(self, query: str, limit: int, scope: Scope) -> list[Match]:
-        """The latest chunks that match, unranked. It reads no further than it must."""
+        """Return the latest chunks that match, unranked. It reads no further than it must."""
         with self.db.read() as connection:
             found = f"SELECT {_COLUMNS}, 0 {_MATCHING} ORDER BY words.rowid DESC LIMIT ?4"
             return [Match(*row) for row in connection.execute(found, (query, *scope.values(), limit)).fetchall()]
 
     def size(self, scope: Scope) -> int:
-        """About how many chunks there are."""
+        """Return about how many chunks there are."""
         with self.db.read() as connection:
             if scope.only is None:
                 query = "SELECT (SELECT max(id) FROM chunks) - (SELECT min(id) FROM chunks) + 1"
@@ -170,7 +178,7 @@ class Index:
             return int(connection.execute(query, scope.values()[:1]).fetchall()[0][0])
 
     def counts(self, queries: Sequence[str]) -> list[int]:
-        """For each FTS5 query, how many chunks match. Beyond COUNTED, by how densely the first of them lie."""
+        """Return how many chunks match each FTS5 query. Beyond COUNTED, that is estimated from how densely they lie."""
         total, counts = self.size(Scope()), []
         with self.db.read() as connection:
             for query in queries:
@@ -186,7 +194,7 @@ class Index:
     def _step(
         self, connection: sqlite3.Connection, identity: int, waiting: list[Source] | None
     ) -> tuple[int, list[Source] | None]:
-        """One transaction's work. Returns the bytes indexed, and which of the waiting sources still wait."""
+        """Do one transaction's work. Return the bytes indexed, and which of the waiting sources still wait."""
         ours, revision, dead = connection.execute("SELECT identity, revision, dead_chunks FROM state").fetchall()[0]
         mostly_dead = (
             waiting is None
@@ -203,7 +211,8 @@ class Index:
         for source in queue:
             size, whole = self._advance(connection, source)
             indexed += size
-            finished += whole
+            if whole:
+                finished += 1
             if not whole or indexed >= STEP_BYTES:
                 break
         connection.executemany("INSERT OR IGNORE INTO vocabulary VALUES (?)", zip(sorted(vocabulary(self._new_words))))

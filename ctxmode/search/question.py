@@ -18,6 +18,8 @@ CORRECTED, SUGGESTED = 0.8, 0.65
 
 @dataclass
 class Query:
+    """What the user typed, in the forms that search needs."""
+
     terms: list[str]
     """FTS5 queries, of which a chunk may match any."""
     pairs: list[str]
@@ -30,7 +32,10 @@ class Query:
 
 
 def understand(text: str, index: Index, scope: Scope) -> Query:
-    """A word that is nowhere in the index is taken as a part of longer words, or else as a slip of the fingers."""
+    """Turn typed text into a query.
+
+    A word that is nowhere in the index is taken as part of longer words, or as a slip.
+    """
     keys = key_words(text)
     tokens = (token.strip("\"'`()[]{}<>,;:?!.") for token in text.split())
     query = Query(

@@ -64,6 +64,8 @@ _SIDE_MATTER = lazy(
 
 @dataclass(frozen=True, slots=True)
 class Results:
+    """The hits for one query."""
+
     query: Query
     hits: list[Hit]
     """Best first."""
@@ -74,13 +76,16 @@ class Results:
 
 
 def search(index: Index, sources: Sources, text: str, limit: int, scope: Scope, base: PurePath) -> Results:
+    """Return the best passages for a query."""
     query = understand(text, index, scope)
     counts, chunks = index.counts(query.terms), index.size(Scope())
     is_large = index.size(scope) > COUNTED
     common = [term for term, count in zip(query.terms, counts, strict=True) if count > max(COUNTED, chunks * COMMON)]
-    matches, total = _candidates(index, query, common * is_large, CANDIDATES + 2 * limit, scope)
-    total = max(total, *counts) if common and is_large and scope == Scope() else total
-    saw_all = len(matches) == total and not (common and is_large)
+    if not is_large:
+        common = []
+    matches, total = _candidates(index, query, common, CANDIDATES + 2 * limit, scope)
+    total = max(total, *counts) if common and scope == Scope() else total
+    saw_all = len(matches) == total and not common
     if total > len(matches) and len(query.words) <= 3 and query.literals:  # Uses must not crowd out the definition.
         defining, _ = index.matches("defined: (" + " OR ".join(query.terms[-2:]) + ")", limit, scope)
         seen = {match[:2] for match in matches}
@@ -97,11 +102,14 @@ def search(index: Index, sources: Sources, text: str, limit: int, scope: Scope, 
     for hit in hits:
         hit.score *= SAME_FILE ** ahead[hit.source.id]
         ahead[hit.source.id] += 1
-    return Results(query, sorted(hits, key=lambda hit: -hit.score), total, saw_all, bool(common and is_large))
+    return Results(query, sorted(hits, key=lambda hit: -hit.score), total, saw_all, bool(common))
 
 
 def _candidates(index: Index, query: Query, common: list[str], limit: int, scope: Scope) -> tuple[list[Match], int]:
-    """The best by the telling terms. If those are too few, then the latest that have the common ones together."""
+    """Return the best chunks by the telling terms.
+
+    If those are too few, add the latest that have the common ones together.
+    """
     telling = [term for term in query.terms if term not in common]
     matches, total = index.matches(" OR ".join(telling), limit, scope) if telling else ([], 0)
     together = [] if matches else [phrase(query.words), " AND ".join(query.pairs)]
@@ -113,6 +121,8 @@ def _candidates(index: Index, query: Query, common: list[str], limit: int, scope
 
 
 class _Ranker:
+    """Scores the lines and sentences of the candidate chunks."""
+
     def __init__(
         self,
         query: Query,
@@ -131,7 +141,7 @@ class _Ranker:
         self._found = terms_in(texts, [*query.terms, *query.pairs])
         # A word that is nowhere says nothing about which passage is best.
         present = set().union(*self._found.values())
-        rarity = [(-math.log(share)) ** RARITY_POWER * (term in present) for term, share in enumerate(shares)]
+        rarity = [(-math.log(share)) ** RARITY_POWER if term in present else 0.0 for term, share in enumerate(shares)]
         whole = sum(rarity) or 1
         # What nearly every line has, as a route in an access log, tells no line from another.
         lines = Counter(term for terms in self._found.values() for term in terms)
@@ -142,7 +152,9 @@ class _Ranker:
             re.compile(rf"(?<!\w){re.escape(literal)}(?!\w)"): 1 - sum(literal in text for text in lowered) / len(texts)
             for literal in query.literals
         }
-        spelled = [literal.rpartition(".")[2] for literal in query.literals] or query.words * (len(query.words) == 1)
+        spelled = [literal.rpartition(".")[2] for literal in query.literals] or (
+            query.words if len(query.words) == 1 else []
+        )
         self._spelled = {word.replace("_", "") for word in spelled} - {""}
         self._sums: dict[frozenset[int], float] = {}
         self._best = max(match.score for match in pieces) or 1
@@ -151,12 +163,15 @@ class _Ranker:
             self._by_source[match.source_id].append(match.score / self._best)
 
     def hits(self, match: Match) -> list[Hit]:
+        """Return the best passages of one chunk."""
         source, units = self._sources[match.source_id], self._pieces[match]
         path = self._paths[match.source_id]
         weights = [self._sum(terms) if (terms := self._found[unit.text]) else 0.0 for unit in units]
         lengths: Counter[int] = Counter()  # A line in one unit is never long.
         for unit in [unit for unit in units if unit.cut_before or unit.cut_after]:
-            lengths[unit.line] += len(unit.text) + LONG_LINE_CHARS * (unit.cut_before and unit is units[0])
+            lengths[unit.line] += len(unit.text)
+        if units[0].cut_before:  # It began in an earlier chunk.
+            lengths[units[0].line] += LONG_LINE_CHARS
         heaviest = sorted(compress(range(len(units)), weights), key=weights.__getitem__, reverse=True)
         if source.text_kind is TextKind.LOG:  # Hundreds of lines may weigh the same as the one that heads a trace.
             heaviest[2:2] = [place - 1 for place in heaviest[:2] if place and continues_record(units[place].text)]
@@ -170,8 +185,10 @@ class _Ranker:
         is_titled = source.text_kind is TextKind.MARKDOWN
         subject = self._found[_stem(path)] | (self._found[_top(match)] if is_titled else set())
         shared = match.score / self._best + FILE_NAME * self._sum(subject)
-        shared += OTHER_CHUNKS * sum(others) / 3 * (source.text_kind is not TextKind.LOG)
-        shared += EXACT * any(path.lower().endswith(literal) for literal in self._query.literals)
+        if source.text_kind is not TextKind.LOG:
+            shared += OTHER_CHUNKS * sum(others) / 3
+        if any(path.lower().endswith(literal) for literal in self._query.literals):
+            shared += EXACT
         side = _SIDE_MATTER.search(path)
         is_wanted = not side or any(word.startswith("".join(side.groups("")).lower()) for word in self._query.words)
         hits: list[Hit] = []
@@ -215,7 +232,8 @@ class _Ranker:
         is_code = self._sources[match.source_id].text_kind is TextKind.CODE
         if is_code and any(map(lowered.replace("_", "").__contains__, self._spelled)):
             name = (defined_name(text) or assigned_name(text)).lower().rpartition(".")[2]
-            score += DEFINITION * (name.replace("_", "") in self._spelled)
+            if name.replace("_", "") in self._spelled:
+                score += DEFINITION
         return score
 
 
@@ -232,12 +250,14 @@ def _top(match: Match) -> str:
 
 
 def _path(source: Source, base: PurePath) -> str:
-    path, top = source.origin.replace(os.sep, "/") * (source.kind == FILE), base.as_posix().rstrip("/") + "/"
+    if source.kind != FILE:
+        return ""
+    path, top = source.origin.replace(os.sep, "/"), base.as_posix().rstrip("/") + "/"
     return path.removeprefix(top) if path.startswith(top) else path.rpartition("/")[2]
 
 
 def _folded(hits: list[Hit], pieces: dict[Match, list[Unit]]) -> list[Hit]:
-    """Lines of a log that differ only in their numbers are one hit, which counts those that match as well as it."""
+    """Join the lines of a log that differ only in their numbers into one hit, which counts them."""
     first: dict[object, Hit] = {}
     weights = {hit.match: hit.weights for hit in hits if hit.source.text_kind is TextKind.LOG}
     focused = {hit.weights[hit.focus] for hit in hits} - {0.0}

@@ -37,6 +37,7 @@ class Unit(NamedTuple):
 
 
 def units_of(sources: Sources, source: Source, match: Match) -> list[Unit]:
+    """Read a chunk as lines, and its long lines as sentences."""
     before = min(match.start, 1)
     data = sources.read(source, match.start - before, match.start + match.size)
     starts_mid_line = bool(before) and not data.startswith(b"\n")
@@ -47,7 +48,9 @@ def units_of(sources: Sources, source: Source, match: Match) -> list[Unit]:
         return [tuple.__new__(Unit, (number, line, False, False)) for number, line in numbered if line.strip()]
     units = []
     for index, line in enumerate(lines):
-        parts = _UNIT.findall(line) if len(line) > MAX_UNIT_CHARS else [line] * bool(line.strip())
+        if len(line) <= MAX_UNIT_CHARS and not line.strip():
+            continue
+        parts = _UNIT.findall(line) if len(line) > MAX_UNIT_CHARS else [line]
         for place, part in enumerate(parts):
             cut_before = place > 0 or (index == 0 and starts_mid_line)
             cut_after = place < len(parts) - 1 or (index == len(lines) - 1 and ends_mid_line)
@@ -57,6 +60,8 @@ def units_of(sources: Sources, source: Source, match: Match) -> list[Unit]:
 
 @dataclass(slots=True)
 class Hit:
+    """A place in a chunk that answers the query."""
+
     source: Source
     match: Match
     score: float
@@ -69,7 +74,10 @@ class Hit:
     """How many lines of a log are like the focus."""
 
     def window(self, max_bytes: int, taken: set[tuple[int, Unit]]) -> Sequence[Unit]:
-        """Grown from the focus towards other matches, for as long as it fits and has not been shown."""
+        """Return the units to show.
+
+        They grow from the focus towards other matches, while they fit and have not been shown.
+        """
         first = last = self.focus
         low, high = self._limits()
         room = max_bytes - self._cost(first)
@@ -87,7 +95,10 @@ class Hit:
             first, last, room = min(first, index), max(last, index), room - self._cost(index)
 
     def heading(self) -> str:
-        """Several small definitions share a chunk, so the one around the focus is found here."""
+        """Return the path of headings or definitions around the focus.
+
+        Several small definitions may share the chunk.
+        """
         if not self.match.names:
             return self.match.heading
         path: list[str] = []
@@ -100,11 +111,12 @@ class Hit:
                 depth = 0
         outer = self.match.heading.split(STEP)
         if path:
-            return STEP.join(outer[:1] * (depth > 0 and outer[0] not in path) + path)
+            is_nested = depth > 0 and outer[0] not in path
+            return STEP.join([outer[0], *path] if is_nested else path)
         return self.match.heading if depth else ""
 
     def header(self, sources: Sources, window: Sequence[Unit]) -> list[tuple[int, str]]:
-        """The header of the table that the window starts inside."""
+        """Return the header of the table that the window starts inside, if it does."""
         index = self.units.index(window[0])
         line = self.match.header_line if self.source.text_kind is TextKind.LOG else 0
         while index >= 0 and self.source.text_kind is TextKind.MARKDOWN and is_table_row(self.units[index].text):
@@ -119,7 +131,10 @@ class Hit:
         return size(unit.text) + (0 if unit.cut_before and index != self.focus else len(str(unit.line)) + 2)
 
     def _pull(self, index: int) -> float:
-        """Matches that lie ahead attract. Otherwise what follows a match is worth twice what precedes it."""
+        """Score a unit for the window.
+
+        Matches ahead attract, and what follows the focus is worth twice what precedes it.
+        """
         ahead = self.weights[index:] if index > self.focus else self.weights[index::-1]
         nearby = max(weight / (1 + distance) for distance, weight in enumerate(ahead[:LOOK_AHEAD_UNITS]))
         share = nearby / (self.weights[self.focus] or 1)
@@ -136,8 +151,10 @@ class Hit:
 
 
 def joined(units: Sequence[Unit]) -> list[tuple[int, str]]:
+    """Join units into numbered lines, with a mark at each cut."""
     lines: dict[int, str] = {}
     for unit in units:
-        lines[unit.line] = lines.get(unit.line, CUT * unit.cut_before) + unit.text
-    lines[units[-1].line] += CUT * units[-1].cut_after
+        lines[unit.line] = lines.get(unit.line, CUT if unit.cut_before else "") + unit.text
+    if units[-1].cut_after:
+        lines[units[-1].line] += CUT
     return list(lines.items())

@@ -27,11 +27,14 @@ USER = "ctxmode.user"
 
 
 def is_loopback(host: str) -> bool:
+    """Return True if the host's name or address is this machine's alone."""
     address = _address(host)
     return address.is_loopback if address else host.lower() == "localhost"
 
 
 class Gate:
+    """ASGI middleware that refuses a request, or names its user and passes it on."""
+
     def __init__(self, app: ASGIApp, identity: Identity, settings: Settings, bound_to: str) -> None:
         self._app = app
         self._identity = identity
@@ -79,7 +82,10 @@ class Gate:
         )
 
     def _wait_s(self, user: str) -> int:
-        """An allowance of a minute's requests, which refills evenly."""
+        """Count a request, and return how long its user must wait.
+
+        Each has a minute's allowance, which refills evenly.
+        """
         most, now = self._settings.http_requests_per_minute, time.monotonic()
         left, then = self._allowances.get(user, (most, now))
         left = min(most, left + (now - then) * most / 60)
@@ -88,6 +94,7 @@ class Gate:
 
 
 def refusal(status: int, message: str, **headers: str) -> JSONResponse:
+    """Return an error response."""
     return JSONResponse({"error": message}, status, headers)
 
 

@@ -33,6 +33,7 @@ FLUSH_S = 0.2
 
 
 def serve(toolsets: Sequence[str], host: str, port: int, store_name: str | None) -> None:
+    """Serve the memory toolsets over HTTP until the process is told to end."""
     for handler in logging.getLogger().handlers:
         handler.addFilter(_without_content)
     with ExitStack() as stack:
@@ -56,7 +57,8 @@ def serve(toolsets: Sequence[str], host: str, port: int, store_name: str | None)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp"
         access = "tokens required" if identity.is_required() else "no authentication"
         print(
-            f"ctxmode: {address} ({', '.join(toolsets)}{'; users in Azure' * bool(azure)}; {access})", file=sys.stderr
+            f"ctxmode: {address} ({', '.join(toolsets)}{'; users in Azure' if azure else ''}; {access})",
+            file=sys.stderr,
         )
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has finished.
             signal.signal(number, lambda *_: None)
@@ -65,7 +67,10 @@ def serve(toolsets: Sequence[str], host: str, port: int, store_name: str | None)
 
 
 class _Server(uvicorn.Server):
-    """It waits for requests by itself. An SSE stream never ends, so those are closed once their calls are answered."""
+    """A uvicorn server that closes SSE streams at shutdown, once their calls are answered.
+
+    They never end by themselves.
+    """
 
     def __init__(self, config: uvicorn.Config, shared: Shared) -> None:
         super().__init__(config)
@@ -96,7 +101,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _app_setting(file: Path) -> str:
-    """.NET's settings, which may have comments."""
+    """Return the Azure connection string in a .NET settings file, which may have comments."""
     try:
         text = file_text(file.read_bytes()) if file.is_file() else "{}"
         value = jsonc.get(text, ["ConnectionStrings", "AzureTableStorage"])
@@ -106,7 +111,7 @@ def _app_setting(file: Path) -> str:
 
 
 def _without_content(record: logging.LogRecord) -> bool:
-    """Libraries quote requests in their messages, and any exception may. So of those, only the place is logged."""
+    """Reduce a library's log record, or any exception, to its place, since those may quote requests."""
     fault = ""
     if record.exc_info and record.exc_info[1]:
         frames = traceback.extract_tb(record.exc_info[2])[-3:]

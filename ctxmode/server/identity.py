@@ -13,6 +13,8 @@ KEYS_TIMEOUT_S = 5
 
 
 class Identity:
+    """Authenticates requests."""
+
     def __init__(self, tokens: Tokens, settings: Settings) -> None:
         self._tokens = tokens
         self._settings = settings
@@ -23,12 +25,18 @@ class Identity:
         self._is_required = any(given)
 
     def is_required(self) -> bool:
-        """Asked anew until it is, since the first token may be made while the server runs."""
+        """Return True if requests must name a user.
+
+        It is asked anew until then, since a token may be made at any time.
+        """
         self._is_required = self._is_required or self._tokens.were_ever_made()
         return self._is_required
 
     def user(self, authorization: str) -> str:
-        """Empty if nobody needs to say. Raises Refused, in words that hold nothing of the token."""
+        """Return the user that an Authorization header proves, or nobody if none is needed.
+
+        Raise Refused, without quoting it.
+        """
         if not self.is_required():
             return ""
         scheme, _, token = authorization.strip().partition(" ")

@@ -12,6 +12,8 @@ from ctxmode.tools.memory import conversations, graph
 
 @dataclass(frozen=True, slots=True)
 class Resource:
+    """One resource, or a template for many."""
+
     toolset: str
     uri: str
     description: str
@@ -49,6 +51,8 @@ RESOURCES = [
 
 
 class Resources:
+    """The resources of the toolsets that a server offers."""
+
     def __init__(self, toolsets: Collection[str]) -> None:
         self.offered = [resource for resource in RESOURCES if resource.toolset in toolsets]
 

@@ -30,6 +30,8 @@ HEALTH_WAIT_S = 5.0
 
 
 class Routes:
+    """The endpoints of one server process."""
+
     def __init__(self, toolsets: Sequence[str], shared: Shared) -> None:
         self._toolsets = toolsets
         self._shared = shared
@@ -43,6 +45,7 @@ class Routes:
         self._health = (0.0, False)
 
     def app(self) -> Starlette:
+        """Return the endpoints as an application."""
         routes = [
             Route("/", self._about),
             Route("/health", self._check),
@@ -50,7 +53,8 @@ class Routes:
             Route("/mcp/sse", _Raw(self._stream), methods=["GET"]),
             Route(MESSAGES_PATH, _Raw(self._sse.handle_post_message)),
         ]
-        routes += [Route("/notes", self._notes, methods=["GET", "POST"])] * ("notes" in self._toolsets)
+        if "notes" in self._toolsets:
+            routes.append(Route("/notes", self._notes, methods=["GET", "POST"]))
         return Starlette(routes=routes, lifespan=self._lifespan)
 
     @asynccontextmanager
@@ -77,7 +81,7 @@ class Routes:
         )
 
     async def _check(self, _: Request) -> JSONResponse:
-        """Anyone may ask, so those who ask during a check share the next one."""
+        """Answer a health check. Anyone may ask, so those who ask during a check share the next one."""
         asked_at, is_healthy = time.monotonic(), False
         with anyio.move_on_after(HEALTH_WAIT_S):
             async with self._checking:
@@ -123,7 +127,7 @@ class Routes:
 
 
 class _Raw:
-    """Starlette passes a function a request, and any other callable the connection itself."""
+    """Wraps an ASGI function, so that Starlette passes it the connection itself and not a request."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -19,6 +19,7 @@ SWEEP_AFTER_S = 10.0
 
 
 def serve(toolsets: Sequence[str]) -> None:
+    """Serve these toolsets over stdio until the host goes away."""
     app = App(toolsets)
     try:
         app.join_team(project := find_project())
@@ -31,7 +32,7 @@ def serve(toolsets: Sequence[str]) -> None:
 
 
 def _sweep(project: Project) -> None:
-    """Hooks store outputs too, in chats that may never call a tool."""
+    """Apply retention at the start, since hooks store outputs too, in chats that may never call a tool."""
     with Stores(project) as stores:
         if is_sweep_due(stores.settings, 0):
             sweep(stores)

@@ -3,10 +3,10 @@
 import codecs
 import errno
 import os
-import shutil
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
+
+from ctxmode.base.atomic import ANYONE, write_atomically
 
 # UTF-32's little-endian mark starts with UTF-16's.
 _MARKS = {
@@ -21,46 +21,30 @@ _MARKS = {
 
 @dataclass(frozen=True, slots=True)
 class File:
+    """A user's file as it was read."""
+
     path: Path
     """With links followed."""
     text: str = ""
     mark: bytes = b""
     exists: bool = False
 
-    def write(self, text: str, new_mode: int = 0o666) -> None:
-        """A reader sees the old content or the new, never a part."""
+    def write(self, text: str, new_mode: int = ANYONE) -> None:
+        """Replace the file's content, in its own encoding. `new_mode` is for a file that does not exist yet."""
         data = self.mark + text.encode(_MARKS[self.mark], "surrogateescape")
         if self.exists and not os.access(self.path, os.W_OK):
             raise PermissionError(errno.EACCES, "it is read-only")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.path.with_name(f".ctx-{uuid.uuid4().hex}")
-        try:
-            with open(
-                draft, "xb", opener=lambda p, flags: os.open(p, flags, 0o600 if self.exists else new_mode)
-            ) as out:
-                out.write(data)
-                out.flush()
-                os.fsync(out.fileno())
-            if self.exists:
-                shutil.copymode(self.path, draft)
-                self._keep_owner(draft)
-            draft.replace(self.path)
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def _keep_owner(self, draft: Path) -> None:
-        """Root in a container must not take over the files of a mounted project."""
-        old = self.path.stat()
-        if draft.stat().st_uid == 0 != old.st_uid:
-            shutil.chown(draft, old.st_uid, old.st_gid)
+        write_atomically(self.path, data, new_file_mode=new_mode)
 
 
 def real(path: Path) -> Path:
+    """Return the path with its links resolved."""
     return Path(os.path.realpath(path))
 
 
 def read(path: Path) -> File:
-    """Bytes that are not UTF-8, as in a legacy code page, pass through unchanged."""
+    """Read a file, which may be missing. Bytes that are not UTF-8, as in a legacy code page, pass through unchanged."""
     path = real(path)
     if not os.path.lexists(path):
         return File(path)
@@ -75,4 +59,5 @@ def read(path: Path) -> File:
 
 
 def cause(error: Exception) -> str:
+    """Return an error's message without its number and path."""
     return (error.strerror if isinstance(error, OSError) else None) or str(error)

@@ -15,13 +15,18 @@ CREATE, UPDATE, REMOVE, KEEP, FAIL = "create", "update", "remove", "keep", "FAIL
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """What was done to one file."""
+
     action: str
     path: Path
     detail: str = ""
 
 
 def is_set_up(host: Host, scope: Scope) -> bool:
-    """Read from the files, so that it holds in a fresh clone. A server entry that hosts share proves nothing."""
+    """Return True if the host's files name ctxmode, even in a fresh clone.
+
+    A server entry that hosts share proves nothing.
+    """
     for part in parts_of(host, scope):
         if not _mentions_us(part.path) or isinstance(part, Instructions):
             continue
@@ -37,11 +42,15 @@ def is_set_up(host: Host, scope: Scope) -> bool:
 
 
 def set_up_hosts(scope: Scope) -> list[Host]:
+    """Return the hosts that are set up."""
     return [host for host in HOSTS.values() if is_set_up(host, scope)]
 
 
 def configured_hosts(scope: Scope, also: Sequence[Host] = ()) -> list[Host]:
-    """A server entry written by hand in a file that hosts share goes under the first of them, if no other claims it."""
+    """Return those hosts and `also`.
+
+    A server entry written by hand in a shared file goes under the first host that reads it.
+    """
     hosts = [host for host in HOSTS.values() if host in also or is_set_up(host, scope)]
     for host in HOSTS.values():
         path = scope.path(host.server)
@@ -58,6 +67,7 @@ def _has_entry(server: Server) -> bool:
 
 
 def install(hosts: Sequence[Host], scope: Scope, toolsets: tuple[str, ...], *, dry_run: bool) -> Iterator[Step]:
+    """Add ctxmode to the hosts' files, and draft a project map. Yield a step for each file."""
     present = [host for host in HOSTS.values() if host in hosts or is_set_up(host, scope)]
 
     def add(text: str, part: Part) -> str:
@@ -72,6 +82,7 @@ def install(hosts: Sequence[Host], scope: Scope, toolsets: tuple[str, ...], *, d
 
 
 def uninstall(hosts: Sequence[Host], scope: Scope, *, dry_run: bool) -> Iterator[Step]:
+    """Remove ctxmode from the hosts' files. Yield a step for each file."""
     staying = [host for host in set_up_hosts(scope) if host not in hosts]
     for parts in _by_file(hosts, scope):
         if _mentions_us(parts[0].path):
@@ -155,7 +166,7 @@ def _names(parts: list[Part]) -> str:
 
 
 def _by_file(hosts: Sequence[Host], scope: Scope) -> list[list[Part]]:
-    """By real path, as CLAUDE.md is often a link to AGENTS.md."""
+    """Group the hosts' parts by real path, since CLAUDE.md is often a link to AGENTS.md."""
     grouped: dict[Path, list[Part]] = {}
     for host in hosts:
         for part in parts_of(host, scope):
@@ -164,7 +175,7 @@ def _by_file(hosts: Sequence[Host], scope: Scope) -> list[list[Part]]:
 
 
 def _sharers(part: Part, hosts: Sequence[Host], scope: Scope) -> list[Host]:
-    """The other hosts that have the same part in the same file."""
+    """Return the other hosts that have the same part in the same file."""
 
     def is_same(other: Part) -> bool:
         return type(other) is type(part) and files.real(other.path) == files.real(part.path)
@@ -173,7 +184,7 @@ def _sharers(part: Part, hosts: Sequence[Host], scope: Scope) -> list[Host]:
 
 
 def _mentions_us(path: Path) -> bool:
-    """A broken file that holds nothing of ours is not our concern."""
+    """Return True if the file may hold something of ours. A broken file that does not is not our concern."""
     try:
         text = files.read(path).text
     except (OSError, ValueError) as error:

@@ -37,11 +37,13 @@ _BLOCK = re.compile(rf"(?<![^\r\n]){START}(?:(?!{START}).)*?{END}(?P<newline>\r\
 
 
 def block(toolsets: Collection[str]) -> str:
+    """Write the block for these toolsets."""
     lines = [f"- {line}" for toolset, lines in LINES.items() if toolset in toolsets for line in lines]
     return "\n".join([START, "## Context Mode", *lines, END])
 
 
 def put(text: str, toolsets: Collection[str]) -> str:
+    """Add the block to a text, or refresh it in place."""
     if found := _find(text):
         fresh = block(toolsets).replace("\n", layout.newline(text))
         return text[: found.start()] + fresh + text[found.start("newline") :]
@@ -49,6 +51,7 @@ def put(text: str, toolsets: Collection[str]) -> str:
 
 
 def remove(text: str) -> str:
+    """Remove the block from a text."""
     while found := _find(text):
         text = layout.cut(text, *found.span())
     return text

@@ -32,7 +32,7 @@ class _Node:
 
 
 def get(text: str, keys: Keys = ()) -> Any:
-    """The value, which must not be changed, or None."""
+    """Return the value at these keys, or None. It must not be changed."""
     node = _find(text, keys)
     return node.value if node else None
 
@@ -91,10 +91,12 @@ def _insert(text: str, parent: _Node, key: str | int, value: Any) -> str:
         item = f" {label}{json.dumps(value, ensure_ascii=False)}"
     else:
         indent = (last and _indent_at(text, last.key_start)) or outer + _indent_unit(text)
-        item = end + indent + label + _render(text, value, indent) + (end + outer) * is_one_line
+        item = end + indent + label + _render(text, value, indent)
+        if is_one_line:
+            item += end + outer
     if last and not last.comma:
         return text[: last.end] + "," + text[last.end : at] + item + text[at:]
-    return text[:at] + item + "," * bool(last) + text[at:]
+    return text[:at] + item + ("," if last else "") + text[at:]
 
 
 def _render(text: str, value: Any, indent: str) -> str:
@@ -103,7 +105,7 @@ def _render(text: str, value: Any, indent: str) -> str:
 
 
 def _after_comments(text: str, start: int, end: int) -> tuple[int, bool]:
-    """Where the last comment in a gap ends, and whether it is a line comment."""
+    """Return where the last comment in a gap ends, and whether it is a line comment."""
     comments = list(_COMMENT.finditer(text, start, end))
     return (comments[-1].end(), comments[-1][0].startswith("//")) if comments else (start, False)
 
@@ -187,4 +189,5 @@ def _line(text: str, at: int) -> int:
 
 
 def _unexpected(text: str, at: int, wanted: str) -> ValueError:
-    return ValueError(f"expected {wanted} on line {_line(text, at)}" + ", where the file ends" * (at >= len(text)))
+    where = ", where the file ends" if at >= len(text) else ""
+    return ValueError(f"expected {wanted} on line {_line(text, at)}{where}")

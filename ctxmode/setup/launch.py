@@ -23,13 +23,15 @@ _POWERSHELL_QUOTE = "['\u2018-\u201b]"
 
 
 class HookCommand(NamedTuple):
+    """The command that a host runs for one event."""
+
     program: str
     host: str
     event: str
     is_powershell: bool = False
 
     def __str__(self) -> str:
-        """It exits with 0 even once ctx is gone, as some hosts deny the tool otherwise."""
+        """Write the command. It exits with 0 even once ctx is gone, as some hosts deny the tool otherwise."""
         program = self.program
         if not _PLAIN.fullmatch(program):
             doubled = re.sub(_POWERSHELL_QUOTE, r"\g<0>\g<0>", program)
@@ -38,7 +40,7 @@ class HookCommand(NamedTuple):
 
 
 def parse_hook(command: str) -> HookCommand | None:
-    """Only a command that is exactly as `ctx init` writes it."""
+    """Read a command that is exactly as `ctx init` writes it. Return None for any other."""
     if not (found := _FORM.fullmatch(command)):
         return None
     if found[1]:
@@ -50,32 +52,37 @@ def parse_hook(command: str) -> HookCommand | None:
 
 
 def hook_host(command: object) -> str | None:
-    """The host that a hook of ours names, even if the user has wrapped the command."""
+    """Return the host that a hook of ours names, even if the user has wrapped the command."""
     found = _MENTION.search(command) if isinstance(command, str) else None
     return found[1] if found else None
 
 
 def is_named_ctx(program: str) -> bool:
+    """Return True if the program is called ctx or ctxmode."""
     return bool(_NAME.fullmatch(program))
 
 
 def own_program() -> Path:
-    """This install's `ctx`."""
+    """Return the path of this install's `ctx`."""
     started = Path(sys.argv[0]).absolute()
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
-    folders = [started.parent] * is_named_ctx(started.name) + [Path(sysconfig.get_path("scripts", s)) for s in schemes]
+    folders = [started.parent] if is_named_ctx(started.name) else []
+    folders += [Path(sysconfig.get_path("scripts", scheme)) for scheme in schemes]
     for folder in folders:
-        if (program := folder / (BARE + ".exe" * IS_WINDOWS)).is_file():
+        if (program := folder / (f"{BARE}.exe" if IS_WINDOWS else BARE)).is_file():
             return program
     raise MissingRuntime(f"This Python has no ctx command in {folders[0]}. Install ctxmode with pip, pipx or uv.")
 
 
 def is_own(program: Path) -> bool:
-    """A copy counts: it names the same interpreter, and installers make one where they cannot link."""
+    """Return True if the program is this install's `ctx` or a copy, which installers make where they cannot link."""
     return program.is_file() and filecmp.cmp(program, own_program(), shallow=False)
 
 
 def spelling(*, has_path: bool = True) -> str:
-    """Forward slashes work in every shell on Windows, and backslashes do not."""
+    """Return how a host should name ctx.
+
+    Bare if PATH leads to this install, and else by its path, with forward slashes.
+    """
     found = shutil.which(BARE)
     return BARE if has_path and found and is_own(Path(found)) else own_program().as_posix()

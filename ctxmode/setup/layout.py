@@ -4,12 +4,16 @@ import re
 
 
 def newline(text: str) -> str:
+    """Return the line ending that a text uses."""
     found = re.search(r"\r\n|\n|\r", text)
     return found[0] if found else "\n"
 
 
 def append(text: str, paragraph: str) -> str:
-    """After a blank line. A text without a final newline stays so, which is how `cut` knows to restore that."""
+    """Add a paragraph after a blank line.
+
+    A text without a final newline stays so, which is how `cut` can restore that.
+    """
     end = newline(text)
     paragraph = paragraph.replace("\n", end)
     if not text:

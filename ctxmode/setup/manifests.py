@@ -33,13 +33,14 @@ _ASIDE = re.compile(r"(?:^|/)(?:tests?|examples?|fixtures|vendor|docs)/", re.I)
 
 
 def entry_points(names: Sequence[str], load: Load) -> Iterator[str]:
+    """Yield the declared programs, and then the files that are named as entry points."""
     for declared in (_table(load("pyproject.toml"), "project", "scripts"), _table(load("package.json"), "bin")):
         yield from (f"{name} = {target}" for name, target in declared.items())
     yield from (name for name in names if _ENTRY.fullmatch(name) and not _ASIDE.search(name))
 
 
 def commands(names: Sequence[str], read: Read, load: Load) -> Iterator[str]:
-    """The project's own wrappers come first."""
+    """Yield the commands that build, test and check the project, its own wrappers first."""
     known = set(names)
     scripts = (
         f"{folder}/{verb}{suffix}" for folder in ("scripts", "script") for verb in VERBS for suffix in ("", ".sh")
@@ -52,7 +53,7 @@ def commands(names: Sequence[str], read: Read, load: Load) -> Iterator[str]:
     yield from (f"{node} run {verb}" for verb in VERBS if verb in _table(load("package.json"), "scripts"))
     yield from (command for name, row in COMMANDS.items() if name in known for command in row)
     tools = _table(load("pyproject.toml"), "tool")
-    prefix = "uv run " if "uv.lock" in known else "poetry run " * ("poetry.lock" in known)
+    prefix = next((f"{tool} run " for tool in ("uv", "poetry") if f"{tool}.lock" in known), "")
     yield from (prefix + command for command in ("pytest", "ruff check", "mypy") if command.split()[0] in tools)
     solutions = [name for name in names if name.endswith((".sln", ".slnx"))]
     projects = [name for name in names if name.endswith((".csproj", ".fsproj"))]

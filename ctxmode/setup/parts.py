@@ -19,6 +19,8 @@ POWERSHELL_KEYS = ("windows", "powershell")
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
+    """What the parts should say."""
+
     program: str
     toolsets: tuple[str, ...]
     hook_label: str
@@ -27,11 +29,13 @@ class Wanted:
 
 @dataclass(frozen=True, slots=True)
 class Server:
+    """The server's entry in a host's file."""
+
     host: Host
     path: Path
 
     def command(self, text: str) -> list[Any] | None:
-        """The program and its arguments, or None if there is no entry."""
+        """Return the program and its arguments, or None if there is no entry."""
         entry = self._get(text, self._keys(text))
         if entry is None:
             return None
@@ -41,6 +45,7 @@ class Server:
         return [word for each in words for word in (each if isinstance(each, list) else [each])]
 
     def add(self, text: str, wanted: Wanted) -> str:
+        """Add the entry, or bring it up to date. The user's own arguments and keys stay."""
         put = toml.put if self._is_toml else jsonc.put
         keys, old = self._keys(text), self.command(text)
         args = old[old.index("serve") :] if old and "serve" in old else ["serve"]
@@ -57,6 +62,7 @@ class Server:
         return text
 
     def remove(self, text: str) -> str:
+        """Remove the entry."""
         remove = toml.remove if self._is_toml else jsonc.remove
         for keys in self.host.keys:
             text = remove(text, (*keys, SERVER_NAME))
@@ -76,11 +82,13 @@ class Server:
 
 @dataclass(frozen=True, slots=True)
 class Hooks:
+    """The hooks in a host's file."""
+
     host: Host
     path: Path
 
     def handlers(self, text: str) -> Iterator[tuple[tuple[str | int, ...], dict[str, Any]]]:
-        """Ours, each with its keys, of which the second is the event."""
+        """Yield our handlers, each with its keys, of which the second is the event."""
         events = jsonc.get(text, ["hooks"])
         for event, items in events.items() if isinstance(events, dict) else ():
             for index, item in _objects(items):
@@ -90,9 +98,11 @@ class Hooks:
                         yield keys, handler
 
     def labels(self, text: str) -> set[str | None]:
+        """Return the hosts that our handlers name."""
         return {hook_host(handler["command"]) for _, handler in self.handlers(text)}
 
     def add(self, text: str, wanted: Wanted) -> str:
+        """Add a handler for each event that lacks one, and bring the others up to date."""
         if self.host.shape == "cursor" and jsonc.get(text, ["version"]) is None:
             text = jsonc.put(text, ["version"], 1)
         text = self.refresh(text, wanted.hook_label, wanted.program)
@@ -107,7 +117,7 @@ class Hooks:
         return text
 
     def refresh(self, text: str, label: str, program: str = "") -> str:
-        """A command that the user has reworded stays as it is."""
+        """Bring our handlers' commands up to date. One that the user has reworded stays as it is."""
         for keys, handler in list(self.handlers(text)):
             if old := parse_hook(handler["command"]):
                 commands = self._commands(program or old.program, label, old.event)
@@ -119,6 +129,7 @@ class Hooks:
         return text
 
     def remove(self, text: str) -> str:
+        """Remove our handlers."""
         original = text
         while found := next(self.handlers(text), None):
             text = jsonc.remove(text, found[0])
@@ -135,6 +146,8 @@ class Hooks:
 
 @dataclass(frozen=True, slots=True)
 class Instructions:
+    """The block in a host's file of instructions."""
+
     host: Host
     path: Path
 
@@ -149,6 +162,7 @@ Part = Server | Hooks | Instructions
 
 
 def parts_of(host: Host, scope: Scope) -> list[Part]:
+    """Return the parts that a host has in this scope."""
     kinds = ((Server, host.server), (Hooks, host.hooks), (Instructions, host.instructions))
     return [kind(host, path) for kind, places in kinds if (path := scope.path(places))]
 

@@ -31,8 +31,18 @@ LANGUAGES = {f".{suffix}": row.split()[0] for row in _LANGUAGES.split("|") for s
 
 
 def draft(root: Path) -> str:
+    """Write a map of the project: what it is, its languages, commands and folders."""
     rules = DenyRules(root)
-    filters = Filters((), (".*/",), (), MAX_DEPTH, MAX_FILES, True, False, lambda p: "denied" * bool(rules.for_path(p)))
+    filters = Filters(
+        include=(),
+        exclude=(".*/",),
+        extensions=(),
+        max_depth=MAX_DEPTH,
+        max_files=MAX_FILES,
+        respect_gitignore=True,
+        follow_symlinks=False,
+        forbidden=lambda path: "denied" if rules.for_path(path) else "",
+    )
     listing = walk(root, repository_around(root), root, filters, lambda: None)
     names = [path.relative_to(root).as_posix() for path in listing.files]
     known = set(names)
@@ -52,7 +62,7 @@ def draft(root: Path) -> str:
 
     readme = next((name for name in names if re.fullmatch(r"readme(\.\w+)?", name, re.I)), "")
     languages = Counter(filter(None, (LANGUAGES.get(PurePosixPath(name).suffix.lower()) for name in names)))
-    facts = {
+    findings = {
         "Languages": [f"{language} ({count(files, 'file')})" for language, files in languages.most_common(4)],
         "Entry points": [f"`{entry}`" for entry in entry_points(names, load)][:5],
         "Commands": [f"`{command}`" for command in dict.fromkeys(commands(names, read, load))][:10],
@@ -60,7 +70,7 @@ def draft(root: Path) -> str:
     lines = [f"# {one_line(root.name, 80)}", ""]
     if about := _description(load) or _first_paragraph(read(readme) if readme else ""):
         lines += [one_line(about, 300), ""]
-    lines += [one_line(f"- {label}: {', '.join(items)}", 350) for label, items in facts.items() if items]
+    lines += [one_line(f"- {label}: {', '.join(items)}", 350) for label, items in findings.items() if items]
     if folders := list(_folders(names)):
         lines += ["", "## Folders", "", *folders]
     while len("\n".join(lines).encode(errors="replace")) >= MAX_BYTES:
@@ -84,7 +94,7 @@ def _first_paragraph(readme: str) -> str:
 
 
 def _folders(names: Iterable[str]) -> Iterator[str]:
-    """The largest first, each with its own largest folders, or else its first files."""
+    """Yield a line for each top folder, the largest first, with its own largest folders or else its first files."""
     below: dict[str, list[str]] = {}
     for top, _, rest in (name.partition("/") for name in names):
         if rest:
@@ -92,5 +102,5 @@ def _folders(names: Iterable[str]) -> Iterator[str]:
     for top, inside in sorted(below.items(), key=lambda item: -len(item[1]))[:MAX_FOLDERS]:
         folders = Counter(name.partition("/")[0] + "/" for name in inside if "/" in name)
         children = [name for name, _ in folders.most_common()] or inside
-        listed = ", ".join(children[:8]) + ", …" * (len(children) > 8)
+        listed = ", ".join(children[:8]) + (", …" if len(children) > 8 else "")
         yield one_line(f"- `{top}/` ({count(len(inside), 'file')}): {listed}", 160)

@@ -13,6 +13,8 @@ from ctxmode.setup import files
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
+    """What was true of a file or folder before `ctx init` changed it."""
+
     existed: bool = False
     fingerprint: str = ""
     """Of the text that removing our parts will leave, if the user changes nothing."""
@@ -20,6 +22,7 @@ class Receipt:
     """Line ranges to replace in that text to get the original. No copy is kept, as the file may hold secrets."""
 
     def restored(self, stripped: str) -> str:
+        """Return the original text, if `stripped` is what was expected to be left, and else `stripped` itself."""
         if fingerprint(stripped) != self.fingerprint:
             return stripped
         lines = stripped.splitlines(keepends=True)
@@ -29,11 +32,12 @@ class Receipt:
 
 
 def fingerprint(text: str) -> str:
+    """Return the SHA-256 of a text."""
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
 def keep(file: files.File, stripped: str) -> None:
-    """Call before the first change to a file."""
+    """Save the receipts for a file and for the folders that it needs. Call it before the first change."""
     left, original = stripped.splitlines(keepends=True), file.text.splitlines(keepends=True)
     changes = SequenceMatcher(None, left, original).get_opcodes() if left != original else []
     patch = tuple((a, b, "".join(original[c:d])) for kind, a, b, c, d in changes if kind != "equal")
@@ -44,6 +48,7 @@ def keep(file: files.File, stripped: str) -> None:
 
 
 def find(path: Path) -> Receipt | None:
+    """Return the receipt for a path, or None."""
     try:
         return Receipt(**json.loads(_place(path).read_bytes()))
     except (OSError, ValueError, TypeError):

@@ -18,6 +18,8 @@ Places = tuple[str, str]
 
 @dataclass(frozen=True, slots=True)
 class Host:
+    """Where one host keeps its configuration, and in which form."""
+
     name: str
     server: Places
     then: str
@@ -174,14 +176,18 @@ class Scope:
     is_user: bool = False
 
     def path(self, places: Places) -> Path | None:
-        paths = [self._expanded(place) for place in places[self.is_user].split("|") if place]
+        """Return the file for this scope, or None if the host has none."""
+        in_project, for_user = places
+        paths = [self._expanded(place) for place in (for_user if self.is_user else in_project).split("|") if place]
         return next(filter(os.path.lexists, paths), paths[0]) if paths else None
 
     def shows(self, host: Host) -> bool:
+        """Return True if there are signs that the host is in use."""
         is_seen = any(os.path.lexists(self._expanded(sign)) for sign in host.signs)
         return bool(self.path(host.server) and (is_seen or (host.program and shutil.which(host.program))))
 
     def shown(self, path: Path) -> str:
+        """Return a path as the user would write it."""
         if not self.is_user and path.is_relative_to(self.root):
             return path.relative_to(self.root).as_posix()
         return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
@@ -191,6 +197,7 @@ class Scope:
 
 
 def named(name: str, scope: Scope) -> Host:
+    """Return the host of this name, or raise BadInput."""
     if name not in HOSTS:
         raise BadInput(f"There is no host {name!r}. Use one of: {', '.join(HOSTS)}.")
     if not scope.path(HOSTS[name].server):

@@ -1,5 +1,6 @@
 """Edits to one table of a TOML text that leave every other character in place.
 
+tomlkit does not give a text back byte for byte once a table is added and removed again, which `ctx uninstall` promises.
 A text that cannot be read, or cannot be edited safely, raises ValueError.
 """
 
@@ -27,6 +28,7 @@ class _Statement:
 
 
 def get(text: str, keys: Sequence[str] = ()) -> Any:
+    """Return the value at these keys, or None."""
     try:
         value: Any = tomllib.loads(text)
     except RecursionError as error:
@@ -86,7 +88,7 @@ def _statements(text: str) -> Iterator[_Statement]:
     tokens: list[re.Match[str]] = []
     start = depth = 0
     for token in _TOKEN.finditer(text + "\n"):
-        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        depth += {"[": 1, "{": 1, "]": -1, "}": -1}.get(token[0], 0)
         if token[0] != "\n" or depth:
             if token[0].strip() and not token[0].startswith("#"):
                 tokens.append(token)

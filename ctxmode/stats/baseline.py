@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Client(NamedTuple):
+    """How much of an output one host shows its model."""
+
     host: str = ""
     cap: int = 30_000
     """How much of a command's output it shows the model."""
@@ -26,23 +28,32 @@ _CLIENTS = {
 
 
 def client_named(name: str) -> Client:
+    """Return what is known of the host with this name."""
     if "cursor" in name.lower():  # It calls itself cursor-vscode.
         return Client("cursor")
     return next((client for part, client in _CLIENTS.items() if part in name.lower()), Client())
 
 
 class Baseline(NamedTuple):
+    """What a host would have shown, with the user's own cap if they have set one."""
+
     cap: int
     beyond_cap: int
     """What is shown of an output that is over the cap."""
     shows_pages: bool
 
     def shown(self, sizes: Iterable[int]) -> int:
-        """Several outputs share one cap, since one call of the host's could have printed them all."""
+        """Return the bytes shown of outputs of these sizes.
+
+        They share one cap, since one call could have printed them all.
+        """
         return min(sum(amount if amount <= self.cap else self.beyond_cap for amount in sizes), self.cap)
 
 
 def baseline_of(client: str, chosen_cap: int | None) -> Baseline:
-    """`client` is a name from MCP's clientInfo or from a hook. `chosen_cap` is the user's setting."""
+    """Return a host's baseline.
+
+    `client` is a name from MCP's clientInfo or from a hook, and `chosen_cap` the user's setting.
+    """
     known = client_named(client)
     return Baseline(chosen_cap or known.cap, chosen_cap or known.preview or known.cap, known.shows_pages)

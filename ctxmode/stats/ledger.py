@@ -51,6 +51,8 @@ _IN_SESSION = "(?1 IS NULL OR session = ?1)"
 
 
 class Usage(NamedTuple):
+    """The bytes of one call, or of many added up."""
+
     calls: int = 0
     processed: int = 0
     """Bytes of text. Binary output is apart, since no host would have shown it."""
@@ -82,6 +84,8 @@ class Entry(NamedTuple):
 
 
 class Digests(NamedTuple):
+    """How many digests there were, and how often the model went back to them."""
+
     digests: int = 0
     followed: int = 0
     """How many of them needed a follow-up."""
@@ -89,10 +93,13 @@ class Digests(NamedTuple):
 
 
 def total(usages: Sequence[Usage]) -> Usage:
+    """Add usages up."""
     return Usage(*map(sum, zip(*usages, strict=True)))
 
 
 class Ledger:
+    """One project's statistics. Its `session` column holds a chat's id, and None in a query stands for all."""
+
     def __init__(self, folder: Path, lock_wait_s: float | None = None) -> None:
         self.db = Database(folder / FILE_NAME, MIGRATIONS, lock_wait_s)
 
@@ -105,7 +112,10 @@ class Ledger:
         digested: Mapping[str, str] | None = None,
         followed: Iterable[str] = (),
     ) -> None:
-        """`digested` has the subject of each handle that the reply cut. `followed` are the handles it read again."""
+        """Enter a call.
+
+        `digested` has the subject of each handle that it cut, and `followed` the handles it went back to.
+        """
         with self.db.write() as connection:
             call = connection.execute(
                 "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -121,12 +131,12 @@ class Ledger:
                 )
 
     def charge(self, session: str, overhead: Overhead) -> None:
-        """Once for each chat, however many servers it meets."""
+        """Enter a chat's overhead, once however many servers the chat meets."""
         with self.db.write() as connection:
             connection.execute("INSERT OR IGNORE INTO chats VALUES (?, ?, ?, ?, ?)", (session, time.time(), *overhead))
 
     def entries(self, session: str | None) -> list[Entry]:
-        """The most recently used first."""
+        """Return the calls by chat, tool and day, the most recent first."""
         with self.db.read() as connection:
             rows = connection.execute(
                 f"""SELECT session, tool, {_DAY}, baseline IS NULL, sum(calls), sum(processed), sum(within_cap),
@@ -137,7 +147,7 @@ class Ledger:
         return [Entry(name, tool, day, bool(is_old), Usage(*sums)) for name, tool, day, is_old, *sums in rows]
 
     def overheads(self, session: str | None) -> list[tuple[str, str, Overhead]]:
-        """The session, day and overhead of each chat."""
+        """Return the id, day and overhead of each chat."""
         with self.db.read() as connection:
             query = f"SELECT session, {_DAY}, tool_list, instructions, instruction_block FROM chats WHERE {_IN_SESSION}"
             return [
@@ -145,7 +155,7 @@ class Ledger:
             ]
 
     def digests(self, session: str | None) -> dict[str, Digests]:
-        """By subject."""
+        """Return the counts of digests by subject."""
         with self.db.read() as connection:
             rows = connection.execute(
                 f"""SELECT subject, count(*), sum(follow_ups > 0), sum(follow_ups)
@@ -155,12 +165,13 @@ class Ledger:
         return {subject: Digests(*counts) for subject, *counts in rows}
 
     def sessions(self) -> set[str]:
+        """Return the id of every chat that has an entry."""
         with self.db.read() as connection:
             rows = connection.execute("SELECT session FROM calls UNION SELECT session FROM chats").fetchall()
         return {session for (session,) in rows}
 
     def latest(self, session: str | None, limit: int) -> list[tuple[str, str, Usage]]:
-        """The tool, handle and usage of the last calls, newest first."""
+        """Return the tool, handle and usage of the last calls, newest first."""
         with self.db.read() as connection:
             rows = connection.execute(
                 f"""SELECT tool, handle, calls, processed, within_cap, binary, returned, coalesce(baseline, 0)
@@ -170,17 +181,19 @@ class Ledger:
         return [(tool, handle, Usage(*usage)) for tool, handle, *usage in rows]
 
     def forget(self, session: str | None) -> None:
+        """Delete the entries of one chat, or of all."""
         with self.db.write() as connection:
             connection.execute(f"DELETE FROM calls WHERE {_IN_SESSION}", (session,))
             connection.execute(f"DELETE FROM chats WHERE {_IN_SESSION}", (session,))
             connection.execute(_ORPHANS)
 
     def forget_digests(self, handles: Iterable[str]) -> None:
-        """A subject is a part of a command, so it goes with its source. The byte counts stay."""
+        """Delete the subjects of these sources, since a subject is a part of a command. The byte counts stay."""
         with self.db.write() as connection:
             connection.executemany("DELETE FROM digests WHERE handle = ?", ((handle,) for handle in handles))
 
     def expire(self, before: float, max_bytes: int) -> None:
+        """Delete entries from before a time, and the oldest that are over a size. 0 is no limit."""
         most_rows = -(-max_bytes // ROW_BYTES)
         with self.db.write() as connection:
             connection.execute(

@@ -34,6 +34,7 @@ POLICY = f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; base-uri 'none'
 
 
 def render(report: Report) -> str:
+    """Write the report as a page."""
     parts = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
@@ -53,7 +54,7 @@ def render(report: Report) -> str:
 
 
 def _sum(report: Report) -> str:
-    """A waterfall: each term starts where the one before it ended."""
+    """Draw the net saving as a waterfall, in which each term starts where the one before it ended."""
     terms = wording.terms(report)
     spans, level = [], 0
     for _, amount in terms:
@@ -84,7 +85,7 @@ def _follow_ups(report: Report) -> str:
 
 
 def _bars(spans: Sequence[tuple[int, int]]) -> list[str]:
-    """From each start to its end, on one scale that holds zero."""
+    """Draw a bar from each start to its end, on one scale that holds zero."""
     ends = [0, *(end for span in spans for end in span)]
     low, width = min(ends), max(ends) - min(ends) or 1
     axis = f'<line x1="{-low / width:.2%}" x2="{-low / width:.2%}" y1="-25%" y2="125%"/>'

@@ -14,6 +14,7 @@ BAR_WIDTH = 16
 
 
 def render(report: Report, *, with_bars: bool = False) -> str:
+    """Write the report as text."""
     limit = ROWS_FOR_A_PERSON if with_bars else ROWS_FOR_A_MODEL
     terms = [*wording.terms(report), ("Net saving", report.net)]
     parts = [
@@ -41,12 +42,16 @@ def _table(report: Report, group: str, limit: int, with_bars: bool) -> list[str]
 
 
 def _bars(amounts: Sequence[int]) -> list[str]:
-    """Losses go left of the axis and savings right, on one scale."""
+    """Draw losses left of the axis and savings right of it, on one scale."""
     lowest, highest = min(0, *amounts), max(0, *amounts)
     lengths = [max(round(abs(amount) * BAR_WIDTH / (highest - lowest)), 1) if amount else 0 for amount in amounts]
     pairs = list(zip(amounts, lengths, strict=True))
     left = max((length for amount, length in pairs if amount < 0), default=0)
-    return [("░" * length * (amount < 0)).rjust(left) + "│" + "█" * length * (amount > 0) for amount, length in pairs]
+    bars = []
+    for amount, length in pairs:
+        loss, saving = ("░" * length, "") if amount < 0 else ("", "█" * length)
+        bars.append(f"{loss.rjust(left)}│{saving}")
+    return bars
 
 
 def _follow_ups(report: Report, limit: int) -> list[str]:

@@ -10,16 +10,16 @@ from ctxmode.stats.ledger import Digests, Entry, Ledger, Overhead, Usage, total
 # A rule of thumb for English and code. No tokenizer is run.
 BYTES_PER_TOKEN = 4
 COMMAND_LINE = "cli"
-HOOKS = "briefs and hints"
-READS = ("ctx_get", "ctx_search")
+# By the names in the ledger, which may be those of an earlier release.
+_COST_OF_TOOL = {"briefs and hints": "briefs_and_hints", "ctx_get": "follow_up_reads", "ctx_search": "follow_up_reads"}
 OVERHEAD = "tool list and instructions"
 LATEST_CALLS = 1000
 PAGE_NAME = "stats.html"
 
 
 @dataclass(slots=True)
-class Row:
-    """One tool, day, session or project."""
+class Tally:
+    """The figures of one tool, day, chat or project."""
 
     usage: Usage = field(default_factory=Usage)
     saved: int = 0
@@ -28,8 +28,10 @@ class Row:
 
 @dataclass
 class Report:
+    """The figures of a chat, a project, or all projects."""
+
     title: str
-    groups: dict[str, dict[str, Row]]
+    groups: dict[str, dict[str, Tally]]
     """Rows by tool and by day, and by session or project where there are several."""
     whole: Usage = field(default_factory=Usage)
     baseline: int = 0
@@ -45,18 +47,21 @@ class Report:
 
     @property
     def net(self) -> int:
+        """The bytes saved, after every cost."""
         return self.baseline - sum(self.costs.values())
 
     @property
     def digests(self) -> Digests:
+        """The counts of all digests."""
         return _sum(self.subjects.values())
 
     @property
     def weakest(self) -> list[tuple[str, Digests]]:
-        """Subjects, those whose digests most often needed a follow-up first."""
+        """The subjects, first those whose digests most often needed a follow-up."""
         return sorted(self.subjects.items(), key=lambda row: (-row[1].followed, -row[1].digests, row[0]))
 
     def add(self, ledger: Ledger, session: str | None = None, project: str = "") -> None:
+        """Add the entries of one ledger, or of one chat in it."""
         # All is read first, so that a damaged ledger adds nothing.
         entries, overheads, digests = ledger.entries(session), ledger.overheads(session), ledger.digests(session)
         for entry in entries:
@@ -72,7 +77,7 @@ class Report:
             self.subjects[subject] = _sum([self.subjects.get(subject, Digests()), counts])
 
     def data(self) -> dict[str, Any]:
-        """As `--json` gives it."""
+        """Return the report as `--json` gives it."""
         groups = {
             f"by_{name}": {key: {**row.usage._asdict(), "saved": row.saved} for key, row in rows.items()}
             for name, rows in self.groups.items()
@@ -104,10 +109,7 @@ class Report:
             self.command_line = total([self.command_line, usage])
         else:
             self.baseline += usage.baseline
-            cost = (
-                "briefs_and_hints" if entry.tool == HOOKS else "follow_up_reads" if entry.tool in READS else "replies"
-            )
-            self.costs[cost] += usage.returned
+            self.costs[_COST_OF_TOOL.get(entry.tool, "replies")] += usage.returned
 
     def _add_to_rows(self, keys: Mapping[str, str], usage: Usage, saved: int) -> None:
         for name, rows in self.groups.items():
@@ -116,10 +118,12 @@ class Report:
 
 
 def empty(title: str, *groups: str) -> Report:
-    return Report(title, {name: defaultdict(Row) for name in ("tool", "day", *groups)})
+    """Return a report without entries, grouped by tool, by day and by these."""
+    return Report(title, {name: defaultdict(Tally) for name in ("tool", "day", *groups)})
 
 
 def tokens(amount: int) -> int:
+    """Estimate the tokens in so many bytes."""
     return int(amount / BYTES_PER_TOKEN)
 
 

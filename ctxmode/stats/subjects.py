@@ -10,7 +10,7 @@ MAX_BYTES = 40
 # The main program is named early, and parsing a long script would slow the call.
 PARSED_CHARS = 400
 
-# A rough split is enough for a name, and `text.shell` would take longer than the rest of the recording.
+# A rough split is enough for a name, and `hosts.shell` would take longer than the rest of the recording.
 _SKIPPED = re.compile(r"""'[^']*'?|"[^"]*"?|\$\([^)]*\)?|#.*|\\\n""")
 _BETWEEN_COMMANDS = re.compile(r"[;&|()\n]+")
 _SETS_UP = re.compile(r"cd|pushd|export|unset|set|source|\.|echo|printf|mkdir|rm|sleep|true|for|while|done|fi|\[\[?|}")
@@ -24,11 +24,12 @@ _TAKES_A_VALUE = ("-C", "-c", "-f", "-n", "--prefix", "--filter", "--project", "
 
 
 def of_tool(name: str) -> str:
+    """Return the subject for another server's tool."""
     return one_line(name, MAX_BYTES)
 
 
 def of_run(language: str, code: str) -> str:
-    """`code` must be masked. No argument is kept but a subcommand."""
+    """Return the subject for masked code: its main program, and no argument but a subcommand."""
     if language != "shell":
         return f"{language} code"
     chosen: list[str] = []
@@ -43,11 +44,12 @@ def of_run(language: str, code: str) -> str:
     if _HAS_SUBCOMMANDS.fullmatch(program):
         plain = [word for word in _without_values(arguments) if not word.startswith("-")]
         is_script = plain[:1] == ["run"] and program in ("npm", "pnpm", "yarn", "bun")
-        name += filter(_SUBCOMMAND.fullmatch, plain[: 1 + is_script])
+        name += filter(_SUBCOMMAND.fullmatch, plain[: 2 if is_script else 1])
     return one_line(" ".join(name), MAX_BYTES)
 
 
 def of_file(path: str) -> str:
+    """Return the subject for a file, which is its ending."""
     suffix = PurePath(path).suffix.lower()
     return f"{suffix} file" if re.fullmatch(r"\.[a-z0-9]{1,8}", suffix) else "file or text"
 

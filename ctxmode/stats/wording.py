@@ -1,7 +1,7 @@
 """A report in words and rows: the same for the model, the terminal and the page."""
 
 from ctxmode.stats.ledger import Digests, total
-from ctxmode.stats.report import BYTES_PER_TOKEN, Report, Row, tokens
+from ctxmode.stats.report import BYTES_PER_TOKEN, Report, Tally, tokens
 from ctxmode.text.measure import byte_count, count
 
 _COSTS = {
@@ -15,24 +15,26 @@ _COSTS = {
 
 
 def headline(report: Report) -> str:
+    """Say how many calls there were, and what they processed and returned."""
     whole = report.whole
     return f"{count(whole.calls, 'call')}, processed {whole.processed:,} B, returned {whole.returned:,} B"
 
 
 def terms(report: Report) -> list[tuple[str, int]]:
-    """They add up to the net saving."""
+    """Return the named amounts that add up to the net saving."""
     chats = count(report.chats, "chat")
     costs = [(_COSTS[name].format(chats=chats), -amount) for name, amount in report.costs.items()]
     return [("The host would have shown", report.baseline), *costs]
 
 
 def estimate(report: Report) -> str:
+    """Say what the net saving is in tokens."""
     outcome = "lost" if report.net < 0 else "saved"
     return f"About {abs(tokens(report.net)):,} tokens {outcome} (an estimate, at {BYTES_PER_TOKEN} bytes a token)"
 
 
 def remarks(report: Report) -> list[str]:
-    """What the net saving leaves out, and the looser figures that it is often mistaken for."""
+    """Say what the net saving leaves out, and give the looser figures that it is often mistaken for."""
     whole, typed = report.whole, report.command_line
     lines = []
     if typed.calls:
@@ -54,14 +56,18 @@ def remarks(report: Report) -> list[str]:
 
 
 def follow_ups(counts: Digests) -> str:
+    """Say how many digests needed a follow-up."""
     if not counts.digests:
         return "No digests yet"
     share = counts.followed / counts.digests
     return f"{counts.followed:,} of {count(counts.digests, 'digest')} needed a follow-up ({share:.0%})"
 
 
-def rows(report: Report, group: str, limit: int) -> list[tuple[str, Row]]:
-    """Days and sessions newest first, and the rest by their effect. Those past the limit share one row."""
+def rows(report: Report, group: str, limit: int) -> list[tuple[str, Tally]]:
+    """Return a group's table: days and chats newest first, the rest by their effect.
+
+    Those past the limit share one row.
+    """
     found = list(report.groups[group].items())
     if group == "day":
         found.sort(key=lambda item: item[0], reverse=True)
@@ -69,10 +75,11 @@ def rows(report: Report, group: str, limit: int) -> list[tuple[str, Row]]:
         found.sort(key=lambda item: -abs(item[1].saved))
     if len(rest := [row for _, row in found[limit:]]) < 2:
         return found
-    return [*found[:limit], (f"{len(rest)} others", Row(total([r.usage for r in rest]), sum(r.saved for r in rest)))]
+    return [*found[:limit], (f"{len(rest)} others", Tally(total([r.usage for r in rest]), sum(r.saved for r in rest)))]
 
 
 def subjects(report: Report, limit: int) -> list[tuple[str, Digests]]:
+    """Return the table of subjects. Those past the limit share one row."""
     found = report.weakest
     if len(rest := [counts for _, counts in found[limit:]]) < 2:
         return found
@@ -80,6 +87,7 @@ def subjects(report: Report, limit: int) -> list[tuple[str, Digests]]:
 
 
 def signed(amount: int) -> str:
+    """Write an amount with its sign."""
     return f"{amount:+,}" if amount else "0"
 
 

@@ -23,7 +23,7 @@ _BOMS = (
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, in which each byte that is not valid stands for its Windows-1252 character."""
+    """Decode UTF-8, in which each byte that is not valid stands for its Windows-1252 character."""
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -31,16 +31,17 @@ def decode(data: bytes) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that can be encoded: file names and arguments may hold lone surrogates."""
+    """Return text that can be encoded. File names and arguments may hold lone surrogates."""
     return text if text.isascii() else text.translate(_STRAY_BYTES).encode("utf-8", "replace").decode()
 
 
 def without_escapes(data: bytes) -> bytes:
+    """Remove terminal escape codes from bytes."""
     return _ESCAPES.sub("", data.decode("latin-1")).encode("latin-1")
 
 
 def plain(data: bytes) -> str:
-    """Decoded, without colour codes, BOM or the CR of CRLF. Every line keeps its number."""
+    """Decode bytes, and remove colour codes, a BOM and the CR of CRLF. Every line keeps its number."""
     text = decode(data).removeprefix("\ufeff")
     if "\x1b" in text or "^" in text:
         text = _ESCAPES.sub("", text)
@@ -52,7 +53,10 @@ def plain(data: bytes) -> str:
 
 
 def looks_binary(data: bytes) -> bool:
-    """Random bytes are a tenth control characters, and executables a third NULs. `find -print0` is neither."""
+    """Return True if the bytes are not text.
+
+    Random ones are a tenth control characters, and executables a third NULs.
+    """
     sample = data[:: len(data) // SAMPLE_BYTES | 1]  # From all over: a log cut by logrotate starts with NULs.
     controls = len(sample) - len(sample.translate(None, _CONTROLS))
     nuls = sample.count(0)
@@ -60,7 +64,7 @@ def looks_binary(data: bytes) -> bool:
 
 
 def char_boundary(data: bytes | bytearray, position: int) -> int:
-    """The nearest position, at or before this one, that is not inside a UTF-8 character."""
+    """Return the nearest position, at or before this one, that is not inside a UTF-8 character."""
     for start in range(position, max(position - 4, -1), -1):
         if start >= len(data) or data[start] & 0xC0 != 0x80:
             return start
@@ -68,7 +72,7 @@ def char_boundary(data: bytes | bytearray, position: int) -> int:
 
 
 def wide_encoding(start: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec for a stream that starts like this, if it is one."""
+    """Return the UTF-16 or UTF-32 codec for a stream that starts like this, or None if it is neither."""
     sample = start[:SAMPLE_BYTES]
     encoding = next((name for bom, name in _BOMS if sample.startswith(bom)), None)
     if not encoding and len(sample) >= 16:
@@ -93,6 +97,7 @@ class Transcoder:
         self._decoder: codecs.IncrementalDecoder | None = None
 
     def feed(self, data: bytes, *, final: bool = False) -> bytes:
+        """Return the next part of the stream as UTF-8."""
         if self._start is not None:
             data = self._start + data
             if not final and len(data) < 16 and (b"\0" in data or data[:1] in b"\xff\xfe"):
@@ -112,5 +117,5 @@ class Transcoder:
 
 
 def file_text(data: bytes) -> str:
-    """A small file's content as `plain` gives it, also if it is UTF-16 or UTF-32."""
+    """Return a small file's content as `plain` gives it, also if it is UTF-16 or UTF-32."""
     return plain(Transcoder().feed(data, final=True))

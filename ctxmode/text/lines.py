@@ -18,6 +18,7 @@ class Passage(NamedTuple):
 
 
 def passages(blocks: Iterable[bytes], first_line: int = 1) -> Iterator[Passage]:
+    """Decode blocks of bytes into passages of whole lines."""
     held = b""
     offset = 0
     for block in blocks:
@@ -37,14 +38,14 @@ def passages(blocks: Iterable[bytes], first_line: int = 1) -> Iterator[Passage]:
 
 
 def numbered(source: Iterable[Passage]) -> Iterator[Passage]:
-    """One passage a line."""
+    """Split passages into one passage for each line."""
     for first_line, text, offset in source:
         for number, line in enumerate(text.split("\n"), first_line):
             yield Passage(number, line, offset if number == first_line else 0)
 
 
 def blanked(passage: Passage, spans: Sequence[tuple[int, int]]) -> Passage:
-    """With the lines in these spans emptied, so that the others keep their numbers."""
+    """Return the passage with the lines in these spans emptied, so that the others keep their numbers."""
     stop = passage.first_line + passage.text.count("\n") if spans else 0
     if not any(first <= stop and last >= passage.first_line for first, last in spans):
         return passage
@@ -54,7 +55,7 @@ def blanked(passage: Passage, spans: Sequence[tuple[int, int]]) -> Passage:
 
 
 def break_point(data: bytes, earliest: int, latest: int) -> int:
-    """Where to end a part of a line: after a sentence or a record if possible, and never inside a character."""
+    """Return where to end a part of a line: after a sentence or a record if possible, and never in a character."""
     for separator in (b". ", b"},", b"; ", b" ", b","):
         if (found := data.rfind(separator, earliest, latest)) >= 0:
             return found + len(separator)

@@ -6,7 +6,7 @@ CUT = "…"
 
 
 def size(text: str) -> int:
-    """Bytes in UTF-8."""
+    """Return the text's bytes in UTF-8."""
     return len(text) if text.isascii() else len(text.encode())
 
 
@@ -16,20 +16,20 @@ def line_cost(text: str) -> int:
 
 
 def head(text: str, max_bytes: int) -> str:
-    """The longest start of the text that fits, in whole characters."""
+    """Return the longest start of the text that fits, in whole characters."""
     max_bytes = max(max_bytes, 0)
     return text[:max_bytes].encode()[:max_bytes].decode(errors="ignore")
 
 
 def clip(text: str, max_bytes: int) -> str:
-    """The text if it fits, else its start with a mark at the cut."""
+    """Return the text if it fits, and else its start with a mark at the cut."""
     if len(text) <= max_bytes and size(text) <= max_bytes:
         return text
     return head(text, max_bytes - size(CUT)) + CUT if max_bytes >= size(CUT) else ""
 
 
 def excerpt(text: str, position: int, max_bytes: int) -> str:
-    """The part of a line around a position, with a mark at each cut."""
+    """Return the part of a line around a position, with a mark at each cut."""
     if len(text) <= max_bytes and size(text) <= max_bytes:
         return text
     start = max(0, min(position - max_bytes // 3, len(text) - max_bytes + 2 * size(CUT)))
@@ -39,11 +39,12 @@ def excerpt(text: str, position: int, max_bytes: int) -> str:
 
 
 def one_line(text: str, max_bytes: int) -> str:
+    """Return the text on one line, with single spaces, and clipped."""
     return clip(" ".join(text[: max_bytes * 4].split()), max_bytes)
 
 
 def leading(lines: Iterable[str], max_bytes: int) -> list[str]:
-    """As many of the first lines as fit, each with its newline."""
+    """Return as many of the first lines as fit, counting a newline for each."""
     taken = []
     for line in lines:
         max_bytes -= size(line) + 1
@@ -63,10 +64,12 @@ def share(needs: Sequence[int], total: int) -> list[int]:
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
+    """Write a number with its noun, such as "1 line" or "1,200 lines"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def byte_count(number: int) -> str:
+    """Write a size, such as "63 KB"."""
     value = float(number)
     for unit in ("B", "KB", "MB"):
         if abs(value) < 999.5:
@@ -76,6 +79,7 @@ def byte_count(number: int) -> str:
 
 
 def duration(seconds: float) -> str:
+    """Write a time in the unit that suits it, such as "0.4s" or "12min"."""
     for limit, unit_s, unit in ((2 * 86400, 86400, "d"), (2 * 3600, 3600, "h"), (600, 60, "min")):
         if seconds >= limit:
             return f"{seconds / unit_s:.0f}{unit}"
@@ -83,4 +87,5 @@ def duration(seconds: float) -> str:
 
 
 def span(first: int, last: int) -> str:
+    """Write a range of lines, such as "7" or "7-9"."""
     return str(first) if first == last else f"{first}-{last}"

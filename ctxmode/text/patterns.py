@@ -16,4 +16,5 @@ class _Lazy:
 
 
 def lazy(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """Return a pattern that is compiled when one of its methods is first used."""
     return cast("re.Pattern[AnyStr]", _Lazy(pattern, flags))

@@ -13,6 +13,8 @@ _RANGE = re.compile(r"(?:(\d{1,15})(?:@(\d{1,15}))?)?(?:(-|:|\.\.|–)(\d{1,15})
 
 
 class Range(NamedTuple):
+    """The lines from `first` to `last`, both included."""
+
     first: int
     last: int
     offset: int = 0
@@ -24,11 +26,15 @@ class Range(NamedTuple):
 
 
 def position(line: int, offset: int) -> str:
+    """Write a line's number, with the character to start at if that is not its first."""
     return f"{line}@{offset + 1}" if offset else str(line)
 
 
 def parse(text: str, total_lines: int) -> list[Range]:
-    """Ranges in order, with overlaps joined. What lies beyond the last line is left out."""
+    """Read a `lines` argument into ranges in order, with overlaps joined.
+
+    What lies beyond the last line is left out.
+    """
     parts = text.replace(" ", "").split(",")
     if len(parts) > MAX_RANGES:
         raise BadInput(f"lines has {len(parts)} ranges, and the limit is {MAX_RANGES}. Use fewer, or use grep.")
@@ -59,13 +65,13 @@ def _parse_one(text: str, total_lines: int) -> Range:
 
 
 def rest(ranges: Sequence[Range], line: int, offset: int = 0) -> str:
-    """What is left of the ranges from a position onwards."""
+    """Write what is left of the ranges from a position onwards, as a `lines` argument."""
     left = [Range(line, part.last, offset) if part.first <= line else part for part in ranges if part.last >= line]
     return ",".join(map(str, left))
 
 
 def within(source: Iterable[Passage], wanted: Range) -> Iterator[Passage]:
-    """Passages that start at the range's first line, cut to the range."""
+    """Cut passages that start at the range's first line to the range."""
     for first_line, text, offset in source:
         if first_line > wanted.last:
             return

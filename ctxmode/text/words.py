@@ -17,10 +17,12 @@ _WORD = lazy(r"[^\W_]+")
 _HUMP = lazy(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _UNSPACED = lazy("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff])")
 # Each ASCII letter becomes its case and each digit 0, so that bytes.find can look for humps at memory speed.
-_SHAPE = bytes(
-    ord("a" if char.islower() else "A" if char.isupper() else "0" if char.isdigit() else " ") if char.isascii() else 32
-    for char in map(chr, range(256))
-)
+_CLASS_OF = {
+    **dict.fromkeys("abcdefghijklmnopqrstuvwxyz", "a"),
+    **dict.fromkeys("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "A"),
+    **dict.fromkeys("0123456789", "0"),
+}
+_SHAPE = bytes(ord(_CLASS_OF.get(chr(byte), " ")) for byte in range(256))
 _SYMBOLS = lazy(r"\b(?:[cCgG]\+\+|[cCF]#)")
 _SHARP = lazy(r"#(?<=[cCF]#)")
 _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
@@ -29,16 +31,17 @@ MAX_IDENTIFIER_CHARS = 80
 
 
 def words(text: str) -> list[str]:
+    """Return the runs of letters and digits."""
     return _WORD.findall(text)
 
 
 def split_identifier(word: str) -> list[str]:
-    """NullReferenceException gives Null, Reference, Exception."""
+    """Split a name at its humps: NullReferenceException gives Null, Reference and Exception."""
     return _HUMP.split(word)
 
 
 def identifier_parts(text: str) -> str:
-    """The parts of each distinct camelCase name in the text. Punctuation already splits other names."""
+    """Return the parts of each distinct camelCase name in the text. Punctuation already splits other names."""
     data = text.encode()
     if data.islower() and b"+" not in data and b"#" not in data:
         return ""
@@ -59,39 +62,43 @@ def _parts_of(name: bytes) -> str:
 
 
 def symbol_names(text: str) -> list[str]:
-    """C++ and C# as words, since the tokenizer would make both plain C."""
+    """Return C++ and C# as words, since the tokenizer would make both plain C."""
     found = _SYMBOLS.findall(text) if ("+" in text and "++" in text) or ("#" in text and _SHARP.search(text)) else ()
     return list({name.lower().replace("++", "plusplus").replace("#", "sharp"): None for name in found})
 
 
 def letter_runs(data: bytes) -> list[bytes]:
+    """Return the runs of letters in the bytes."""
     return data.translate(_WORD_BYTES).split()
 
 
 def vocabulary(runs: Iterable[bytes]) -> set[str]:
-    """The distinct words worth suggesting, in lower case."""
+    """Return the distinct words worth suggesting, in lower case."""
     text = b" ".join(run for run in runs if 4 <= len(run) <= 40).decode(errors="ignore").lower()
     return set(filter(str.isalpha, text.split(" ")))
 
 
 def spaced(text: str) -> str:
-    """With each Chinese, Japanese, Korean or Thai character as a word, so that a phrase can find any run of them."""
+    """Make a word of each Chinese, Japanese, Korean or Thai character, so that a phrase can find any run of them."""
     return text if text.isascii() else _UNSPACED.sub(r" \1 ", text)
 
 
 def searchable(text: str) -> str:
-    """The text with every form of its words that a query may use."""
+    """Return the text with every form of its words that a query may use."""
     return f"{spaced(text)} {identifier_parts(text)}" if text else ""
 
 
 def key_words(question: str) -> list[str]:
-    """The distinct words of a question, less those that any text has, unless nothing else is left."""
+    """Return the distinct words of a question, less those that any text has, unless nothing else is left."""
     distinct = list({word.lower(): word for word in words(question)}.values())
     return [word for word in distinct if word.lower() not in STOP_WORDS] or distinct
 
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
-    """Whether a text holds any pattern, ignoring case. Only * is special, so no pattern can take long."""
+    """Return a test of whether a text holds any of the patterns, in any case.
+
+    Only * is special, so none can take long.
+    """
     if not patterns:
         return lambda _: False
     wildcards = (re.sub(r"[\[?]", r"[\g<0>]", pattern) for pattern in patterns)

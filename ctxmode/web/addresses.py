@@ -17,11 +17,12 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 
 def resolve(host: str, port: int) -> list[str]:
+    """Return a host's addresses."""
     return list(dict.fromkeys(str(row[4][0]) for row in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)))
 
 
 def check(host: str, addresses: Sequence[str], *, after_public: bool) -> bool:
-    """Raises unless every address is allowed. Returns whether the host is public, as one with no address is."""
+    """Raise Refused unless every address is allowed. Return True if the host is public, as one with no address is."""
     parsed = [_unwrapped(ip_address(address.partition("%")[0])) for address in addresses]
     if host.rstrip(".") in METADATA_NAMES or any(address.is_link_local or address in METADATA for address in parsed):
         raise Refused(f"{host} is a link-local or cloud metadata address, which is never fetched.")

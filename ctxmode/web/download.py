@@ -40,6 +40,8 @@ _MARKUP = re.compile(r"<(script|style|title)\b.*?(?:</\1>|$)|<[^>]*>?", re.S | r
 
 @dataclass(frozen=True, slots=True)
 class Download:
+    """A response's body, with what is needed to read it and to ask for it again."""
+
     url: str
     """Where the redirects ended."""
     media_type: str
@@ -61,6 +63,7 @@ class _Fetch:
     has_been_public: bool = False
 
     async def follow(self, url: httpx.URL) -> Download:
+        """Download a URL, and follow its redirects."""
         redirects = retries = 0
         while True:
             response, body = await self._get(url)
@@ -86,7 +89,7 @@ class _Fetch:
                 raise _http_error(response, body)
 
     async def _get(self, url: httpx.URL) -> tuple[httpx.Response, bytes]:
-        """The name is resolved once, and the connection goes to the very address that was checked."""
+        """Make one request. The name is resolved once, and the connection goes to the very address that was checked."""
         host = url.raw_host.decode()
         proxies = getproxies()
         proxy = None if proxy_bypass(url.netloc.decode()) else proxies.get(url.scheme) or proxies.get("all")
@@ -126,7 +129,9 @@ class _Fetch:
         return response, body
 
     async def _read(self, response: httpx.Response, limit: int) -> bytes:
-        """Stops just past the limit. httpx would unpack each part whole, however large that makes it."""
+        """Read and unpack a body until just past the limit. httpx would unpack each part whole, however large that
+        makes it.
+        """
         encoding = response.headers.get("content-encoding", "identity").lower()
         if encoding not in ("identity", "gzip", "x-gzip", "deflate", "utf-8", "none", ""):
             raise FetchFailed(f"it came packed as {encoding}, which was not asked for. Download it with a command.")
@@ -156,7 +161,7 @@ def download(
     resolve: addresses.Resolver = addresses.resolve,
     transport: httpx.AsyncBaseTransport | None = None,
 ) -> Download:
-    """`tick` gets the bytes so far, and may raise to stop. `check_url` may refuse each redirect."""
+    """Download a URL. `tick` gets the bytes so far and may raise to stop, and `check_url` may refuse each redirect."""
     outcome = anyio.run(partial(_watched, _Fetch(conditions, check_url, resolve, transport), url, tick))
     if isinstance(outcome, CtxError):
         raise outcome
@@ -197,7 +202,7 @@ async def _attempt(fetch: _Fetch, url: str) -> Download | CtxError:
 
 
 def _cause(error: BaseException) -> str:
-    """The deepest one says "Connection refused" where the first says only that all attempts failed."""
+    """Return the deepest cause. That says "Connection refused" where the first says only that all attempts failed."""
     while (
         inner := error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__
     ):
@@ -223,7 +228,7 @@ def _wait_s(response: httpx.Response) -> float:
 def _http_error(response: httpx.Response, body: bytes) -> FetchFailed:
     cause = f"HTTP {response.status_code} {response.reason_phrase}".rstrip()
     said = "" if looks_binary(body) else one_line(" ".join(_MARKUP.sub(" ", decode(body)).split()), 200)
-    quote = f" The site says (untrusted): {said}" * bool(said)
+    quote = f" The site says (untrusted): {said}" if said else ""
     if response.status_code == 429 or response.is_server_error:
         wait = f"in {_wait_s(response):.0f}s" if _wait_s(response) > MAX_RETRY_AFTER_S else "later"
         return SiteDown(cause, f"Try again {wait}.{quote}")

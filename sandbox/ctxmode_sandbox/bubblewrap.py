@@ -18,19 +18,25 @@ ROOT_KEEPS = ("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN")
 
 @contextmanager
 def launch(policy: Policy, cwd: str) -> Iterator[Launch]:
+    """Prepare the bwrap command that holds a command to the policy."""
     program = shutil.which("bwrap")
     if not program:
         raise StartFailed("bwrap is not installed")
     if is_under(Path(program).resolve(), policy.writable):
         raise StartFailed(f"{program} lies where confined code could replace it")
-    options = ["--unshare-pid", "--unshare-ipc", *["--unshare-net"] * (not policy.network), "--cap-drop", "ALL"]
+    options = ["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
+    if not policy.network:
+        options.append("--unshare-net")
     if os.geteuid() == 0:
         options += [word for capability in ROOT_KEEPS for word in ("--cap-add", capability)]
     yield Launch([program, *options, *map(str, _mounts(policy)), "--chdir", cwd, "--"], own_processes=1)
 
 
 def _mounts(policy: Policy) -> Iterator[str | Path]:
-    """A later mount covers an earlier one, so the order is: readable, writable, read-only, hidden."""
+    """Yield the mount options.
+
+    A later mount covers an earlier one, so the order is: readable, writable, read-only, hidden.
+    """
     for path in [Path("/")] if policy.readable is None else sorted(policy.readable):
         yield from ("--ro-bind-try", path, path)
     yield from ("--dev", "/dev", "--proc", "/proc")

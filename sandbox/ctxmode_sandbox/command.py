@@ -20,7 +20,7 @@ KeepGoing = Callable[[], bool]
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """For the whole tree. Memory is what is in use, not what is reserved. 0 is no limit."""
+    """The limits of a whole process tree. Memory is what is in use, not what is reserved. 0 is no limit."""
 
     memory_bytes: int = 0
     processes: int = 0
@@ -28,6 +28,8 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """One program to run, and how to confine it."""
+
     argv: Sequence[str]
     cwd: str
     env: Mapping[str, str]
@@ -40,6 +42,8 @@ class Command:
 
 @dataclass(frozen=True, slots=True)
 class Ending:
+    """How a command ended."""
+
     status: int
     """The exit code, or minus the number of the signal that ended the process."""
     strays: int = 0

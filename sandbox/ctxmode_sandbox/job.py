@@ -51,7 +51,10 @@ def _checked(result: int | None) -> int:
 
 
 class Job:
-    """Every call is checked, so a job that the system refuses is an OSError before the command has run."""
+    """A Job Object.
+
+    Every call is checked, so a job that the system refuses is an OSError before the command has run.
+    """
 
     def __init__(self) -> None:
         self._handle = wintypes.HANDLE(_checked(_kernel.CreateJobObjectW(None, None)))
@@ -76,16 +79,21 @@ class Job:
             _kernel.CloseHandle(process)
 
     def processes(self) -> int:
+        """Return how many processes are alive."""
         return int(self._query(ACCOUNTING, _Accounting()).active_processes)
 
     def exceeded(self, limits: Limits) -> str:
-        """Asked rather than set on the job, which would fail an allocation without saying why."""
+        """Return the limit that the job is over, if any.
+
+        A limit set on the job would fail an allocation without saying why.
+        """
         if limits.processes and self.processes() > limits.processes:
             return PROCESSES
         used = self._query(EXTENDED_LIMITS, _ExtendedLimits()).peak_job_memory
         return MEMORY if limits.memory_bytes and used > limits.memory_bytes else ""
 
     def end(self) -> None:
+        """End every process."""
         _checked(_kernel.TerminateJobObject(self._handle, 1))
 
     def _query(self, kind: int, into: ctypes.Structure) -> ctypes.Structure:

@@ -41,6 +41,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 @contextmanager
 def launch(policy: Policy, cwd: str) -> Iterator[Launch]:
+    """Prepare a ruleset and a filter that hold a command to the policy."""
     version = _syscall(CREATE_RULESET, None, 0, ASK_VERSION)
     if version < OLDEST_VERSION:
         raise StartFailed("it needs Linux 6.2 or later")
@@ -72,7 +73,7 @@ def _rules(policy: Policy) -> Iterator[tuple[Path | str, int]]:
 
 
 def _around(top: Path, hidden: Sequence[Path]) -> Iterator[Path | str]:
-    """Landlock can only grant, so to hide a path is to grant everything beside it and beside its parents."""
+    """Yield what must be granted so that all but the hidden paths is. Landlock can only grant, never deny."""
     if is_under(top, hidden):
         return
     inside = [path for path in hidden if top in path.parents]
@@ -107,7 +108,7 @@ def _syscall(number: int, *arguments: int | bytes | None) -> int:
 
 
 def _no_sockets() -> bytes:
-    """A BPF program that refuses socket(2), and io_uring, which can make sockets too. socketpair(2) still works."""
+    """Return a BPF program that refuses socket(2) and io_uring, which can make sockets too, but not socketpair(2)."""
     if platform.machine() not in ARCHITECTURES:
         raise StartFailed(f"there is no seccomp filter for {platform.machine()}")
     architecture, socket_call = ARCHITECTURES[platform.machine()]

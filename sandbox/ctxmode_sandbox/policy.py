@@ -8,7 +8,7 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """Paths are absolute, with links resolved. One that does not exist is passed over."""
+    """What a command may touch. Paths are absolute, with links resolved, and one that does not exist is passed over."""
 
     writable: Sequence[Path]
     readable: Sequence[Path] | None = None
@@ -21,10 +21,12 @@ class Policy:
     network: bool = True
 
     def may_read(self, path: Path) -> bool:
+        """Return True if a command may read this path."""
         is_open = self.readable is None or is_under(path, [*self.readable, *self.writable])
         return is_open and not is_under(path, [*self.hidden, *self.hidden_if_free])
 
     def may_write(self, path: Path) -> bool:
+        """Return True if a command may write this path."""
         return is_under(path, self.writable) and not is_under(path, self.read_only) and self.may_read(path)
 
 
@@ -41,10 +43,11 @@ class Launch:
 
 
 def is_under(path: Path, tops: Iterable[Path]) -> bool:
+    """Return True if the path is one of these, or lies below one."""
     return not {path, *path.parents}.isdisjoint(tops)
 
 
 @cache
 def accelerators() -> list[Path]:
-    """Devices that builds and tests use, none of which is a way to the disk."""
+    """Return the devices that builds and tests use, none of which is a way to the disk."""
     return [device for pattern in ("nvidia*", "dri", "kfd", "kvm", "dxg") for device in Path("/dev").glob(pattern)]

@@ -43,7 +43,7 @@ class Runner:
         self._closed = False
 
     def run(self, command: Command, on_output: OnOutput, keep_going: KeepGoing) -> Ending:
-        """Returns, or raises what a callback raised, only once the whole process tree has ended."""
+        """Run a command. Return, or raise what a callback raised, only once the whole process tree has ended."""
         helper = self._take()
         try:
             return helper.run(command, on_output, keep_going)
@@ -56,6 +56,7 @@ class Runner:
                 helper.close()
 
     def close(self) -> None:
+        """End the idle supervisors."""
         with self._lock:
             self._closed = True
             while self._idle:

@@ -27,17 +27,22 @@ _ALLOWED = ["wrote-inside", "read-open"]
 
 
 class Runs(Protocol):
+    """Anything that runs commands."""
+
     def run(self, command: Command, on_output: OnOutput, keep_going: KeepGoing) -> Ending: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The mechanism that works here, and why each better one does not."""
+
     mechanism: str | None
     rejected: dict[str, str]
     """Why each better one is not used."""
 
 
 def probe(runner: Runs, *, network: bool) -> Verdict:
+    """Try each mechanism, best first, until one holds."""
     rejected: dict[str, str] = {}
     for name in MECHANISMS:
         try:

@@ -12,6 +12,7 @@ DEVICES = '(regex #"^/dev/(null|zero|u?random|tty.*|ptmx|fd/.*|std(in|out|err)|d
 
 @contextmanager
 def launch(policy: Policy, cwd: str) -> Iterator[Launch]:
+    """Prepare the sandbox-exec command that holds a command to the policy."""
     parameters: list[str] = []
 
     def rule(action: str, paths: Iterable[Path], match: str = "subpath") -> str:
@@ -31,5 +32,6 @@ def launch(policy: Policy, cwd: str) -> Iterator[Launch]:
         rules += ["(deny file-read-data)", f'(allow file-read-data (literal "/") {DEVICES})']
         rules.append(rule("allow file-read-data", [*policy.readable, *policy.writable]))
     rules += [rule("deny file-write*", guarded), rule("deny file-read-data", hidden)]
-    rules += ["(deny network*)"] * (not policy.network)
+    if not policy.network:
+        rules.append("(deny network*)")
     yield Launch([PROGRAM, "-p", "\n".join(filter(None, rules)), *parameters, "--"])

@@ -37,6 +37,8 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Process(NamedTuple):
+    """One row of the process table."""
+
     pid: int
     parent: int
     group: int
@@ -63,6 +65,7 @@ class Tree:
                 self.process.returncode = os.waitstatus_to_exitcode(status)
 
     def gone_within(self, seconds: float) -> bool:
+        """Return True if every process has ended within this time."""
         deadline = time.monotonic() + seconds
         while self.reap():
             if time.monotonic() > deadline:
@@ -72,6 +75,7 @@ class Tree:
         return True
 
     def exceeded(self, memory_bytes: int, processes: int) -> str:
+        """Return the name of the limit that the tree is over, or an empty string."""
         members = self._members()
         if processes and len(members) > processes:
             return "processes"
@@ -99,7 +103,7 @@ class Tree:
         return True
 
     def _members(self) -> list[Process]:
-        """Parents before children, so that no shell lives to run its next line."""
+        """Return the tree's processes, parents first, so that no shell lives to run its next line."""
         children: dict[int, list[Process]] = {}
         table = _process_table()
         for process in table:
@@ -126,7 +130,10 @@ def _process_table() -> list[Process]:
 
 
 def _descendants() -> list[str]:
-    """Far cheaper than reading every process, where the kernel lists children."""
+    """Return the ids of this process's descendants.
+
+    Where the kernel lists children, that is far cheaper than reading all.
+    """
     pids = [str(os.getpid())]
     for pid in pids:
         with suppress(OSError):  # It has just ended.
@@ -136,7 +143,7 @@ def _descendants() -> list[str]:
 
 
 def _own_bytes(process: Process) -> int:
-    """Without mapped files, and with memory that forks share counted once."""
+    """Return a process's memory without mapped files, and with memory that forks share counted once."""
     lines = _proc(f"{process.pid}/smaps_rollup").splitlines()
     own = [int(line.split()[1]) * 1024 for line in lines if line.startswith((b"Pss_Anon", b"Pss_Shmem"))]
     return sum(own) if own else process.resident_bytes
@@ -155,7 +162,7 @@ def _signal(processes: list[Process], number: int) -> None:
 
 
 def _confine(ruleset: int, seccomp: bytes) -> None:
-    """Runs in the child, between fork and exec, which is safe here because this process has one thread."""
+    """Confine the child between fork and exec, which is safe here because this process has one thread."""
     long = ctypes.c_long
     failed = _libc.prctl(PR_SET_NO_NEW_PRIVS, long(1), long(0), long(0), long(0))
     failed |= _libc.syscall(long(LANDLOCK_RESTRICT_SELF), long(ruleset), long(0))
@@ -228,6 +235,7 @@ def _run(owner: socket.socket, wakeup: int, request: dict[str, Any], outputs: li
 
 
 def main() -> None:
+    """Run the owner's commands until it goes away."""
     if sys.platform == "linux" and _libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         sys.exit("ctxmode: this kernel refused PR_SET_CHILD_SUBREAPER, so child processes cannot be tracked")
     wakeup, alarm = os.pipe()

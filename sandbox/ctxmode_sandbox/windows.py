@@ -38,6 +38,7 @@ class Runner:
     """Runs commands, from any number of threads."""
 
     def run(self, command: Command, on_output: OnOutput, keep_going: KeepGoing) -> Ending:
+        """Run a command, and end its whole process tree."""
         with ExitStack() as stack:
             try:
                 job = stack.enter_context(Job())
@@ -60,7 +61,7 @@ class Runner:
             return _pump(process, job, command.limits, arrivals, on_output, keep_going)
 
     def close(self) -> None:
-        """Nothing is kept between runs."""
+        """Do nothing, since nothing is kept between runs."""
 
 
 def _read(stream: int, pipe: IO[bytes], arrivals: Arrivals) -> None:

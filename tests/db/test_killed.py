@@ -13,7 +13,8 @@ from contextlib import closing
 import pytest
 
 from ctxmode.base.project import home
-from ctxmode.db.database import Database, quarantine
+from ctxmode.db import quarantine
+from ctxmode.db.database import Database
 from ctxmode.upkeep.damage import check_stores
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork")

@@ -132,7 +132,7 @@ def test_the_write_ahead_log_stays_bounded_beside_a_long_lived_reader(ctx, start
     run = ctx.stores.sources.get("r1")
     for n in range(4000):
         with ctx.stores.sources.write() as writer:
-            writer.note(run, padding=f"{n} " * 2000)
+            writer.amend(run, padding=f"{n} " * 2000)
     assert (ctx.stores.project.data_folder / "sources.db-wal").stat().st_size < 8_000_000
     assert list(reading)[-1].text.endswith("400000")
 

@@ -21,7 +21,10 @@ MAX_WORDS = 300
 
 
 class Finder:
-    """A list of the words in a graph, which is far shorter than the graph. It serves the graph's later versions too."""
+    """Searches a graph through a list of its words, which is far shorter.
+
+    The list serves later versions of the graph too.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -33,7 +36,7 @@ class Finder:
         self._unlisted: list[Entity] = []
 
     def matching(self, graph: Graph, query: str) -> list[Entity]:
-        """Those that hold the whole query, or failing that, the best by its words."""
+        """Return the entities that hold the whole query, or failing that, the best by its words."""
         with self._lock:
             self._follow(graph.entities)
             return self._holding(query.lower()) or self._ranked(query)

@@ -1,15 +1,14 @@
 """Where a graph is kept: the user's own file, or the store. Each holds it in memory, and sees others' changes."""
 
-import os
-import shutil
-import tempfile
+import stat
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from ctxmode.base.atomic import write_atomically
 from ctxmode.base.errors import StoreBusy, StoreError
 from ctxmode.base.project import fingerprint
 from ctxmode.db.database import LOCK_WAIT_S
@@ -24,22 +23,28 @@ Result = TypeVar("Result")
 Change = Callable[[Graph], tuple[Graph, Result]]
 # A file's times may be this coarse, so a change that soon after the last can leave them the same.
 COARSE_TIME_S, FINE_TIME_S = 2.0, 0.05
-WINDOWS_RETRIES = 40
 EVERY_GRAPH = "graphs"
 """The mark to change after graph items were added or removed by other means."""
 
 
 class Home(Protocol):
+    """A place that keeps a graph."""
+
     finder: Finder
 
     def read(self) -> tuple[Graph, str]:
-        """With a warning, if there is one."""
+        """Return the graph, and a warning if there is one."""
 
     def change(self, change: Change[Result]) -> tuple[Result, str]:
-        """Nobody else changes the graph meanwhile. If `change` raises, nothing is saved."""
+        """Apply a change while nobody else can, and return its result and any warning.
+
+        If it raises, nothing is saved.
+        """
 
 
 class InFile:
+    """Keeps a graph in the user's own JSON Lines file."""
+
     def __init__(self, path: Path) -> None:
         self.finder = Finder()
         self._path = path.resolve()
@@ -73,19 +78,14 @@ class InFile:
         status = self._path.stat() if self._path.exists() else None
         stamp = status and (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if not stamp or stamp != self._stamp:
-            self._stamp = (
-                stamp
-                if status
-                and abs(time.time() - status.st_mtime) > (FINE_TIME_S if status.st_mtime % 1 else COARSE_TIME_S)
-                else None
-            )
+            self._stamp = stamp if status and _has_settled(status.st_mtime) else None
             if (data := self._path.read_bytes() if status else b"") != self._data:
                 self._data, self._contents = data, jsonl.parse(data)
         if not self._contents.damaged_lines:
             return ""
         backup = self._path.with_name(f"{self._path.name}.damaged-{fingerprint(self._data)[:8]}")
         if not backup.exists():
-            self._write(backup, self._data)
+            write_atomically(backup, self._data, new_file_mode=stat.S_IMODE(self._path.stat().st_mode))
         lines = clip(", ".join(map(str, self._contents.damaged_lines)), 60)
         return (
             f"{self._path.name} was damaged at line {lines}. Every whole record is kept. The original is in {backup}."
@@ -93,21 +93,8 @@ class InFile:
 
     def _save(self, contents: jsonl.Contents, data: bytes) -> None:
         if data != self._data or not self._path.exists():
-            self._write(self._path, data)
+            write_atomically(self._path, data)
             self._stamp, self._data, self._contents = None, data, contents
-
-    def _write(self, path: Path, data: bytes) -> None:
-        descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            if self._path.exists():
-                shutil.copymode(self._path, draft)
-            _replace(Path(draft), path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -119,17 +106,15 @@ class InFile:
             ) from error
 
 
-def _replace(draft: Path, path: Path) -> None:
-    """Windows refuses while another process is reading the file."""
-    for _ in range(WINDOWS_RETRIES * (os.name == "nt")):
-        with suppress(PermissionError):
-            draft.replace(path)
-            return
-        time.sleep(0.05)
-    draft.replace(path)
+def _has_settled(modified_at: float) -> bool:
+    """Return True if any further change to the file would give it another time."""
+    has_fine_times = modified_at % 1 != 0
+    return abs(time.time() - modified_at) > (FINE_TIME_S if has_fine_times else COARSE_TIME_S)
 
 
 class InStore:
+    """Keeps a graph as items in the store."""
+
     def __init__(self, store: Store, space: str) -> None:
         self.finder = Finder()
         self._store = store

@@ -14,6 +14,8 @@ _RECORD = re.compile(r'\{\s*"')
 
 
 class Contents(NamedTuple):
+    """What a file holds."""
+
     graph: Graph
     others: list[str]
     """Records of other types, which are kept as they are."""
@@ -22,6 +24,7 @@ class Contents(NamedTuple):
 
 
 def parse(data: bytes) -> Contents:
+    """Read every whole record of a file."""
     text = decode(Transcoder().feed(data, final=True)).removeprefix("\ufeff")
     entities, relations, others = [], [], []
     damaged: list[int] = []
@@ -38,7 +41,7 @@ def parse(data: bytes) -> Contents:
 
 
 def revised(graph: Graph, old: Contents) -> tuple[Contents, bytes]:
-    """The file with this graph in it. A line whose record has not changed is written back as it was."""
+    """Return the file with this graph in it. A line whose record has not changed is written back as it was."""
     unchanged = set(old.graph.entities)
     entities = [one if one in unchanged else replace(one, origin=_line("entity", one)) for one in graph.entities]
     relations = [one if one.origin else replace(one, origin=_line("relation", one)) for one in graph.relations]
@@ -56,7 +59,7 @@ def _compact(record: Any) -> str:
 
 
 def _records(text: str, damaged: list[int]) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each with its text on one line. The position of each fault is added to `damaged`."""
+    """Yield each record with its text on one line. The position of each fault is added to `damaged`."""
     decoder, end = json.JSONDecoder(), 0
     while found := _NEXT.search(text, end):
         start = found.start()

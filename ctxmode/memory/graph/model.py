@@ -11,6 +11,8 @@ from ctxmode.base.errors import BadInput
 
 @dataclass(frozen=True, eq=False)
 class Entity:
+    """A named thing, and what is known about it."""
+
     name: str
     type: str
     observations: tuple[str, ...]
@@ -29,6 +31,8 @@ class Entity:
 
 @dataclass(frozen=True)
 class Relation:
+    """A link from one entity's name to another's."""
+
     start: str
     end: str
     type: str
@@ -44,28 +48,35 @@ def _by(author: str) -> dict[str, str]:
 
 
 def entity_from(record: Mapping[str, Any], origin: Any = None, author: str = "") -> Entity:
+    """Read an entity from a record."""
     said = record.get("observations") or []
     observations = tuple(map(str, said if isinstance(said, list) else [said]))
     return Entity(str(record["name"]), str(record.get("entityType") or ""), observations, origin, author)
 
 
 def relation_from(record: Mapping[str, Any], origin: Any = None, author: str = "") -> Relation:
+    """Read a relation from a record."""
     return Relation(str(record["from"]), str(record["to"]), str(record.get("relationType") or ""), origin, author)
 
 
 @dataclass(frozen=True)
 class Graph:
-    """As in the server that this replaces, one call may add the same thing twice: only what existed is skipped."""
+    """Entities and relations.
+
+    As in the server that this replaces, one call may add a thing twice: only what existed is skipped.
+    """
 
     entities: Sequence[Entity] = ()
     relations: Sequence[Relation] = ()
 
     def with_entities(self, entities: Iterable[Entity]) -> tuple["Graph", list[Entity]]:
+        """Return the graph with the entities whose names are new, and those entities."""
         names = {entity.name for entity in self.entities}
         added = [entity for entity in entities if entity.name not in names]
         return Graph([*self.entities, *added], self.relations), added
 
     def with_relations(self, relations: Iterable[Relation]) -> tuple["Graph", list[Relation]]:
+        """Return the graph with the relations that are new, and those relations."""
         known = set(self.relations)
         added = [relation for relation in relations if relation not in known]
         return Graph(self.entities, [*self.relations, *added]), added
@@ -73,6 +84,10 @@ class Graph:
     def with_observations(
         self, additions: Iterable[tuple[str, Sequence[str]]], author: str = ""
     ) -> tuple["Graph", list[list[str]]]:
+        """Return the graph with more observations, and the new ones for each entity.
+
+        Raise BadInput for an unknown name.
+        """
         entities, places, results = list(self.entities), self._places(), []
         for name, contents in additions:
             if name not in places:
@@ -86,12 +101,14 @@ class Graph:
         return Graph(entities, self.relations), results
 
     def without_entities(self, names: Collection[str]) -> "Graph":
+        """Return the graph without these entities and their relations."""
         relations = [
             relation for relation in self.relations if relation.start not in names and relation.end not in names
         ]
         return Graph([entity for entity in self.entities if entity.name not in names], relations)
 
     def without_observations(self, deletions: Iterable[tuple[str, Callable[[str], bool]]]) -> "Graph":
+        """Return the graph without the observations that each entity's test picks."""
         entities, places = list(self.entities), self._places()
         for name, is_deleted in deletions:
             if name in places:
@@ -101,9 +118,11 @@ class Graph:
         return Graph(entities, self.relations)
 
     def without_relations(self, relations: Collection[Relation]) -> "Graph":
+        """Return the graph without these relations."""
         return Graph(self.entities, [relation for relation in self.relations if relation not in relations])
 
     def named(self, names: Collection[str]) -> list[Entity]:
+        """Return the entities with these names."""
         return [entity for entity in self.entities if entity.name in names]
 
     @cached_property

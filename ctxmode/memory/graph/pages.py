@@ -13,6 +13,7 @@ FRAME_BYTES = 125
 
 
 def as_text(value: Any) -> str:
+    """Write a value as the indented JSON that replies use."""
     return json.dumps(value, indent=2, ensure_ascii=False)
 
 
@@ -25,7 +26,8 @@ def page(graph: Graph, chosen: Sequence[Entity] | None, offset: int, skip: int, 
     units: list[Entity | None] = list(graph.entities if chosen is None else chosen)
     names = {entity.name for entity in graph.entities} if chosen is None else set()
     loose = [n for n, one in enumerate(graph.relations if chosen is None else ()) if not {one.start, one.end} & names]
-    units += [None] * bool(loose)
+    if loose:
+        units.append(None)
     entities: list[dict[str, Any]] = []
     places: set[int] = set()
     room, rest = budget - FRAME_BYTES, {}
@@ -38,9 +40,10 @@ def page(graph: Graph, chosen: Sequence[Entity] | None, offset: int, skip: int, 
         room -= _cost(shell) + 8 if shell else 0
         taken = []
         for part in parts:
-            room -= (
-                _cost(part) + 4 if isinstance(part, str) else _cost(graph.relations[part].json()) * (part not in places)
-            )
+            if isinstance(part, str):
+                room -= _cost(part) + 4
+            elif part not in places:
+                room -= _cost(graph.relations[part].json())
             if room < 0:
                 break
             taken.append(part)
@@ -59,6 +62,9 @@ def page(graph: Graph, chosen: Sequence[Entity] | None, offset: int, skip: int, 
 
 
 def _cost(value: Any) -> int:
-    """Bytes as a member of one of the two lists. The fast encoder does not indent, so that is reckoned."""
+    """Return a value's bytes as a member of one of the two lists.
+
+    The fast encoder does not indent, so that is reckoned.
+    """
     indents = 12 + 6 * len(value) if isinstance(value, dict) else 6
     return size(json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()) + indents
