@@ -16,6 +16,9 @@ INTRO = """# Reference
 
 <!-- Written by scripts/reference.py. Change the declarations, then run it. -->
 
+This page lists every name that you can use, to look one up. For example, the entry for `ctx_get` shows that
+`{"handle": "r7", "lines": "-40"}` gives the last 40 lines of a run, as does `ctx get r7 --lines -40` in a shell.
+
 These tools, prompts, commands, settings and variables are ctxmode's public surface, and keep working in later releases.
 The Python modules are internal. The wording of replies is written for a model and may change: scripts use `--json`.
 
