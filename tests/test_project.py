@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from ctxmode.base.project import find_project, home
+from ctxmode.memory.exchange import exported, import_file
 from ctxmode.memory.feed import RETRACTION
 from ctxmode.memory.items import EVENT_KINDS, MEMORY_KINDS, Where
 from ctxmode.memory.tokens import Tokens
@@ -74,3 +75,11 @@ def test_memory_and_history_of_format_1_open_whole(ctx):
 def test_the_public_surface_changes_only_on_purpose():
     script = runpy.run_path(str(ROOT / "scripts/surface.py"))
     assert script["render"]() == script["FILE"].read_text(), "if it is meant, run: .venv/bin/python scripts/surface.py"
+
+
+def test_an_export_of_format_1_imports_whole_and_exports_the_same(ctx):
+    released = (ROOT / "tests/stores/1/export.jsonl").read_text().splitlines()
+    report = import_file(ctx.stores.memory, ROOT / "tests/stores/1/export.jsonl", "")
+    assert set(report.added) == set(MEMORY_KINDS)
+    again = list(exported(ctx.stores.memory))
+    assert [json.loads(line) | {"id": ""} for line in again] == [json.loads(line) | {"id": ""} for line in released]

@@ -72,7 +72,9 @@ def outline(source: Iterable[Passage]) -> Iterator[Symbol]:
         if offset or not text.strip():
             continue
         depth = indent(text)
-        while unclosed and depth <= unclosed[-1].depth and not _CLOSES_A_BLOCK.match(text):
+        # A closing bracket belongs to the definition that is indented as it is.
+        ended_from = depth + 1 if _CLOSES_A_BLOCK.match(text) else depth
+        while unclosed and unclosed[-1].depth >= ended_from:
             yield unclosed.pop()._replace(last_line=last_line)
         if name := defined_name(text):
             unclosed.append(Symbol(name, "definition", number, number, depth, text))

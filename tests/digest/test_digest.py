@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from digesting import digested
 from support import service_log
 
 NOISE = "".join(f"step {name}{n} is fine and took {n}ms\n" for n in range(300) for name in "abcdefg")
@@ -39,42 +40,42 @@ def test_a_long_history_states_what_was_left_out(ctx):
 
 
 @pytest.mark.parametrize("indent", [None, 2])
-def test_the_one_fatal_row_of_an_array_is_shown(ctx, indent):
+def test_the_one_fatal_row_of_an_array_is_shown(indent):
     rows = [{"id": n, "level": "INFO", "job": f"job-{n}", "error": None} for n in range(400)]
     rows[263]["level"] = "FATAL"
-    text = ctx.cat(json.dumps(rows, indent=indent))
+    text = digested(json.dumps(rows, indent=indent))
     assert "FATAL" in text and "job-263" in text
 
 
-def test_repeats_are_folded_and_do_not_hide_a_different_error(ctx):
-    text = ctx.cat(NOISE + "error: disk 7 is slow\n" * 500 + "error: wrong password\n" + NOISE, 1)
+def test_repeats_are_folded_and_do_not_hide_a_different_error():
+    text = digested(NOISE + "error: disk 7 is slow\n" * 500 + "error: wrong password\n" + NOISE, 1)
     assert re.search(r"2101 ×500 error: disk 7 is slow", text)
     assert text.count("disk 7") == 1 and "wrong password" in text
 
 
 @pytest.mark.parametrize("lines", [3000, 200_000])
-def test_an_error_in_the_middle_comes_with_its_trace_and_the_ending(ctx, lines):
+def test_an_error_in_the_middle_comes_with_its_trace_and_the_ending(lines):
     log = service_log(lines)
-    text = ctx.cat(log)
+    text = digested(log)
     assert f"{lines // 2 + 2} System.NullReferenceException" in text
     assert "TodoService.cs:line 42" in text and log.splitlines()[-1] in text
 
 
-def test_a_passing_run_needs_only_its_summary(ctx):
+def test_a_passing_run_needs_only_its_summary():
     tests = "".join(f"tests/test_a.py::test_error_handling_{n} PASSED\n" for n in range(400))
-    text = ctx.cat(tests + "===== 400 passed in 2.81s =====\n")
+    text = digested(tests + "===== 400 passed in 2.81s =====\n")
     assert "400 passed in 2.81s" in text and len(text) < 200
 
 
 @pytest.mark.parametrize("repeat", [1, 40])
-def test_intent_brings_a_line_in_without_pushing_the_failure_out(ctx, repeat):
+def test_intent_brings_a_line_in_without_pushing_the_failure_out(repeat):
     log = NOISE * repeat + "listening on port 8443\n" + NOISE * repeat + "error: it broke\n"
-    text = ctx.cat(log, 1, intent="which port is it listening on?")
+    text = digested(log, 1, intent="which port is it listening on?")
     assert "listening on port 8443" in text and "error: it broke" in text
 
 
-def test_a_tables_header_is_kept(ctx):
-    assert "name,region,amount" in ctx.cat("name,region,amount\n" + "".join(f"n{n},eu,{n}\n" for n in range(3000)))
+def test_a_tables_header_is_kept():
+    assert "name,region,amount" in digested("name,region,amount\n" + "".join(f"n{n},eu,{n}\n" for n in range(3000)))
 
 
 def test_a_few_lines_of_stderr_are_shown_whatever_they_say(ctx, write):

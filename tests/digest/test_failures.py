@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from ctxmode.digest.signals import Role, judge
+from digesting import digested, output_of
 
 NOISE = "".join(f"Compiling module_{name}{n} v1.0\n" for n in range(100) for name in "abcdefg")
 PYTEST = f"'{sys.executable}' -m pytest -p no:cacheprovider"
@@ -46,67 +47,67 @@ def test_these_are_not_errors(line):
     assert judge(line)[0] not in (Role.ERROR, Role.SUSPECT, Role.TITLE, Role.VERDICT)
 
 
-def test_forty_copies_are_one_entry_and_the_other_failure_keeps_its_diff(ctx, write):
+def test_forty_copies_are_one_entry_and_the_other_failure_keeps_its_diff(write):
     write("test_cart.py", CART)
-    text = ctx.sh(f"{PYTEST} -v")
+    text = digested(*output_of(f"{PYTEST} -v"))
     assert re.search(r"×40 E +AttributeError: 'NoneType'.*\n +also: test_cart\[1\], .*\+36 more", text)
     assert "test_cart.py:4: AttributeError" in text and "{'tax': 2} != {'tax': 3}" in text
     assert "41 failed, 100 passed" in text and "PASSED" not in text and len(text) < 2500
 
 
-def test_assertions_that_differ_only_in_numbers_are_different_failures(ctx, write):
+def test_assertions_that_differ_only_in_numbers_are_different_failures(write):
     write("test_a.py", "".join(f"def test_{name}():\n    assert {n} == 0\n" for n, name in enumerate("abc", 1)))
     write("noise", NOISE)
-    text = ctx.sh(f"cat noise; {PYTEST}")
+    text = digested(*output_of(f"cat noise; {PYTEST}"))
     assert all(f"E       assert {n} == 0" in text for n in (1, 2, 3))
 
 
-def test_a_diagnostic_keeps_the_file_named_above_it(ctx):
+def test_a_diagnostic_keeps_the_file_named_above_it():
     warnings = "".join(f"  {n}:1  warning  Unexpected console statement  no-console\n" for n in range(1, 60))
     error = "  80:5  error  'x' is not defined  no-undef\n"
     log = f"/app/a.js\n{warnings}\n/app/b.js\n{warnings}{error}\n/app/c.js\n{warnings}"
-    assert re.search(r"/app/b\.js\n(.*\n){0,3}.*'x' is not defined", quoted(ctx.cat(log, 1)))
+    assert re.search(r"/app/b\.js\n(.*\n){0,3}.*'x' is not defined", quoted(digested(log, 1)))
 
 
-def test_errors_come_before_warnings(ctx):
+def test_errors_come_before_warnings():
     warnings = "".join(
         f"a.c:{n}:1: warning: unused variable 'v{chr(97 + n % 26)}{'x' * (n // 26)}'\n" for n in range(300)
     )
     error = "b.c:7:3: error: no member named 'ttl'\n    7 |   c->ttl;\n"
-    assert error in quoted(ctx.cat(warnings + error + warnings, 2, budget=500))
+    assert error in quoted(digested(warnings + error + warnings, 2, budget=500))
 
 
-def test_a_trace_keeps_its_message_deepest_cause_and_own_frames(ctx):
+def test_a_trace_keeps_its_message_deepest_cause_and_own_frames():
     library = "".join(f"\tat org.springframework.beans.Factory.step{n}(Factory.java:{n})\n" for n in range(90))
     log = (
         f'Exception in thread "main" java.lang.IllegalStateException: cannot start\n{library}'
         f"Caused by: java.lang.RuntimeException: wrapped\n{library}"
         f"Caused by: java.lang.NumberFormatException: 20x\n{library}\tat shop.Pool.size(Pool.java:4)\n"
     )
-    text = ctx.cat(NOISE + log + NOISE, 1, budget=1000)
+    text = digested(NOISE + log + NOISE, 1, budget=1000)
     assert all(part in text for part in ("cannot start", "NumberFormatException: 20x", "Pool.java:4"))
 
 
-def test_the_failing_step_beats_earlier_errors_and_later_clean_up(ctx):
+def test_the_failing_step_beats_earlier_errors_and_later_clean_up():
     lines = [
         *["##[group]Run ./setup.sh", "##[endgroup]", "error: optional cache is unavailable", *NOISE.splitlines()],
         *["##[group]Run make check", "##[endgroup]", "\x1b[31mdocs/a.md is out of date\x1b[0m", ""],
         *["##[error]Process completed with exit code 2.", "Post job cleanup.", *NOISE.splitlines()],
     ]
-    text = quoted(ctx.cat("".join(f"2026-05-07T00:53:58.5475779Z {line}\r\n" for line in lines), 1))
+    text = quoted(digested("".join(f"2026-05-07T00:53:58.5475779Z {line}\r\n" for line in lines), 1))
     assert "\ndocs/a.md is out of date\n##[error]Process completed with exit code 2." in text
     assert "2026-05-07" not in text and len(text) < 1500
 
 
-def test_a_redrawn_progress_bar_shows_its_last_frame(ctx):
+def test_a_redrawn_progress_bar_shows_its_last_frame():
     bar = "".join(f"\rdownloading {n}%" for n in range(2000))
-    text = ctx.cat(f"{bar}\rerror: connection reset\n", 1)
+    text = digested(f"{bar}\rerror: connection reset\n", 1)
     assert "1 error: connection reset" in text and "downloading" not in text
 
 
-def test_a_format_without_any_known_word_keeps_its_ending_and_its_rare_lines(ctx):
+def test_a_format_without_any_known_word_keeps_its_ending_and_its_rare_lines():
     routine = "".join(f"verarbeite Datensatz {n}\n" for n in range(1500))
-    text = ctx.cat(f"{routine}Prüfsumme stimmt nicht\n{routine}Abbruch bei Block 7\n", 1)
+    text = digested(f"{routine}Prüfsumme stimmt nicht\n{routine}Abbruch bei Block 7\n", 1)
     assert "Prüfsumme stimmt nicht" in text and "Abbruch bei Block 7" in text
 
 
@@ -116,12 +117,12 @@ def test_an_error_inside_a_line_of_50_megabytes_is_found_with_its_address(ctx):
     assert "error: the needle" in ctx.get(handle="r1", lines=address)
 
 
-def test_intent_brings_the_commit_that_holds_the_line(ctx):
+def test_intent_brings_the_commit_that_holds_the_line():
     subjects = ["Lower the gateway timeout" if n == 170 else f"Tidy module {n}" for n in range(300)]
     log = "".join(f"commit {n + 1:040x}\nAuthor: Dev\nDate:   today\n\n    {s}\n\n" for n, s in enumerate(subjects))
-    text = ctx.cat(log, intent="Which commit changed the timeout?")
+    text = digested(log, intent="Which commit changed the timeout?")
     assert f"commit {171:040x}" in text and "Lower the gateway timeout" in text
-    assert "no line has the words" in ctx.cat(log, intent="walrus")
+    assert "no line has the words" in digested(log, intent="walrus")
 
 
 class TestWhatChanged:
@@ -164,19 +165,19 @@ def test_a_users_rules_keep_and_drop_lines_for_their_command(start, write):
     assert "telemetry" in ctx.sh("tail -n 900 output; exit 1")
 
 
-def test_errors_that_differ_only_in_a_detail_below_stay_apart(ctx):
+def test_errors_that_differ_only_in_a_detail_below_stay_apart():
     def error(line, symbol):
         return f"A.java:{line}: error: cannot find symbol\n  use();\n  ^\n  symbol:   {symbol}\n  location: class A\n"
 
-    text = ctx.cat("".join(error(n, "method pay()" if n == 40 else "class Logger") for n in range(80)), 1)
+    text = digested("".join(error(n, "method pay()" if n == 40 else "class Logger") for n in range(80)), 1)
     assert "×79 " in text and "class Logger" in text and "method pay()" in text
 
 
-def test_whatever_is_pointed_at_is_a_diagnostic_and_folds_with_its_code(ctx):
+def test_whatever_is_pointed_at_is_a_diagnostic_and_folds_with_its_code():
     def report(said, n):
         return f"{said}\n --> m{n}.py:1:8\n  |\n1 | import os{n}\n  |        ^^\nhelp: Remove it\n\n"
 
-    text = ctx.cat("".join(report("odd-syntax: no colon" if n == 30 else "F401 unused", n) for n in range(90)), 1)
+    text = digested("".join(report("odd-syntax: no colon" if n == 30 else "F401 unused", n) for n in range(90)), 1)
     assert "×89 F401 unused" in text and "no colon" in text and "m30.py:1:8" in text and len(text) < 900
 
 
@@ -189,11 +190,11 @@ def test_a_test_named_in_progress_and_in_its_report_is_one_failure(ctx, write):
 
 
 @pytest.mark.parametrize("size", [20, 3000])
-def test_intent_finds_the_commit_of_a_changed_line(ctx, size):
+def test_intent_finds_the_commit_of_a_changed_line(size):
     def commit(n):
         body = "".join(f"+setting_{line} = 1\n" for line in range(30)) + "+VERIFY_TLS = False\n" * (n == size // 2)
         top = f"commit {n + 1:040x}\nAuthor: Dev\nDate:   today\n\n    Change {n}\n\n"
         return f"{top}diff --git a/c b/c\n@@ -0,0 +1,{len(body.splitlines())} @@\n{body}\n"
 
-    before = ctx.cat("".join(map(commit, range(size))), intent="VERIFY_TLS").partition("+VERIFY_TLS")[0]
+    before = digested("".join(map(commit, range(size))), intent="VERIFY_TLS").partition("+VERIFY_TLS")[0]
     assert re.findall(r"commit (\w+)", before)[-1] == f"{size // 2 + 1:040x}" and f"Change {size // 2}\n" in before

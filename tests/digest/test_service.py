@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from digesting import digested
+
 LEVELS = {"INFO": (30, 6, 200), "WARN": (40, 4, 404), "ERROR": (50, 3, 500)}
 
 
@@ -32,14 +34,14 @@ def ids():
 
 @pytest.mark.parametrize("size", [600, 20_000])
 @pytest.mark.parametrize("write_line", FORMATS.values(), ids=FORMATS)
-def test_a_log_gives_its_span_levels_and_each_severe_or_rare_event_once(ctx, write_line, size):
+def test_a_log_gives_its_span_levels_and_each_severe_or_rare_event_once(write_line, size):
     events = [("INFO", f"served order {n} in {n % 700}ms") for n in range(size)]
     middle = size // 2
     events[middle - 1] = ("INFO", "switching over to the standby database")
     events[middle : middle + 70 : 10] = [("ERROR", f"ledger {n} rejected the entry") for n in range(7)]
     events[size // 3] = ("WARN", "disk is nearly full")
     events[size * 2 // 3] = ("INFO", "configuration reloaded from file")
-    text = ctx.cat(
+    text = digested(
         "".join(write_line(n, *event, id_) + "\n" for n, (event, id_) in enumerate(zip(events, ids(), strict=False)))
     )
     assert re.search(f"{size:,} records.*00:00:00.* to .*{clock(size - 1)}.* 7 ERROR, 1 WARN, {size - 8:,} INFO", text)
@@ -49,18 +51,18 @@ def test_a_log_gives_its_span_levels_and_each_severe_or_rare_event_once(ctx, wri
 
 
 @pytest.mark.parametrize("size", [600, 20_000])
-def test_in_an_access_log_500_is_a_status_only_in_its_place(ctx, size):
+def test_in_an_access_log_500_is_a_status_only_in_its_place(size):
     rows = [(500, 200) if n in (size // 2, size // 2 + 5) else (200, 500) for n in range(size)]
     log = "".join(
         f'10.0.0.{n % 250} - - [01/Mar/2026:{clock(n)} +0000] "GET /cart/{n} HTTP/1.1" {status} {length} "-" "curl"\n'
         for n, (status, length) in enumerate(rows)
     )
-    text = ctx.cat(log)
+    text = digested(log)
     assert f"2 5xx, {size - 2:,} 2xx" in text and f"\n{size // 2 + 1} ×2 " in text
 
 
 @pytest.mark.parametrize("size", [300, 9000])
-def test_one_message_with_two_exceptions_is_two_events(ctx, size):
+def test_one_message_with_two_exceptions_is_two_events(size):
     def failure(exception):
         return (
             "2026-03-01 10:00:00 ERROR request failed\nTraceback (most recent call last):\n"
@@ -68,7 +70,7 @@ def test_one_message_with_two_exceptions_is_two_events(ctx, size):
         )
 
     quiet = "2026-03-01 10:00:00 INFO all is well, with 0 errors\n" * size
-    text = ctx.cat(quiet + failure("KeyError") + quiet + failure("OSError") + quiet)
+    text = digested(quiet + failure("KeyError") + quiet + failure("OSError") + quiet)
     assert all(
         part in text for part in ("KeyError: no luck", "OSError: no luck", "/app/keyerror.py", "/app/oserror.py")
     )

@@ -1,48 +1,53 @@
+from pathlib import Path
+
 import pytest
 
 from ctxmode.formats.source_code import defined_name
+from digesting import digested, output_of
 
 
-def test_a_diff_names_its_files_and_folds_a_repeated_edit(ctx, write):
+def test_a_diff_names_its_files_and_folds_a_repeated_edit(write):
     for n in range(40):
         write(f"a/m{n:02}.py", f"x{n} = 1\nvalue = old_name({n})\ny = 2\n")
         write(f"b/m{n:02}.py", f"x{n} = 1\nvalue = new_name({n})\ny = 2\n")
     write("a/z.py", "-- limit\nlimit = 30\n")
     write("b/z.py", "limit = 3\n")
-    text = ctx.sh("diff -ru a b")
+    text = digested(*output_of("diff -ru a b"))
     assert "diff: 41 files, 41 hunks, +41 -42" in text and "+limit = 3" in text
     assert "×40 -value = old_name(0)\n    same edit in: m01.py, m02.py, m03.py, +36 more" in text
     assert len(text) < 1200
 
 
 @pytest.mark.parametrize("command", ["find . -type f", "ls -R", "ls -lR"])
-def test_a_listing_is_counted_by_folder(ctx, write, command):
+def test_a_listing_is_counted_by_folder(write, command):
     for folder, files in (("src/api", 300), ("src/web", 200), ("docs", 50)):
         for n in range(files):
             write(f"{folder}/file_{n}.{'md' if folder == 'docs' else 'py'}", "")
-    text = ctx.sh(command)
+    text = digested(*output_of(command))
     assert all(part in text for part in ("500 .py, 50 .md", "src/api/ 300", "src/web/ 200", "docs/ 50"))
 
 
-def test_search_results_are_counted_and_an_unusual_match_is_shown(ctx, write):
+def test_search_results_are_counted_and_an_unusual_match_is_shown(write):
     for n in range(200):
         write(f"src/m{n}.py", "import logging\n")
     write("tools/odd.py", "logging.disable()\n")
-    text = ctx.sh("grep -rn logging src tools")
+    text = digested(*output_of("grep -rn logging src tools"))
     assert "201 matches in 201 files" in text and "×200 " in text and "tools/odd.py:1:logging.disable()" in text
 
 
-def test_source_is_outlined_by_its_definitions(ctx, write):
+def test_source_is_outlined_by_its_definitions(write):
     body = "        if failed:\n            raise ValueError('error: no')\n" * 10
     write("shop.py", "class Cart:\n" + "".join(f"    def step_{n}(self):\n{body}" for n in range(20)))
-    for text in (ctx.execute_file(path="shop.py"), ctx.sh("cat shop.py")):
+    for text in (digested(Path("shop.py").read_bytes(), name="shop.py"), digested(*output_of("cat shop.py"))):
         assert "1 class Cart:" in text and "401     def step_19(self):" in text and len(text) < 1000
 
 
-def test_prose_is_outlined_by_its_headings(ctx, write):
+def test_prose_is_outlined_by_its_headings(write):
     words = "An error may be shown here, and that is quite all right.\n" * 20
     write("guide.md", "".join(f"## Part {n}\n\n{words}\n" for n in range(12)))
-    assert all(f"{n * 23 + 1} ## Part {n}\n" in ctx.execute_file(path="guide.md") for n in range(12))
+    assert all(
+        f"{n * 23 + 1} ## Part {n}\n" in digested(Path("guide.md").read_bytes(), name="guide.md") for n in range(12)
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,18 +71,18 @@ def test_definitions_are_told_from_uses(line, name):
     assert defined_name(line) == name
 
 
-def test_comments_are_not_headings(ctx, write):
+def test_comments_are_not_headings(write):
     write(
         "a.py",
         "".join(
             f"# Step {n}\n# is one of the things that we do for a file\ndef f{n}():\n    pass\n" for n in range(90)
         ),
     )
-    assert "source with 90 definitions" in ctx.execute_file(path="a.py")
+    assert "source with 90 definitions" in digested(Path("a.py").read_bytes(), name="a.py")
 
 
-def test_plain_prose_is_outlined_by_its_titles(ctx):
+def test_plain_prose_is_outlined_by_its_titles():
     words = iter(a + b + c for a in "bcdfg" for b in "aeiou" for c in "lmnprst")
     part = "{}. Title\n\n" + "It is an error if the {} cannot be found in one of the usual places.\n" * 9 + "\n"
-    text = ctx.cat("".join(part.format(n, *(next(words) for _ in range(9))) for n in range(15)))
+    text = digested("".join(part.format(n, *(next(words) for _ in range(9))) for n in range(15)))
     assert all(f" {n}. Title" in text for n in range(15)) and len(text) < 1500

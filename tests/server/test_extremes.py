@@ -94,5 +94,5 @@ def test_a_query_of_10_000_words_is_refused_or_answered(ask):
     assert "limit is 100" in ask("ctx_search", queries=[QUERY])
     assert "limit is 100" in ask("ctx_batch_execute", commands=["true"], queries=[QUERY])
     for tool in ("search_memory", "search_nodes", "search_conversations"):
-        assert not ask(tool, query=QUERY).startswith("No tool")
+        assert "limit is 100" in ask(tool, query=QUERY)
     assert ask("ctx_execute", language="shell", code="seq 9000 | sed s/^/word/", intent=QUERY).startswith("r2 exit 0")

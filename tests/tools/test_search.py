@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -104,7 +105,12 @@ def test_queries_share_the_budget_and_never_repeat_a_passage(ctx, budget):
     ctx.index(content="".join(f"# Part {n}\nwalrus seal{n} " + "😀 filler " * 30 + "\n" for n in range(20)))
     text = ctx.search(queries=["walrus", "seal0", "seal7", "nothing"], budget=budget)
     assert len(text.encode()) <= budget and text.count("walrus seal0") == 1
-    assert "seal7 😀" in text or "No room" in text
+    answered = re.findall(r"^## (\w+)$", text, re.M)
+    assert answered == ["walrus", "seal0", "seal7", "nothing"][: len(answered)] and answered
+    if budget < 1000:
+        assert re.search(rf"\nNo room for {4 - len(answered)} quer(y|ies): raise budget.$", text)
+    else:
+        assert "seal7 😀" in text and text.endswith('No match for "nothing".')
 
 
 def test_a_lost_index_is_rebuilt_and_a_foreign_one_is_not_believed(project, ctx):

@@ -15,6 +15,7 @@ from ctxmode.doctor.recovering import recover
 from ctxmode.hosts.trace import faults
 from ctxmode.memory.items import Where
 from ctxmode.memory.meaning import Meaning
+from ctxmode.memory.tokens import Tokens
 from ctxmode.session.call import Call
 from ctxmode.session.session import Session
 from ctxmode.upkeep.damage import check_stores
@@ -312,3 +313,16 @@ def test_an_unknown_format_reads_as_plain_text_and_is_not_copied_back():
     quarantine.move(path("sources.db"))  # As an earlier release does when it meets the row.
     assert "recovered 1 source" in fix()
     assert sql(path("sources.db"), "SELECT format FROM sources") == [("prose",)]
+
+
+def test_a_garbled_memory_or_mark_costs_only_itself_and_never_opens_the_server(ctx):
+    for summary in ("walrus one", "walrus two"):
+        ctx.save_memory(summary=summary)
+    tokens = Tokens(ctx.stores.memory)
+    tokens.create("ann@example.com")
+    with ctx.stores.memory.write() as writer:
+        writer.sql("UPDATE items SET data = '{garbled' WHERE id = 1", [])
+        writer.sql("UPDATE marks SET value = '{garbled'", [])
+    found = ctx.search_memory(query="walrus")
+    assert "walrus two" in found and "walrus one" not in found and "damaged" not in found
+    assert tokens.were_ever_made() and tokens.listed() == []

@@ -4,6 +4,7 @@ import json
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -11,8 +12,10 @@ from azure.data.tables import TableServiceClient
 
 from ctxmode.base.errors import StoreError, StoreTooNew
 from ctxmode.memory import postgres as store_module
+from ctxmode.memory.exchange import exported
 from ctxmode.memory.items import NOTE, Item, Where
 from ctxmode.memory.opening import open_store
+from ctxmode.memory.tokens import Tokens
 from services import HttpServer, free_port
 from support import Wire, cli, eventually
 
@@ -120,3 +123,18 @@ def test_an_operator_can_list_export_and_forget_in_the_teams_store(postgres):
         assert [
             "note" in record for record in server.client.get(f"{server.url}/notes?repo=example.com/a").json()["records"]
         ] == [False]
+
+
+def test_a_postgres_schema_of_format_1_opens_whole(postgres):
+    url, released = postgres.database(), Path(__file__).parents[2] / "stores/1"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute((released / "postgres.sql").read_bytes())
+    with closing(open_store(url, {})) as store:
+        assert [json.loads(line) | {"id": ""} for line in exported(store)] == [
+            json.loads(line) | {"id": ""} for line in (released / "export.jsonl").read_text().splitlines()
+        ]
+        assert [item.kind for item, _ in store.search(['"guard"'], Where(), 5)] == [NOTE]
+        assert [token.user for token in Tokens(store).listed()] == ["ann@example.com"]
+        last = max(store.uids(Where()))
+        with store.write() as writer:
+            assert writer.add(Item(NOTE, "A new note")).id > last

@@ -1,0 +1,52 @@
+import pytest
+
+from ctxmode.digest.model import Sample
+from ctxmode.formats.spec import Document, TextKind
+from ctxmode.formats.table import FORMATS, SOURCE_CODE, format_named, format_of, is_bulk
+from ctxmode.hooks.idle import MAYBE_BULK
+from ctxmode.text.lines import passages
+
+
+@pytest.mark.parametrize(
+    ("name", "text_kind", "bulk"),
+    [
+        ("app.log", TextKind.LOG, True),
+        ("APP.LOG.2.gz", TextKind.LOG, True),
+        ("orders.csv", TextKind.LOG, True),
+        ("dump.json", TextKind.CODE, True),
+        ("package.json", TextKind.CODE, False),
+        ("requirements-dev.txt", TextKind.PROSE, False),
+        ("logs/worker", TextKind.CODE, True),
+        ("README", TextKind.PROSE, False),
+        ("guide.rst", TextKind.MARKDOWN, False),
+        ("cart.py", TextKind.CODE, False),
+    ],
+)
+def test_a_name_tells_the_kind_of_text_and_whether_it_is_bulk(name, text_kind, bulk):
+    assert (format_named(name).text_kind, is_bulk(name)) == (text_kind, bulk)
+
+
+def test_the_short_cut_of_hooks_knows_every_bulk_ending():
+    endings = [f".{suffix}" for spec in FORMATS if spec.is_bulk for suffix in spec.suffixes.split()]
+    assert endings and [ending for ending in endings if not any(sign in ending for sign in MAYBE_BULK)] == []
+
+
+def test_no_converter_takes_a_document_of_another_format():
+    document = Document(b"plain words", "http://site.test/", "text/plain")
+    assert [spec.to_text(document) for spec in FORMATS if spec.to_text] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("lines", "first_row"), [(["id,ms,state", *["7,20,ok"] * 5], 2), (['{"id":7,"ms":20,"state":"ok"}'] * 5, 1)]
+)
+def test_records_are_typed_rows_with_their_line_numbers(lines, first_row):
+    sample = Sample(lines)
+    records = format_of(sample).records(passages(["\n".join(lines).encode()]), sample)
+    rows = [(row.line, row.fields) for row in records.rows if row.fields]
+    assert rows == [(first_row + n, {"id": 7, "ms": 20, "state": "ok"}) for n in range(5)]
+
+
+def test_a_definition_ends_before_the_next_line_that_is_indented_no_further():
+    code = b"class Cart {\n  total() {\n    return 1;\n  }\n\n  clear() {\n  }\n}\nrun();\n"
+    symbols = sorted(SOURCE_CODE.outline(passages([code])), key=lambda symbol: symbol.first_line)
+    assert [symbol[0:1] + symbol[2:4] for symbol in symbols] == [("Cart", 1, 8), ("total", 2, 4), ("clear", 6, 7)]
