@@ -1,6 +1,7 @@
 """Filling a budget with the rows that are worth most, and writing them out in the order of the source."""
 
 from ctxmode.digest.model import NEVER_LOST, RELEVANT, Candidate
+from ctxmode.digest.weights import WEIGHTS
 from ctxmode.text.measure import CUT, clip, excerpt, size
 from ctxmode.text.patterns import lazy
 from ctxmode.text.ranges import position
@@ -8,8 +9,6 @@ from ctxmode.text.ranges import position
 MIN_ROW_BYTES = 48
 # A longer line is quoted once, wherever else it stands.
 MAX_REPEATED_CHARS = 24
-# A row twice as long needs this much more worth to come first: enough to break ties, too little to beat relevance.
-LENGTH_PENALTY = 0.25
 _LONG_STRING = lazy(r'("(?:[^"\\]|\\.){160})(?:[^"\\]|\\.){20,}"|"(?:[^"\\]|\\.)*"')
 
 
@@ -57,7 +56,7 @@ def _rank(row: Candidate) -> float:
     if row.worth >= NEVER_LOST:
         return -100 * row.worth
     length = max(MIN_ROW_BYTES, min(len(row.text), row.max_bytes))
-    return float(-row.worth / (length / MIN_ROW_BYTES) ** LENGTH_PENALTY)
+    return float(-row.worth / (length / MIN_ROW_BYTES) ** WEIGHTS.length)
 
 
 def _prefix(row: Candidate) -> str:

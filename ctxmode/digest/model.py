@@ -6,10 +6,15 @@ from typing import NamedTuple
 
 from ctxmode.text.lines import Passage
 
-# One scale for all readers. A row's worth is roughly the chance that the model needs it.
+# One scale of worth for all readers. On it, a plain error is worth 1.
 NEVER_LOST = 3.0
+"""Cut rather than left out."""
+KEPT = 2.0
+"""Comes before any error, but is left out if it does not fit."""
 RELEVANT = 0.1
-"""Below this a row is filler, used only when the source was not understood."""
+"""The least that is shown of a source that was understood."""
+FILLER = 0.05
+"""Fills the budget for a source that was not understood."""
 
 CONTEXT_BYTES = 180
 MESSAGE_BYTES = 420

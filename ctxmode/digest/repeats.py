@@ -43,7 +43,6 @@ class Entry:
     captured: range = range(0)
     """What the test printed, which its runner adds to the report."""
     evidence: list[int] = field(default_factory=list)
-    echoes: list[int] = field(default_factory=list)
 
 
 def fold(sheet: Sheet, nearness: Sequence[float]) -> list[Entry]:
@@ -53,15 +52,17 @@ def fold(sheet: Sheet, nearness: Sequence[float]) -> list[Entry]:
     inside = {index for report in reports for index in report}
     titles = {_short_name(title_of(sheet.lines[report.start].text)) for report in reports}
     loose = [index for index, role in enumerate(sheet.roles) if role in _FOLDED and index not in inside]
-    firsts = {_short_name(entry.names[0]): entry for entry in entries}
+    last_mentions: dict[str, int] = {}
     for index in loose:
         # A runner names each failed test again in its progress and in its summary.
         said, place = message(sheet.lines[index].text)
         if (name := _short_name(place or _OUTCOME.sub("", said))) in titles:
             sheet.muted.add(index)
-            if name in firsts:
-                firsts[name].echoes.append(index)
-    entries += _fold_lines(sheet, [index for index in loose if index not in sheet.muted], nearness)
+            last_mentions[name] = index
+    unnamed = [index for index in loose if index not in sheet.muted]
+    for entry in entries:  # The last mention has the name by which to run the test again.
+        sheet.muted.discard(last_mentions.get(_short_name(entry.names[0]), -1))
+    entries += _fold_lines(sheet, unnamed, nearness)
     for entry in entries:
         sheet.counts[entry.index] = entry.count
         names = list(dict.fromkeys(filter(None, entry.names)))
@@ -171,12 +172,11 @@ def _fold_lines(sheet: Sheet, indexes: list[int], nearness: Sequence[float]) -> 
                 others = [index for index in members if index != first]
                 sheet.muted.update(others)
                 # Two or three copies may be a mention in passing and then the full account.
-                echoes = others if len(members) <= MAX_ECHOES else []
-                if not echoes:
+                if len(members) > MAX_ECHOES:
                     sheet.muted.update(line for index in others for line in sheet.attached(index))
                 count = sum(sheet.lines[index].copies for index in members)
                 names = sorted(places, key=lambda place: first not in places[place])
-                entries.append(Entry(first, messages[first][0], names, count, echoes=echoes))
+                entries.append(Entry(first, messages[first][0], names, count))
     return entries
 
 

@@ -63,7 +63,7 @@ def read(sheet: Sheet, request: DigestRequest) -> Draft:
             sheet.raise_to(index, 0.7 - 0.2 * place)
     _weigh_strays(sheet, records)
     sheet.raise_to(len(sheet) - 1, NEVER_LOST - 1 if request.failed else 0.35)
-    rows = sheet.rows()
+    rows = sheet.candidates()
     for index, event in events.items():
         rows[index].max_bytes = RECORD_BYTES if event.is_severe else MESSAGE_BYTES if event.is_notable else 200
     failures = [Failure(kind.event.kind, one_line(kind.event.kind, 90)) for kind in severe if request.failed]

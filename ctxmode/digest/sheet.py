@@ -6,6 +6,7 @@ from itertools import groupby
 
 from ctxmode.digest.model import CONTEXT_BYTES, MESSAGE_BYTES, RELEVANT, Candidate, Line
 from ctxmode.digest.signals import Role, indent, judge, template, untagged
+from ctxmode.digest.weights import WEIGHTS
 from ctxmode.text.patterns import lazy
 
 FRAMES = (Role.FRAME, Role.LIBRARY_FRAME)
@@ -18,15 +19,8 @@ MAX_PARENT_DISTANCE = 300
 # Lines further apart than this had others between them, which the survey passed over.
 MAX_GAP = 4
 
-# How much of a failure's worth passes from one line to the next.
-NESTED = 0.98
-BELOW, ABOVE = 0.86, 0.7
-ACROSS_BLANK = 0.92
-INTO_ROUTINE = 0.6
-# A few library frames show what was being done. The rest is the same in every trace.
-LIBRARY_DECAY = 0.98
-# The share of that worth which a line keeps for itself.
-_OWN_SHARE = {Role.LIBRARY_FRAME: 0.25, Role.CHATTER: 0.1, Role.PASS: 0.1, Role.WARNING: 0.6, Role.REMARK: 0.3}
+# Python prints a frame as two lines, or three with carets, and its last one just above the message.
+LINES_PER_FRAME = 4
 
 _DIFF_LINE = lazy(r"\s*\d*([-+](?![-+]{3})|@@)")
 _SNIPPET = lazy(r"\s*\d* ?[|│]|\s*(?:= )?(?:help|note):")
@@ -36,11 +30,14 @@ _OPENING = lazy(r"\W*[^\W\d]*")
 
 
 class Sheet:
+    """A table with one place for each surveyed line: its role, its template, its indentation and its worth."""
+
     def __init__(self, lines: list[Line]) -> None:
         self.lines = lines
         judged = list(map(cache(judge), (line.text for line in lines)))
         self.roles = [role for role, _ in judged]
         self.focus = [position for _, position in judged]
+        """Where in each line the words are that decided its role."""
         self.templates = [template(line.text) for line in lines]
         self.indents = [indent(line.text) for line in lines]
         self.worth = [0.0] * len(lines)
@@ -48,37 +45,57 @@ class Sheet:
         self.remarks: dict[int, str] = {}
         self.muted: set[int] = set()
         """Lines that another line already stands for."""
-        for index in range(1, len(lines)):  # Python prints a frame's code below it.
-            in_frame = self.roles[index - 1] in FRAMES and self.indents[index] > self.indents[index - 1]
-            if in_frame and self.roles[index] is not Role.CHATTER and self.roles[index] not in FRAMES:
-                is_library = self.roles[index - 1] is Role.LIBRARY_FRAME
-                self.roles[index] = Role.LIBRARY_FRAME if is_library else Role.PLAIN
-        for index in range(1, len(lines)):  # Python's last frame is where it was raised, whoever wrote it.
-            above = range(index - 1, max(index - 5, -1), -1) if self.roles[index] is Role.ERROR else ()
-            frame = next((other for other in above if "File " in lines[other].text[:12]), None)
-            if frame is not None and self.indents[index] < self.indents[frame]:
-                self.roles[frame:index] = [_as_own(role) for role in self.roles[frame:index]]
-        for index in range(1, len(lines)):  # Whatever a compiler points at is a diagnostic, whatever its words.
-            if PLACE_BELOW.match(lines[index].text):
-                self.roles[index] = Role.PLAIN
-                if self.roles[index - 1] in (Role.PLAIN, Role.SUSPECT) and not _SNIPPET.match(lines[index - 1].text):
-                    self.roles[index - 1] = Role.ERROR
         self._in_diff = self._diff_lines()
-        for index, line in enumerate(lines):  # A shell's trace repeats its commands, whatever words they hold.
-            if _TRACED.match(line.text) and index not in self._in_diff:
-                self.roles[index] = Role.REMARK
-        openings = [_opening(untagged(text)) for text in self.templates]
-        seen = Counter(openings)
-        self.routine = [
-            role in (Role.PASS, Role.WARNING, Role.REMARK) or (role is Role.PLAIN and seen[opening] >= ROUTINE_COUNT)
-            for role, opening in zip(self.roles, openings, strict=True)
-        ]
+        self._mark_code_of_frames()
+        self._mark_raising_frames()
+        self._mark_diagnostics()
+        self._mark_shell_traces()
+        self.routine = self._routine_lines()
         for index, role in enumerate(self.roles):
             for other in self.attached(index) if role is Role.WARNING else ():
                 self.roles[other], self.routine[other] = Role.REMARK, True
 
+    def _mark_code_of_frames(self) -> None:
+        """Keep the code that Python prints below a frame from counting as an error, whatever words it holds."""
+        for index in range(1, len(self)):
+            above = self.roles[index - 1]
+            is_in_frame = above in FRAMES and self.indents[index] > self.indents[index - 1]
+            if is_in_frame and self.roles[index] not in (Role.CHATTER, *FRAMES):
+                self.roles[index] = Role.LIBRARY_FRAME if above is Role.LIBRARY_FRAME else Role.PLAIN
+
+    def _mark_raising_frames(self) -> None:
+        """Count Python's last frame as the project's own, whoever wrote it, since the error was raised there."""
+        for index, role in enumerate(self.roles):
+            above = range(index - 1, max(index - LINES_PER_FRAME - 1, -1), -1) if role is Role.ERROR else ()
+            frame = next((other for other in above if "File " in self.lines[other].text[:12]), None)
+            if frame is not None and self.indents[index] < self.indents[frame]:
+                self.roles[frame:index] = [_as_own(role) for role in self.roles[frame:index]]
+
+    def _mark_diagnostics(self) -> None:
+        """Count whatever a compiler points at as an error, whatever its words."""
+        for index in range(1, len(self)):
+            if PLACE_BELOW.match(self.lines[index].text):
+                self.roles[index] = Role.PLAIN
+                above = index - 1
+                if self.roles[above] in (Role.PLAIN, Role.SUSPECT) and not _SNIPPET.match(self.lines[above].text):
+                    self.roles[above] = Role.ERROR
+
+    def _mark_shell_traces(self) -> None:
+        """Count a shell's trace of its commands as remarks, whatever words they hold."""
+        for index, line in enumerate(self.lines):
+            if _TRACED.match(line.text) and index not in self._in_diff:
+                self.roles[index] = Role.REMARK
+
+    def _routine_lines(self) -> list[bool]:
+        openings = [_opening(untagged(text)) for text in self.templates]
+        seen = Counter(openings)
+        return [
+            role in (Role.PASS, Role.WARNING, Role.REMARK) or (role is Role.PLAIN and seen[opening] >= ROUTINE_COUNT)
+            for role, opening in zip(self.roles, openings, strict=True)
+        ]
+
     def _diff_lines(self) -> set[int]:
-        """Runs of + and - lines that have both, or follow a hunk's header."""
+        """Return the lines in runs of + and - lines that have both, or that follow a hunk's header."""
         found: set[int] = set()
         marks = [match[1] if (match := _DIFF_LINE.match(line.text)) else "" for line in self.lines]
         is_open = False
@@ -94,7 +111,7 @@ class Sheet:
         return found
 
     def attached(self, index: int) -> list[int]:
-        """A diagnostic's own lines: the code quoted below it, and the "In function f:" above."""
+        """Return a diagnostic's own lines: the code quoted below it, and the "In function f:" above."""
         own = []
         for other in range(index + 1, min(index + MAX_ATTACHED, len(self))):
             is_nested = self.indents[other] > self.indents[index] and self.roles[other] not in MESSAGES
@@ -111,17 +128,24 @@ class Sheet:
         return len(self.lines)
 
     def raise_to(self, index: int, worth: float) -> None:
+        """Give a line at least this worth."""
         self.worth[index] = max(self.worth[index], worth)
 
     def share(self, index: int) -> float:
-        return _OWN_SHARE.get(self.roles[index], 1.0)
+        """Return the part that a line keeps of the worth that reaches it from another."""
+        role = self.roles[index]
+        if role in (Role.CHATTER, Role.PASS):
+            return 0.0
+        if role is Role.LIBRARY_FRAME:
+            return WEIGHTS.library_frame
+        return WEIGHTS.remark if role is Role.REMARK else 1.0
 
     def gap(self, index: int) -> int:
-        """How many lines lie between this one and the one above it."""
+        """Return how many lines of the source lie between this one and the one above it on the sheet."""
         return self.lines[index].number - self.lines[index - 1].number - 1 if index else MAX_GAP + 1
 
     def parent(self, index: int) -> int | None:
-        """The heading that an indented line stands under."""
+        """Return the heading that an indented line stands under."""
         for other in range(index - 1, max(index - MAX_PARENT_DISTANCE, 0) - 1, -1) if self.indents[index] else ():
             if self.gap(other + 1) > MAX_GAP:
                 break
@@ -130,45 +154,45 @@ class Sheet:
         return None
 
     def spread(self, anchor: int, worth: float, within: range | None = None) -> None:
-        """Give a line its worth, and a falling share to the block around it."""
+        """Give a line and its heading this worth, and a falling share to the lines around it."""
         self.raise_to(anchor, worth)
         if (parent := self.parent(anchor)) is not None and self.roles[parent] is not Role.PASS:
-            self.raise_to(parent, worth * NESTED)
-        for step in (1, -1):
-            carried, nested = worth, True
-            for index in range(anchor + step, min(max(anchor + step * MAX_REACH, -1), len(self)), step):
-                gap = self.gap(max(index, index - step))
-                if gap > MAX_GAP or carried < RELEVANT:
-                    break
-                if within and index == within.stop:
-                    carried *= INTO_ROUTINE
-                is_frame = self.roles[index] in FRAMES
-                nested = index in self._in_diff or (nested and (is_frame or self._is_under(index, anchor)))
-                if self.roles[index] in (Role.LIBRARY_FRAME, Role.CHATTER):
-                    carried *= 0.995
-                elif index in self.muted or (self.routine[index] and not (nested and self.roles[index] is Role.PLAIN)):
-                    carried *= INTO_ROUTINE
-                else:
-                    carried *= NESTED if nested or is_frame else BELOW if step > 0 else ABOVE
-                carried *= ACROSS_BLANK if gap > 0 and not nested else 1
-                self.raise_to(index, carried * self.share(index))
+            self.raise_to(parent, worth)
+        self._spread_one_way(anchor, 1, worth, within)
+        self._spread_one_way(anchor, -1, worth, within)
+
+    def _spread_one_way(self, anchor: int, step: int, worth: float, within: range | None) -> None:
+        """Pass worth from line to line. Frames and nested lines are a part of the anchor, and take none away."""
+        is_nested = True
+        for index in range(anchor + step, min(max(anchor + step * MAX_REACH, -1), len(self)), step):
+            if self.gap(max(index, index - step)) > MAX_GAP or worth < RELEVANT:
+                break
+            role = self.roles[index]
+            if within and index == within.stop:
+                worth *= WEIGHTS.into_routine
+            is_nested = index in self._in_diff or (is_nested and (role in FRAMES or self._is_under(index, anchor)))
+            is_routine = index in self.muted or (self.routine[index] and not (is_nested and role is Role.PLAIN))
+            if role not in (Role.LIBRARY_FRAME, Role.CHATTER):
+                if is_routine:
+                    worth *= WEIGHTS.into_routine
+                elif not is_nested and role not in FRAMES:
+                    worth *= WEIGHTS.below if step > 0 else WEIGHTS.above
+            self.raise_to(index, worth * self.share(index))
 
     def _is_under(self, index: int, anchor: int) -> bool:
-        """Above a line, only a trace's code belongs to it."""
+        """Return True if a line is indented as a part of the anchor. Above it, only a trace's code is."""
         return self.indents[index] > self.indents[anchor] and (index > anchor or self.roles[index - 1] in FRAMES)
 
-    def rows(self) -> list[Candidate]:
-        rows = []
-        library_frames = 0
+    def candidates(self) -> list[Candidate]:
+        """Return one candidate for each line, with the worth that it has now."""
+        candidates = []
         for index, line in enumerate(self.lines):
-            worth = self.worth[index] * (0.05 if index in self.muted else 1)
+            worth = 0 if index in self.muted else self.worth[index]
             width = MESSAGE_BYTES if self.roles[index] in MESSAGES or line.continues else CONTEXT_BYTES
-            if self.roles[index] is Role.LIBRARY_FRAME and worth >= RELEVANT:
-                worth, library_frames = worth * LIBRARY_DECAY**library_frames, library_frames + 1
-            row = Candidate.of(line, worth, width, self.focus[index])
-            row.count, row.remark = self.counts.get(index, 1), self.remarks.get(index, "")
-            rows.append(row)
-        return rows
+            candidate = Candidate.of(line, worth, width, self.focus[index])
+            candidate.count, candidate.remark = self.counts.get(index, 1), self.remarks.get(index, "")
+            candidates.append(candidate)
+        return candidates
 
 
 def _as_own(role: Role) -> Role:
