@@ -82,7 +82,7 @@ class RunOutput:
             return
         try:
             if is_large:
-                _check_room(self._stores.project.data_folder)
+                check_room(self._stores.project.data_folder)
             details = {"notices": notices or None, **asdict(status)}
             self._arrival.save(blocks, self._totals, complete=not status.is_running, **details)
         except (StoreError, SourceGone) as error:
@@ -161,7 +161,8 @@ class RunOutput:
                 log.warning("The start of an output is left in the store: %s", error)
 
 
-def _check_room(folder: Path) -> None:
+def check_room(folder: Path) -> None:
+    """Raise StoreError if the folder's disk is too full for a large write."""
     try:
         is_full = shutil.disk_usage(folder).free < SPARE_DISK_BYTES
     except OSError as error:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ctxmode.base.errors import Cancelled, CtxError
+from ctxmode.pipeline.run_output import check_room
 from ctxmode.pipeline.stores import Stores
 from ctxmode.upkeep.retention import is_sweep_due, sweep
 
@@ -107,8 +108,9 @@ class Housekeeping:
                 if time.monotonic() >= (self._index_at or 0):
                     self._index_at = None
                     break
-        self._stores.index.catch_up(self._stop_if_closing)
+        self._stores.index.catch_up(self._stop_if_unwanted)
 
-    def _stop_if_closing(self, _: int) -> None:
+    def _stop_if_unwanted(self, _: int) -> None:
         if self._tasks.closing.is_set():
             raise Cancelled("The session is ending.")
+        check_room(self._stores.project.data_folder)  # The last free space is for runs.
