@@ -12,9 +12,15 @@ from ctxmode.session.session import Session
 from ctxmode.tools.catalog import TOOLSETS
 from ctxmode.tools.dispatch import invoke
 from ctxmode_sandbox import Runner, probe
-from support import Site, Wire, skip_unless_required
+from support import Site, Wire, skip_unless_required, warm_starts
 
 TOOLS = {tool.name: tool for tools in TOOLSETS.values() for tool in tools}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm():
+    with warm_starts():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from support import CTX, PATIENCE_S, eventually
+from support import PATIENCE_S, WARM_CTX, eventually
 
 
 def free_port():
@@ -87,7 +87,7 @@ class Azurite:
 class HttpServer:
     def __init__(self, *arguments, port=0, **variables):
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        command = [*CTX, "serve", "--http", "--port", str(port), *arguments]
+        command = [*WARM_CTX, "serve", "--http", "--port", str(port), *arguments]
         self.process = subprocess.Popen(command, stderr=self._log, env=os.environ | variables)
         self.client = httpx.Client(timeout=PATIENCE_S, trust_env=False)
 

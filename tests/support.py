@@ -5,16 +5,36 @@ import os
 import queue
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import uuid
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 CTX = [sys.executable, "-m", "ctxmode"]
+"""The command that starts ctx from cold."""
+WARM_CTX = list(CTX)
+"""The same, but quicker where `warm_starts` has been entered."""
 PATIENCE_S = 60
+
+
+@contextmanager
+def warm_starts():
+    """Have WARM_CTX fork from a process that has imported everything. macOS and Windows cannot do that safely."""
+    if sys.platform != "linux":
+        yield
+        return
+    script = str(Path(__file__).with_name("warm_start.py"))
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-P", script, "--listen", f"{folder}/socket"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            assert process.stdout.readline() == b"ready\n"
+            WARM_CTX[:] = [sys.executable, "-I", "-S", script, f"{folder}/socket"]
+            yield
 
 
 def eventually(condition):
@@ -66,14 +86,14 @@ def skip_unless_required(name, why):
 
 def cli(*arguments, **options):
     options.setdefault("input", b"")
-    return subprocess.run([*CTX, *map(str, arguments)], capture_output=True, timeout=300, **options)
+    return subprocess.run([*WARM_CTX, *map(str, arguments)], capture_output=True, timeout=300, **options)
 
 
 class Wire:
     """An MCP client that shows exactly what crosses the wire."""
 
     def __init__(self, client="test", capabilities=None, answers=None, toolsets=None, command=None, **options):
-        command = command or [*CTX, "serve", *(["--toolsets", toolsets] if toolsets else [])]
+        command = command or [*WARM_CTX, "serve", *(["--toolsets", toolsets] if toolsets else [])]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self.notifications = []
         self._answers = answers or {}

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from ctxmode.query import select
-from support import Wire, peak_bytes
+from support import CTX, Wire, peak_bytes
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads and caps memory through Linux's own calls")
 
@@ -19,7 +19,7 @@ QUERY = " ".join(f"word{number}" for number in range(10_000))
 
 @pytest.fixture
 def ask(project):
-    with Wire(toolsets="core,notes,graph,conversations") as wire:
+    with Wire(command=[*CTX, "serve", "--toolsets", "core,notes,graph,conversations"]) as wire:
         resource.prlimit(wire.process.pid, resource.RLIMIT_DATA, (MAX_DATA_BYTES, MAX_DATA_BYTES))
         resource.prlimit(wire.process.pid, resource.RLIMIT_CPU, (MAX_CPU_S, MAX_CPU_S))
 

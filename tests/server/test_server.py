@@ -71,7 +71,7 @@ def test_long_calls_never_block_another(wire):
 def test_no_process_is_left_and_the_output_so_far_is_kept(mechanism, ending):
     sleeper = Sleeper()
     code = f"({DETACH}{sleeper} &); echo so far; {sleeper}"
-    with Wire() as wire:
+    with Wire(command=[*CTX, "serve"] if ending == signal.SIGKILL else None) as wire:
         request = wire.begin("tools/call", name="ctx_execute", arguments={"language": "shell", "code": code})
         eventually(lambda: "so far" in wire.call("ctx_get", handle="r1") and sleeper.count() == 2)
         if ending == "cancel":
