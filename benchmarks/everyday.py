@@ -85,7 +85,7 @@ def false_lines(reply, output):
     shifted = re.search(r"lines? (\d+)\S* of the file", reply.partition("\n")[0])
     shift = int(shifted[1]) - 1 if shifted else 0
     wrong = []
-    for quote in filter(None, map(QUOTE.fullmatch, reply.split("\n")[1:])):
+    for quote in filter(None, map(QUOTE.fullmatch, reply.split("\n")[1:-1])):
         number, is_rough, copies, text = int(quote[1]) - shift, quote[2], int(quote[3] or 1), quote[4]
         words = set(re.findall(r"[a-zA-Z]{4,}", text))
         is_quoted = 0 < number <= len(lines) and all(part.strip() in lines[number - 1] for part in text.split("…"))

@@ -214,6 +214,7 @@ def get(
     handle: Annotated[str, typer.Argument(help="A handle, such as r7.")],
     lines: Annotated[str | None, typer.Option(help="730-760, 730-, or -40 for the end.")] = None,
     grep: Annotated[str | None, typer.Option(help="A regular expression, or plain text.")] = None,
+    context: Annotated[int | None, typer.Option(help="Lines around each match of --grep.")] = None,
     section: Annotated[str | None, typer.Option(help="A Markdown heading.")] = None,
     select: Annotated[str | None, typer.Option(help="A JSON path.")] = None,
     raw: Annotated[bool, typer.Option("--raw", help="Write all the stored bytes, and nothing else.")] = False,
@@ -221,9 +222,10 @@ def get(
     as_json: Json = False,
 ) -> None:
     """Print lines of a stored source."""
+    picked = {"lines": lines, "grep": grep, "context": context, "section": section, "select": select, "budget": budget}
     if not raw:
-        call("ctx_get", as_json, handle=handle, lines=lines, grep=grep, section=section, select=select, budget=budget)
-    elif lines or grep or section or select or budget or as_json:
+        call("ctx_get", as_json, handle=handle, **picked)
+    elif any(picked.values()) or as_json:
         raise typer.BadParameter("it writes the whole source, so it takes no other option.", param_hint="--raw")
     else:
         from ctxmode.cli.piped import write_source

@@ -9,7 +9,7 @@ from pathlib import Path
 from ctxmode.base.errors import CtxError
 from ctxmode.cli.terminal import fail, open_session
 from ctxmode.pipeline.ingest import Incoming, ingest
-from ctxmode.pipeline.present import Request, present
+from ctxmode.pipeline.present import present
 from ctxmode.session.call import Call, Progress
 from ctxmode.session.reply import Reply, showing
 from ctxmode.sources.details import FileDetails
@@ -19,7 +19,6 @@ from ctxmode.text.decode import decode
 from ctxmode.text.measure import byte_count
 from ctxmode.tools.execute import EXECUTE_FILE, FileArguments
 from ctxmode.tools.get import GET
-from ctxmode.tools.tool import DEFAULT_BUDGET
 
 NAME = "stdin"
 
@@ -36,8 +35,7 @@ def _digest_pipe(call: Call, args: FileArguments) -> Reply:
                     return
 
     source = ingest(call.stores, Incoming(content(), FileDetails(), call.chat_id, label=NAME))
-    request = Request(args.budget or DEFAULT_BUDGET, args.intent, on_progress=call.report)
-    return showing(present(call.stores, source, request))
+    return showing(present(call.stores, source, call.request(args.budget, args.intent)))
 
 
 DIGEST_PIPE = replace(EXECUTE_FILE, function=_digest_pipe)

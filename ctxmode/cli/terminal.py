@@ -20,6 +20,7 @@ from ctxmode.session.call import Call
 from ctxmode.session.reply import Reply
 from ctxmode.session.session import Session
 from ctxmode.text.decode import printable
+from ctxmode.text.hints import COMMAND_HINTS
 from ctxmode.tools.dispatch import dispatch, invoke
 from ctxmode.tools.purge import PURGE
 from ctxmode.tools.tool import Tool
@@ -65,7 +66,7 @@ def perform(tool: Tool[Any], arguments: Mapping[str, Any], as_json: bool) -> Rep
         if not tool.reports_settings:
             for problem in session.stores.settings.problems:
                 print(problem, file=sys.stderr)
-        call = Call(session)
+        call = Call(session, hints=COMMAND_HINTS)
         has_replied = threading.Event()
         bar = threading.Lock()
 

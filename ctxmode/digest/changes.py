@@ -1,4 +1,4 @@
-"""Which failures are new since an earlier run of the same command, which remain, and which are gone."""
+"""Say which failures are new since an earlier run of the same command, which remain, and which are gone."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ NAMES_SHOWN = 3
 
 
 def compare(now: Sequence[Failure], before: Sequence[Failure], since: str, max_bytes: int) -> str:
-    """One line that names failures in words, as the earlier reply may be out of the model's context."""
+    """Write one line that names failures in words, as the earlier reply may be out of the model's context."""
     earlier, current = ({failure.key for failure in failures} for failures in (before, now))
     groups = {
         "new": [failure for failure in now if failure.key not in earlier],
@@ -26,5 +26,9 @@ def compare(now: Sequence[Failure], before: Sequence[Failure], since: str, max_b
 
 
 def _part(name: str, failures: list[Failure], shown: int) -> str:
-    labels = [failure.label for failure in failures[:shown]] + ["…"] * (0 < shown < len(failures))
-    return f"{len(failures)} {name}" + f" ({'; '.join(labels)})" * bool(labels)
+    labels = [failure.label for failure in failures[:shown]]
+    if not labels:
+        return f"{len(failures)} {name}"
+    if shown < len(failures):
+        labels.append("…")
+    return f"{len(failures)} {name} ({'; '.join(labels)})"

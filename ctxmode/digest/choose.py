@@ -1,17 +1,20 @@
-"""The digest of a source: see what kind of thing it is, read it once, and fit the best rows to the budget."""
+"""Digest a source: see what kind of thing it is, read it once, and fit the best candidates to the budget."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from ctxmode.digest import failures, intent, service
+from ctxmode.digest import failures, intent, passing, service
 from ctxmode.digest.clean import ci_prefix, lines_of
-from ctxmode.digest.fit import fit
+from ctxmode.digest.fit import fit, merged
 from ctxmode.digest.model import (
+    FINDING,
+    KEPT,
     MESSAGE_BYTES,
-    NEVER_LOST,
+    OVERVIEW,
     RELEVANT,
+    USEFUL,
     Candidate,
     ChooseReader,
     Digest,
@@ -30,55 +33,70 @@ from ctxmode.text.measure import count
 from ctxmode.text.words import matcher
 
 SAMPLE_LINES = 200
-STDERR_LINES = 6
-# With an answer to the intent in hand, the general outline falls below relevance. Errors stay.
-BESIDE_INTENT = 0.07
+SAMPLE_PASSAGES = 2
+ENDING_LINES = 6
+# More than this on stderr is no aside, and is read with the rest.
+MAX_STDERR_ASIDE_LINES = 50
+MAX_SUMMARY_CHARS = 200
+# Each round may choose new lines, whose headings the next one adds.
+HEADING_ROUNDS = 4
+
+
+def sample_of(source: Iterable[Passage], request: DigestRequest) -> Sample:
+    """Return the start of a source, by which its format is told."""
+    start = list(islice(source, SAMPLE_PASSAGES))
+    prefix = ci_prefix(start[0].text) if start else None
+    lines = (line for passage in without_stderr(start, request) for line in lines_of(passage, prefix))
+    texts = [line.text for line in islice(lines, SAMPLE_LINES)]
+    return Sample(texts, request.name, request.failed, service.is_service_log(texts), request.budget_bytes)
 
 
 def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: ChooseReader) -> Digest:
+    """Return the lines that say most about a source, within the budget."""
     rest = iter(source)
-    start = list(islice(rest, 2))
+    start = list(islice(rest, SAMPLE_PASSAGES))
     prefix = ci_prefix(start[0].text) if start else None
-    lines = (line for passage in _stdout(start, request) for line in lines_of(passage, prefix))
-    texts = [line.text for line in islice(lines, SAMPLE_LINES)]
-    is_log = service.is_service_log(texts)
-    sample = Sample(texts, request.name, request.failed, is_log)
-    reader = choose_reader(sample) if texts and not prefix else None
+    sample = sample_of(start, request)
+    reader = choose_reader(sample) if sample.lines and not prefix else None
     wanted = intent.stems(request.intent)
     literals = [max(pattern.lower().split("*"), key=len) for pattern in request.keep]
-    survey = Survey(prefix, [*wanted, *filter(None, literals)], long_tail=not is_log and not reader)
+    survey = Survey(prefix, [*wanted, *filter(None, literals)], long_tail=not sample.is_service_log and not reader)
     watched = survey.watch(chain(start, rest))
-    draft = reader(_stdout(watched, request), sample) if reader else None
+    draft = reader(without_stderr(watched, request), sample) if reader else None
     deque(watched, 0)
-    kept = survey.lines()
-    is_dropped = matcher(request.drop)
-    is_kept = matcher(request.keep)
-    dropped = [line for line in kept if is_dropped(line.text) and not is_kept(line.text)] if request.drop else []
-    gone = set(map(id, dropped))
-    sheet = Sheet([line for line in kept if id(line) not in gone])
-    if not sheet and not dropped:
-        return Digest([], ())
-    draft = _with_failures(draft, sheet, request, is_log)
-    rows = [row for row in draft.rows if row.number is None or not is_dropped(row.text) or is_kept(row.text)]
-    if found := intent.matches(sheet, wanted):
-        for row in rows if not request.failed else ():
-            row.worth *= 1 if row.worth >= (NEVER_LOST if reader else 1) else BESIDE_INTENT
-    elif wanted:
-        rows.append(note("no line has the words of the intent", 1))
-    rows += found + _stderr(sheet, request)
-    rows += [Candidate.of(line, NEVER_LOST - 0.5, MESSAGE_BYTES) for line in sheet.lines if is_kept(line.text)]
-    if dropped:
-        rows.append(note(f"digest.rules: {count(sum(line.copies for line in dropped), 'line')} dropped", 2))
-    return Digest(*fit(rows, request.budget_bytes, fill=not draft.understood and not found), draft.failures)
+
+    surveyed = survey.lines()
+    is_kept, is_named_to_drop = matcher(request.keep), matcher(request.drop)
+
+    def is_dropped(text: str) -> bool:
+        return bool(request.drop) and is_named_to_drop(text) and not is_kept(text)
+
+    sheet = Sheet([line for line in surveyed if not is_dropped(line.text)])
+    placed = {one.number for one in draft.candidates} if draft else set()
+    draft = _with_failures(draft, sheet, request, sample)
+    candidates = [one for one in draft.candidates if one.number is None or not is_dropped(one.text)]
+    matches = intent.matches(sheet, wanted)
+    if wanted and surveyed and not matches:
+        candidates.append(note("no line has the words of the intent", FINDING))
+    candidates += matches + _stderr(sheet, request, draft)
+    candidates += [Candidate.of(line, OVERVIEW, MESSAGE_BYTES) for line in sheet.lines if is_kept(line.text)]
+    if len(sheet) < len(surveyed):
+        dropped = sum(line.copies for line in surveyed if is_dropped(line.text))
+        candidates.append(note(f"digest.rules: {count(dropped, 'line')} dropped", KEPT))
+    if request.page is not None:
+        candidates = [one for one in candidates if one.number not in request.page]
+    fill = not draft.understood and not matches and request.page is None
+    fitted = _fit_under_own_headings(candidates, sheet, placed, request, fill)
+    return replace(fitted, failures=draft.failures, has_passed=draft.has_passed)
 
 
 def failures_in(source: Iterable[Passage], request: DigestRequest, choose_reader: ChooseReader) -> Sequence[Failure]:
-    """For output that is shown whole, and so needs no digest."""
+    """Return the failures in output that is shown whole, and so needs no digest."""
     return digest(source, replace(request, budget_bytes=0), choose_reader).failures
 
 
 def habits(source: Iterable[Passage]) -> frozenset[str]:
-    """The kinds of line in a passing run, which explain nothing when a later run fails."""
+    """Return the kinds of line in a passing run, which explain nothing when a later run fails."""
     rest = iter(source)
     start = list(islice(rest, 1))
     survey = Survey(ci_prefix(start[0].text) if start else None, ())
@@ -87,37 +105,81 @@ def habits(source: Iterable[Passage]) -> frozenset[str]:
     return frozenset(failures.habit(sheet, index) for index in range(len(sheet)))
 
 
-def _with_failures(draft: Draft | None, sheet: Sheet, request: DigestRequest, is_log: bool) -> Draft:
-    if not sheet:
-        return Draft([])
-    # A test runner's lines can look like a listing, and then its summary is the answer.
-    if not draft or (
-        request.failed is not None and sheet.roles[-1] is Role.SUMMARY and len(sheet.lines[-1].text) < 200
-    ):
-        is_build = request.failed is not False and (
-            failing_steps(sheet) != [range(len(sheet))] or Role.TITLE in sheet.roles
-        )
-        return service.read(sheet, request) if is_log and not is_build else failures.read(sheet, request)
-    if request.failed or not draft.understood:  # What went wrong may follow the data.
-        ending = sheet.lines[-STDERR_LINES:]
-        draft.rows += [Candidate.of(line, 2 * 0.6**place, MESSAGE_BYTES) for place, line in enumerate(reversed(ending))]
-    return draft
-
-
-def _stdout(source: Iterable[Passage], request: DigestRequest) -> Iterator[Passage]:
-    """With a few lines of stderr blanked, since a warning is no part of the data."""
+def without_stderr(source: Iterable[Passage], request: DigestRequest) -> Iterator[Passage]:
+    """Yield the source with a few lines of stderr blanked, since a warning is no part of the data."""
     spans = request.stderr_spans
-    if sum(last - first + 1 for first, last in spans) > SAMPLE_LINES // 4:
+    if sum(last - first + 1 for first, last in spans) > MAX_STDERR_ASIDE_LINES:
         spans = ()
     return (blanked(passage, spans) for passage in source)
 
 
-def _stderr(sheet: Sheet, request: DigestRequest) -> list[Candidate]:
-    """Where stderr is the exception, its last lines are news whatever they say."""
+def _with_failures(draft: Draft | None, sheet: Sheet, request: DigestRequest, sample: Sample) -> Draft:
+    """Add a failure's ending to a format's draft. Without such a draft, read the source as a tool's output or a log."""
+    if not sheet:
+        return Draft([])
+    # A test runner's lines can look like a listing, and then its summary is the answer.
+    ends_in_summary = sheet.roles[-1] is Role.SUMMARY and len(sheet.lines[-1].text) < MAX_SUMMARY_CHARS
+    if draft and (request.failed is None or not (ends_in_summary or request.is_check)):
+        if request.failed or not draft.understood:  # What went wrong may follow the data.
+            for place, line in enumerate(reversed(sheet.lines[-ENDING_LINES:])):
+                draft.candidates.append(Candidate.of(line, KEPT * USEFUL**place, MESSAGE_BYTES))
+        return draft
+    if passing.has_passed(sheet, request):
+        return passing.read(sheet)
+    is_build = request.failed is not False and (
+        failing_steps(sheet) != [range(len(sheet))] or Role.TITLE in sheet.roles
+    )
+    return service.read(sheet, request) if sample.is_service_log and not is_build else failures.read(sheet, request)
+
+
+def _stderr(sheet: Sheet, request: DigestRequest, draft: Draft) -> list[Candidate]:
+    """Return the last lines of stderr where it is the exception, since then they are news whatever they say."""
     spans = request.stderr_spans
-    lines = [i for i, line in enumerate(sheet.lines) if any(a <= line.number <= z for a, z in spans)] if spans else []
-    if len(lines) > len(sheet) / 2:
+    if not spans:
         return []
-    last = [index for index in lines if index not in sheet.muted and sheet.share(index) > 0.5][-STDERR_LINES:]
-    worth = 0.9 if len(lines) <= STDERR_LINES else RELEVANT * 2
-    return [Candidate.of(sheet.lines[index], worth, MESSAGE_BYTES) for index in last]
+    indexes = [
+        index for index, line in enumerate(sheet.lines) if any(first <= line.number <= last for first, last in spans)
+    ]
+    if len(indexes) > len(sheet) / 2 or (draft.has_passed and len(indexes) > ENDING_LINES):
+        return []
+    telling = [index for index in indexes if index not in sheet.muted and sheet.share(index) == 1]
+    worth = FINDING if len(indexes) <= ENDING_LINES else RELEVANT * 2
+    return [Candidate.of(sheet.lines[index], worth, MESSAGE_BYTES) for index in telling[-ENDING_LINES:]]
+
+
+def _fit_under_own_headings(
+    candidates: list[Candidate], sheet: Sheet, placed: set[int | None], request: DigestRequest, fill: bool
+) -> Digest:
+    """Fit the candidates. A line that would stand under another's heading gets its own, or is left out.
+
+    `placed` are the lines that a format's reader has given their headings already.
+    """
+    indexes = {line.number: index for index, line in enumerate(sheet.lines) if not line.offset}
+    page = request.page or range(0)
+    # A page of first lines stands above the digest, so its headings count too.
+    shown_anyway = {number for number in page if number in indexes}
+
+    def misplaced(fitted: Digest) -> dict[int, int]:
+        mends = sheet.headings.misplaced(indexes[number] for number in (fitted.quoted | shown_anyway) & indexes.keys())
+        numbered = {sheet.lines[index].number: heading for index, heading in mends.items()}
+        return {number: heading for number, heading in numbered.items() if number not in placed and number not in page}
+
+    candidates = [one for one in merged(candidates) if one.worth or one.tally or one.heading or one.number in placed]
+    fitted = fit(candidates := merged(candidates), request.budget_bytes, fill=fill)
+    for _ in range(HEADING_ROUNDS):
+        if not (mends := misplaced(fitted)):
+            return fitted
+        for one in candidates:
+            if one.number in mends:
+                _outermost(one, sheet.lines[mends[one.number]].number).heading = sheet.candidate(mends[one.number], 0)
+        fitted = fit(candidates := merged(candidates), request.budget_bytes, fill=fill)
+    while mends := misplaced(fitted):
+        fitted = replace(fitted, written=[one for one in fitted.written if not mends.keys() & set(one.numbers)])
+    return fitted
+
+
+def _outermost(candidate: Candidate, after_line: int) -> Candidate:
+    """Return the candidate, or the outermost of its headings that comes after this line."""
+    while candidate.heading and (candidate.heading.number or 0) > after_line:
+        candidate = candidate.heading
+    return candidate

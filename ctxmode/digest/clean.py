@@ -1,4 +1,4 @@
-"""From output as a terminal or a CI system wrote it to the lines that a person would have seen."""
+"""Turn output as a terminal or a CI system wrote it into the lines that a person would have seen."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from ctxmode.text.patterns import lazy
 
 MAX_LINE_CHARS = 3000
 PART_CHARS = 1000
+SAMPLE_LINES = 300
 
 _STAMP = lazy(r"^\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?(?: |$)", re.M)
 _GITHUB_STAMP = lazy(r"^(?:[^\t\n]{1,200}\t[^\t\n]{1,200}\t\ufeff?)?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z(?: |$)", re.M)
@@ -16,8 +17,8 @@ _LEVEL_NEXT = lazy(r"\W*(?:TRACE|DEBUG|INFO|WARN|ERROR|INF|DBG|WRN|ERR)", re.I)
 
 
 def ci_prefix(sample: str) -> re.Pattern[str] | None:
-    """The timestamp that a CI system put before every line. A service's own timestamps are content, and stay."""
-    lines = sample.split("\n")[:300]
+    """Return the timestamp that a CI system put before every line. A service's own timestamps are content, and stay."""
+    lines = sample.split("\n")[:SAMPLE_LINES]
     for pattern in (_GITHUB_STAMP, _STAMP):
         rests = [line[found.end() :] for line in lines if (found := pattern.match(line))]
         if len(rests) < len(lines) / 2 or sum(bool(_LEVEL_NEXT.match(rest)) for rest in rests) > len(rests) / 2:
@@ -29,6 +30,7 @@ def ci_prefix(sample: str) -> re.Pattern[str] | None:
 
 
 def lines_of(passage: Passage, prefix: re.Pattern[str] | None = None) -> Iterator[Line]:
+    """Yield the lines that are not blank, and a very long one in parts."""
     offset = passage.offset
     for number, whole in enumerate(passage.text.split("\n"), passage.first_line):
         start = found.end() if prefix and (found := prefix.match(whole)) else 0

@@ -1,4 +1,4 @@
-"""One record of a service log: its time, level and message, in the formats that services write."""
+"""Read one record of a service log: its time, level and message, in the formats that services write."""
 
 import json
 import re
@@ -48,24 +48,28 @@ HEADER_CHARS = 100
 
 
 class Event(NamedTuple):
+    """What one record says."""
+
     time: str
     level: str
     status: str
-    """Such as 5xx, for a request."""
+    """Such as 502, for a request."""
     kind: str
     """The message without its values."""
 
     @property
     def is_severe(self) -> bool:
-        return self.level in (FATAL, ERROR) or self.status == "5xx"
+        """True for an error, or a request that the server failed."""
+        return self.level in (FATAL, ERROR) or self.status.startswith("5")
 
     @property
     def is_notable(self) -> bool:
-        return self.is_severe or self.level == WARN or self.status == "4xx"
+        """True for a warning or a refused request, and anything worse."""
+        return self.is_severe or self.level == WARN or self.status.startswith("4")
 
 
 def parse(line: str) -> Event | None:
-    """None for a line that is no record, or continues one."""
+    """Read a record's first line. Return None for a line that is no record, or continues one."""
     if line.startswith("{") and line.endswith("}"):
         return _from_json(line)
     if line[:1].isspace():
@@ -80,7 +84,7 @@ def parse(line: str) -> Event | None:
         said = request[0]
     elif quoted := _LOGFMT_MESSAGE.findall(line):
         said = " ".join(quoted)
-    return Event(time[0] if time else "", level, f"{(status[1] or status[2])[0]}xx" if status else "", _kind(said))
+    return Event(time[0] if time else "", level, status[1] or status[2] if status else "", _kind(said))
 
 
 def _kind(said: str) -> str:
@@ -113,7 +117,7 @@ def _from_json(line: str) -> Event | None:
         return next((among[key] for key in keys if among.get(key) is not None), None)
 
     level, said, status = first(_LEVEL_KEYS, fields), first(_MESSAGE_KEYS), str(first(_STATUS_KEYS, fields))
-    status = f"{status[0]}xx" if re.fullmatch(r"[1-5]\d\d", status) else ""
+    status = status if re.fullmatch(r"[1-5]\d\d", status) else ""
     time = first(_TIME_KEYS)
     if (said is not None) + (level is not None or bool(status)) + (time is not None) < 2:
         return None

@@ -1,9 +1,12 @@
 """Read the output of builds, tests and any other tool for the lines that say what went wrong."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import islice
 
-from ctxmode.digest.model import CONTEXT_BYTES, FILLER, KEPT, NEVER_LOST, RELEVANT, DigestRequest, Draft, Failure
+from ctxmode.digest.alike import split_alike
+from ctxmode.digest.findings import count_by_rule
+from ctxmode.digest.model import CONTEXT_BYTES, FILLER, KEPT, NEVER_LOST, RELEVANT, DigestRequest, Draft, Failure, Tally
 from ctxmode.digest.repeats import Entry, fold
 from ctxmode.digest.sheet import FRAMES, Sheet
 from ctxmode.digest.signals import Role, template, untagged
@@ -29,7 +32,9 @@ SUMMARIES_KEPT = 2
 # A summary this near the end is the step's own, and one nearer still has the last word.
 LAST_SUMMARY_LINES, CONCLUDING_LINES = 40, 10
 MAX_LABEL_BYTES = 90
+MIN_COUNTED = 3
 
+_OWN_TEMPLATE_USE = lazy(r"(?!/usr/|/opt/|/Library/|/Applications/).*(?:required from|requested) here$")
 _NAMES_A_TEST = lazy(r"\W*FAIL(?:ED)?\b|\s*[✗✘✕]|.*(?:\.\.\. ?| )FAILED\W*$")
 
 
@@ -50,18 +55,20 @@ def read(sheet: Sheet, request: DigestRequest) -> Draft:
     _weigh_entries(sheet, entries, nearness, has_errors=bool(errors))
     if failed:
         for step in steps:
-            _weigh_ending(sheet, step)
+            _weigh_ending(sheet, step, has_errors=bool(errors))
         for index in job_names(sheet):
             sheet.raise_to(index, WEIGHTS.job_name)
     for index in usual:
         sheet.worth[index] = min(sheet.worth[index], FILLER)
     is_concluded = _keep_what_is_never_lost(sheet, steps[0], errors, failed)
 
+    notes = count_by_rule(sheet, steps[0], has_other_errors=bool(errors))
+
     is_explained = bool(errors) if failed else is_concluded
-    understood = is_explained or len(steps[0]) < len(sheet)
+    understood = is_explained or bool(notes) or len(steps[0]) < len(sheet)
     if not understood:
         _fill(sheet)
-    return Draft(sheet.candidates(), understood, _failures(errors) if failed else [])
+    return Draft([*notes, *sheet.candidates()], understood, _failures(errors) if failed else [])
 
 
 def habit(sheet: Sheet, index: int) -> str:
@@ -78,6 +85,10 @@ def _keep_what_is_never_lost(sheet: Sheet, step: range, errors: list[Entry], fai
     causes = [entry for entry in errors if "Caused by" in sheet.lines[entry.index].text]
     for entry in (*errors[:1], *causes[-1:]):
         sheet.raise_to(entry.index, NEVER_LOST)
+    # A C++ error lies deep in a library's templates, far from the line that used them wrongly.
+    for index in islice((index for index in step if _OWN_TEMPLATE_USE.match(sheet.lines[index].text)), 1):
+        sheet.muted.discard(index)
+        sheet.raise_to(index, KEPT)
     is_concluded = bool(summaries) and len(sheet) - summaries[-1] < CONCLUDING_LINES
     ends = [step.stop - 1] if failed or not is_concluded else []
     if not failed and not is_concluded:
@@ -157,6 +168,8 @@ def _is_a_test(sheet: Sheet, entry: Entry) -> bool:
 def _weigh_report(sheet: Sheet, entry: Entry, worth: float) -> None:
     """Weigh one failed test's lines: its name and its messages first, then its own frames, then the rest."""
     report = entry.report
+    if len(report) > 1 and worth >= RELEVANT:
+        sheet.tallies[entry.index] = Tally("failed test", sheet.lines[report.start].number, entry.repeat.times)
     for index in (report.start, entry.index, *entry.evidence[:MAX_EVIDENCE]):
         sheet.spread(index, worth, report)
     printed_errors = [index for index in entry.captured if sheet.roles[index] is Role.ERROR]
@@ -171,7 +184,7 @@ def _weigh_report(sheet: Sheet, entry: Entry, worth: float) -> None:
         sheet.raise_to(index, worth * WEIGHTS.in_report * sheet.share(index) / (1 + distance / HALF_DISTANCE))
 
 
-def _weigh_ending(sheet: Sheet, step: range) -> None:
+def _weigh_ending(sheet: Sheet, step: range, *, has_errors: bool) -> None:
     """Weigh what a failing step printed last, and all of a short one."""
     worth = WEIGHTS.ending
     if _is_short(sheet, step):
@@ -181,10 +194,11 @@ def _weigh_ending(sheet: Sheet, step: range) -> None:
     for index in reversed(step):
         if worth < RELEVANT:
             break
-        if index in sheet.muted or sheet.roles[index] in (Role.CHATTER, Role.LIBRARY_FRAME):
+        is_noise = sheet.roles[index] in (Role.CHATTER, Role.LIBRARY_FRAME) or (has_errors and sheet.routine[index])
+        if index in sheet.muted or is_noise:
             worth *= WEIGHTS.ending_noise
         else:
-            sheet.raise_to(index, worth * sheet.share(index) * (WEIGHTS.ending_routine if sheet.routine[index] else 1))
+            sheet.raise_to(index, worth * sheet.share(index))
             worth *= WEIGHTS.ending_decay
 
 
@@ -195,16 +209,19 @@ def _is_short(sheet: Sheet, step: range) -> bool:
 
 
 def _fill(sheet: Sheet) -> None:
-    """Offer one line of each kind, and then the rest, for output that gives nothing better to go by."""
-    copies: Counter[str] = Counter()
-    for line, kind in zip(sheet.lines, sheet.templates, strict=True):
-        copies[kind] += line.copies
-    seen = set()
+    """Offer the odd lines, one line of each kind, and then the rest, for output that gives nothing better to go by."""
+    kinds: defaultdict[str, list[int]] = defaultdict(list)
     for index, kind in enumerate(sheet.templates):
-        sheet.raise_to(index, FILLER / 2 if kind in seen else FILLER)
-        if kind not in seen and copies[kind] > 2:
-            sheet.counts.setdefault(index, copies[kind])
-        seen.add(kind)
+        kinds[kind].append(index)
+        sheet.raise_to(index, FILLER / 2)
+    for members in kinds.values():
+        if members[0] in sheet.repeats:
+            continue
+        for group in split_alike([sheet.lines[index] for index in members]):
+            first = members[group.members[0]]
+            sheet.raise_to(first, RELEVANT if group.is_odd else FILLER)
+            if group.repeat.times >= MIN_COUNTED:
+                sheet.repeats[first] = group.repeat
 
 
 def _failures(errors: list[Entry]) -> list[Failure]:

@@ -9,8 +9,16 @@ from ctxmode.text.lines import Passage
 # One scale of worth for all readers. On it, a plain error is worth 1.
 NEVER_LOST = 3.0
 """Cut rather than left out."""
+OVERVIEW = 2.5
+"""What the digest says of the whole source, and what the user's rules keep."""
 KEPT = 2.0
 """Comes before any error, but is left out if it does not fit."""
+FINDING = 1.0
+"""An error, or whatever else the reader was looking for."""
+USEFUL = 0.6
+"""Helps to act on the source, and gives way to findings."""
+BACKGROUND = 0.3
+"""Says what the source is like."""
 RELEVANT = 0.1
 """The least that is shown of a source that was understood."""
 FILLER = 0.05
@@ -20,8 +28,15 @@ CONTEXT_BYTES = 180
 MESSAGE_BYTES = 420
 
 
+def fading(worth: float, place: int) -> float:
+    """Return the worth of one in a series. It falls slowly, so that the series keeps its order and ends somewhere."""
+    return worth * 0.97**place
+
+
 @dataclass(frozen=True, slots=True)
 class DigestRequest:
+    """What is known about a source besides its text, and what is wanted of its digest."""
+
     budget_bytes: int
     failed: bool | None = None
     """None where there is no status, as for a file."""
@@ -34,16 +49,21 @@ class DigestRequest:
     """The user's patterns: text to find in a line, in which * stands for anything."""
     usual: Collection[str] = frozenset()
     """The `habits` of the last passing run of the same command."""
+    is_check: bool = False
+    """True if the command is known to test, build or install."""
+    page: range | None = None
+    """The lines that the reply shows anyway. The digest is then of the rest, and has no filler."""
 
 
 class Sample(NamedTuple):
-    """The start of a source, by which its format is recognised."""
+    """The start of a source, by which its format is recognised, and what a reader needs of the request."""
 
     lines: list[str]
     """The first lines that are not blank. There is at least one."""
     name: str = ""
     failed: bool | None = None
     is_service_log: bool = False
+    budget_bytes: int = 0
 
 
 @dataclass(slots=True)
@@ -57,8 +77,36 @@ class Line:
     copies: int = 1
     """How many of the source's lines it stands for: more if others like it were passed over, 0 if another does."""
 
+    @property
+    def is_sampled(self) -> bool:
+        """True in the middle of a huge source, if it was grouped with others without a close look."""
+        return self.copies != 1
 
-@dataclass(slots=True)
+
+class Repeat(NamedTuple):
+    """What a quoted line claims about others like it."""
+
+    times: int = 1
+    is_rough: bool = False
+    """True if they may differ in something that matters."""
+    remark: str = ""
+    """Goes on a line of its own below, without a number."""
+    full_remark: str = ""
+    """Takes the remark's place if there is room."""
+
+
+ONCE = Repeat()
+
+
+class Tally(NamedTuple):
+    """How a candidate is counted and addressed if it does not fit."""
+
+    noun: str
+    line: int
+    times: int = 1
+
+
+@dataclass(slots=True, eq=False)
 class Candidate:
     """A candidate for the reply: a quoted line, or with no number, the digest's own words."""
 
@@ -67,24 +115,33 @@ class Candidate:
     number: int | None = None
     offset: int = 0
     continues: bool = False
-    count: int = 1
-    remark: str = ""
-    """Goes on a line of its own below, without a number."""
+    repeat: Repeat = ONCE
     focus: int = 0
     """The position that must survive if the line is cut."""
     max_bytes: int = CONTEXT_BYTES
+    heading: "Candidate | None" = None
+    """A line without which this one is not shown."""
+    below: Sequence[str] = ()
+    """The lines that follow it in the source, if it is shown with all of them or not at all."""
+    part: int = 0
+    """Lines are written part by part, and within a part in the source's order."""
+    tally: Tally | None = None
 
     @classmethod
     def of(cls, line: Line, worth: float, max_bytes: int = CONTEXT_BYTES, focus: int = 0) -> "Candidate":
+        """Return a candidate that quotes this line."""
         return cls(worth, line.text, line.number, line.offset, line.continues, focus=focus, max_bytes=max_bytes)
 
 
 def note(text: str, worth: float = NEVER_LOST, max_bytes: int = MESSAGE_BYTES) -> Candidate:
+    """Return a candidate in the digest's own words."""
     return Candidate(worth, text, max_bytes=max_bytes)
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """One thing that went wrong in a run."""
+
     key: str
     """The same in a later run, although lines have moved and times differ."""
     label: str
@@ -92,17 +149,42 @@ class Failure:
 
 @dataclass(slots=True)
 class Draft:
-    rows: list[Candidate]
+    """What a reader proposes."""
+
+    candidates: list[Candidate]
     understood: bool = True
     failures: list[Failure] = field(default_factory=list)
+    has_passed: bool = False
+    """True for a test run, build or install in which nothing failed."""
+
+
+class Written(NamedTuple):
+    """A chosen candidate, as the reply has it."""
+
+    text: str
+    numbers: range = range(0)
+    """The source's lines that it quotes."""
 
 
 @dataclass(frozen=True, slots=True)
 class Digest:
-    lines: list[str]
-    quoted: Collection[int]
-    """The numbers of the source's lines that it quotes."""
+    """The lines of a digest, and what the reply around it needs to know."""
+
+    written: list[Written]
     failures: Sequence[Failure] = ()
+    has_passed: bool = False
+    first_left_out: int | None = None
+    """The first line that was worth showing, and did not fit."""
+
+    @property
+    def lines(self) -> list[str]:
+        """Its text."""
+        return [one.text for one in self.written]
+
+    @property
+    def quoted(self) -> set[int]:
+        """The numbers of the source's lines that it quotes."""
+        return {number for one in self.written for number in one.numbers}
 
 
 Reader = Callable[[Iterable[Passage], Sample], Draft | None]

@@ -1,14 +1,29 @@
-"""Service logs: the span, the counts by level, and each severe or rare kind of event once."""
+"""Read a service's log: its span, its counts by level, and each severe or rare kind of event once."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 
+from ctxmode.digest.alike import split_alike
 from ctxmode.digest.events import DEBUG, ERROR, FATAL, INFO, WARN, Event, parse
-from ctxmode.digest.model import MESSAGE_BYTES, NEVER_LOST, DigestRequest, Draft, Failure, note
+from ctxmode.digest.model import (
+    BACKGROUND,
+    FINDING,
+    KEPT,
+    NEVER_LOST,
+    OVERVIEW,
+    USEFUL,
+    DigestRequest,
+    Draft,
+    Failure,
+    Repeat,
+    note,
+)
 from ctxmode.digest.sheet import FRAMES, MAX_GAP, Sheet
 from ctxmode.digest.signals import Role
 from ctxmode.text.measure import count, one_line
 
+MIN_RECORDS, MIN_RECORD_SHARE = 3, 0.6
 # Kinds that share this much of their words are one kind with different values. Severe ones must be closer.
 ALIKE, SEVERE_ALIKE = 0.55, 0.8
 MAX_COMPARED = 150
@@ -17,80 +32,99 @@ RARE_SHOWN = 10
 COMMON_SHOWN = 2
 LINES_BEFORE_FIRST = 2
 OWN_FRAMES = 2
-WORTH = {FATAL: 1.5, ERROR: 1.2, WARN: 0.6}
-RECORD_BYTES = 600
+WORTH = {FATAL: 1.5 * FINDING, ERROR: 1.2 * FINDING, WARN: USEFUL}
+# The share of a record's worth that goes to each line of its trace, and from one such line to the next.
+MESSAGE_SHARE, FRAME_SHARE, OTHER_SHARE, DECAY = 0.95, 0.8, 0.5, 0.8
+RECORD_BYTES, QUIET_RECORD_BYTES = 800, 260
+MAX_LABEL_BYTES = 90
 
 
 @dataclass
 class Kind:
+    """Records that say the same thing."""
+
     event: Event
-    words: frozenset[str]
-    first: int
-    count: int = 0
+    members: list[int] = field(default_factory=list)
+    """Where each one starts on the sheet."""
+    repeat: Repeat = field(default_factory=Repeat)
+    is_odd: bool = False
+
+    @property
+    def first(self) -> int:
+        """Where the record that stands for them starts."""
+        return self.members[0]
 
 
 def is_service_log(sample: list[str]) -> bool:
+    """Return True if most lines that are not indented are records with a time or a level."""
     outer = [line for line in sample if not line[:1].isspace()]
-    return len(outer) >= 3 and sum(parse(line) is not None for line in outer) >= len(outer) * 0.6
+    return len(outer) >= MIN_RECORDS and sum(parse(line) is not None for line in outer) >= len(outer) * MIN_RECORD_SHARE
 
 
 def read(sheet: Sheet, request: DigestRequest) -> Draft:
+    """Give worth to the first record of each kind that is severe, rare or commonest."""
     events = {index: event for index, line in enumerate(sheet.lines) if (event := parse(line.text))}
-    starts = [*events, len(sheet)]
-    records = {start: range(start, stop) for start, stop in zip(starts, starts[1:], strict=False)}  # noqa: RUF007
-    kinds = _kinds(sheet, events, records)
-    total = sum(kind.count for kind in kinds)
+    records = {start: range(start, stop) for start, stop in pairwise([*events, len(sheet)])}
+    kinds = sorted(_split(sheet, events, _kinds(sheet, events, records)), key=lambda kind: kind.first)
     severe = [kind for kind in kinds if _is_severe(sheet, kind, records)]
-    severe_firsts = {kind.first for kind in severe}
+    for kind in severe:
+        worth = WORTH.get(kind.event.level, FINDING)
+        sheet.raise_to(kind.first, worth)
+        _weigh_trace(sheet, records[kind.first][1:], worth)
     for kind in kinds:
-        sheet.counts[kind.first] = kind.count
-        if kind.first in severe_firsts:
-            worth = WORTH.get(kind.event.level, 1.0)
-            sheet.raise_to(kind.first, worth)
-            _weigh_trace(sheet, records[kind.first][1:], worth)
-        elif kind.event.is_notable or sheet.roles[kind.first] is Role.SUSPECT:
-            sheet.raise_to(kind.first, WORTH.get(kind.event.level, 0.4))
-    quiet = sorted((kind for kind in kinds if not sheet.worth[kind.first]), key=lambda kind: kind.count)
-    rare = [kind for kind in quiet if kind.count <= max(1, total * RARE_SHARE)]
-    for kind in rare[:RARE_SHOWN]:
-        sheet.raise_to(kind.first, 0.3)
-    for kind in quiet[len(rare) :][-COMMON_SHOWN:]:
-        sheet.raise_to(kind.first, 0.25)
+        sheet.repeats[kind.first] = kind.repeat
+        if kind.event.is_notable or sheet.roles[kind.first] is Role.SUSPECT:
+            sheet.raise_to(kind.first, USEFUL if kind.event.level == WARN else (USEFUL + BACKGROUND) / 2)
+    _weigh_quiet(sheet, kinds)
     if severe:
         sheet.raise_to(severe[0].first, NEVER_LOST)
-        before = [index for index in events if index < severe[0].first][-LINES_BEFORE_FIRST:]
-        for place, index in enumerate(reversed(before)):
-            sheet.raise_to(index, 0.7 - 0.2 * place)
+        for index in [index for index in events if index < severe[0].first][-LINES_BEFORE_FIRST:]:
+            sheet.raise_to(index, USEFUL)
     _weigh_strays(sheet, records)
-    sheet.raise_to(len(sheet) - 1, NEVER_LOST - 1 if request.failed else 0.35)
-    rows = sheet.candidates()
+    sheet.raise_to(len(sheet) - 1, KEPT if request.failed else BACKGROUND)
+    candidates = sheet.candidates()
     for index, event in events.items():
-        rows[index].max_bytes = RECORD_BYTES if event.is_severe else MESSAGE_BYTES if event.is_notable else 200
-    failures = [Failure(kind.event.kind, one_line(kind.event.kind, 90)) for kind in severe if request.failed]
-    return Draft([note(_overview(kinds, events), NEVER_LOST - 0.5), *rows], failures=failures)
+        candidates[index].max_bytes = RECORD_BYTES if event.is_severe else QUIET_RECORD_BYTES
+    names = dict.fromkeys(kind.event.kind for kind in severe if request.failed)
+    failures = [Failure(name, one_line(name, MAX_LABEL_BYTES)) for name in names]
+    return Draft([note(_overview(sheet, events), OVERVIEW), *candidates], failures=failures)
 
 
 def _kinds(sheet: Sheet, events: dict[int, Event], records: dict[int, range]) -> list[Kind]:
+    """Group the records by their level, status and cause, and then by the words of their messages."""
     kinds: list[Kind] = []
     exact: dict[tuple[str, ...], Kind] = {}
-    comparable: defaultdict[tuple[str, ...], list[Kind]] = defaultdict(list)
+    comparable: defaultdict[tuple[str, ...], list[tuple[frozenset[str], Kind]]] = defaultdict(list)
     for index, event in events.items():
         # One message may head different exceptions.
-        causes = [sheet.templates[i] for i in records[index][1:] if sheet.roles[i] is Role.ERROR and not sheet.gap(i)]
-        family = (event.level, event.status, sheet.roles[index].name if not event.level else "", *causes[-1:])
+        causes = [
+            sheet.templates[other]
+            for other in records[index][1:]
+            if sheet.roles[other] is Role.ERROR and not sheet.gap(other)
+        ]
+        family = (event.level, event.status, "" if event.level else sheet.roles[index].name, *causes[-1:])
         kind = exact.get((event.kind, *family))
         if not kind:
             words = frozenset(event.kind.replace("/", " ").split())
             needed = SEVERE_ALIKE if event.is_severe else ALIKE
             others = comparable[family][:MAX_COMPARED]
-            kind = next((other for other in others if _likeness(words, other.words) >= needed), None)
+            kind = next((other for known, other in others if _likeness(words, known) >= needed), None)
             if not kind:
-                kind = Kind(event, words, index)
-                kinds.append(kind)
-                comparable[family].append(kind)
+                kinds.append(kind := Kind(event))
+                comparable[family].append((words, kind))
             exact[event.kind, *family] = kind
-        kind.count += sheet.lines[index].copies
+        kind.members.append(index)
     return kinds
+
+
+def _split(sheet: Sheet, events: dict[int, Event], kinds: list[Kind]) -> list[Kind]:
+    """Count each kind, with the records that have an odd value as kinds of their own."""
+    split = []
+    for kind in kinds:
+        for group in split_alike([sheet.lines[index] for index in kind.members]):
+            members = [kind.members[place] for place in group.members]
+            split.append(Kind(events[members[0]], members, group.repeat, group.is_odd))
+    return split
 
 
 def _likeness(some: frozenset[str], others: frozenset[str]) -> float:
@@ -98,13 +132,24 @@ def _likeness(some: frozenset[str], others: frozenset[str]) -> float:
 
 
 def _is_severe(sheet: Sheet, kind: Kind, records: dict[int, range]) -> bool:
-    """By its level. Where it has none, or has a stack trace, by its words."""
-    lines = records[kind.first][bool(kind.event.level or kind.event.status) :]
-    return kind.event.is_severe or any(sheet.roles[i] is Role.ERROR and sheet.gap(i) <= MAX_GAP for i in lines)
+    """Judge by its level. Where it has none, or has a stack trace, judge by its words."""
+    lines = records[kind.first]
+    if kind.event.level or kind.event.status:
+        lines = lines[1:]
+    return kind.event.is_severe or any(sheet.roles[line] is Role.ERROR and sheet.gap(line) <= MAX_GAP for line in lines)
+
+
+def _weigh_quiet(sheet: Sheet, kinds: list[Kind]) -> None:
+    """Give worth to the rarest and the commonest of the kinds that have none yet."""
+    total = sum(kind.repeat.times for kind in kinds)
+    quiet = sorted((kind for kind in kinds if not sheet.worth[kind.first]), key=lambda kind: kind.repeat.times)
+    rare = [kind for kind in quiet if kind.is_odd or kind.repeat.times <= max(1, total * RARE_SHARE)]
+    for kind in (*rare[:RARE_SHOWN], *quiet[-COMMON_SHOWN:]):
+        sheet.raise_to(kind.first, BACKGROUND)
 
 
 def _weigh_trace(sheet: Sheet, lines: range, worth: float) -> None:
-    """Every message of a record, and the project's own frames that are nearest to where each was raised."""
+    """Give worth to every message of a record, and to the project's own frames nearest to where each was raised."""
     frames: list[int] = []
     messages = []
     for place, index in enumerate(lines):
@@ -112,42 +157,41 @@ def _weigh_trace(sheet: Sheet, lines: range, worth: float) -> None:
             break
         if sheet.roles[index] is Role.ERROR:
             messages.append(index)
-            sheet.raise_to(index, worth * 0.95)
+            sheet.raise_to(index, worth * MESSAGE_SHARE)
         elif sheet.roles[index] is Role.FRAME:
             frames.append(index)
         elif sheet.roles[index] not in FRAMES:
-            sheet.raise_to(index, worth * sheet.share(index) * 0.5 * 0.85**place)
-    for message in messages or lines[:1]:
-        below, above = [i for i in frames if i >= message], [i for i in frames if i < message]
+            sheet.raise_to(index, worth * sheet.share(index) * OTHER_SHARE * DECAY**place)
+    messages = messages or list(lines[:1])
+    for message in messages:
+        above = [index for index in frames if index < message]
         is_python = bool(above) and sheet.lines[above[-1]].text.lstrip().startswith("File ")
-        for place, index in enumerate((above[::-1] if is_python else below)[:OWN_FRAMES]):
-            sheet.raise_to(index, worth * (0.8 if message == (messages or lines)[-1] else 0.5) * 0.7**place)
-    if messages and worth >= WORTH[ERROR]:
-        sheet.raise_to(messages[-1], worth)
+        nearest = above[::-1] if is_python else frames[len(above) :]
+        share = FRAME_SHARE if message == messages[-1] else OTHER_SHARE
+        for place, index in enumerate(nearest[:OWN_FRAMES]):
+            sheet.raise_to(index, worth * share * DECAY**place)
 
 
 def _weigh_strays(sheet: Sheet, records: dict[int, range]) -> None:
-    """An error that no shown record holds, such as a crash that bypassed the logger."""
+    """Give worth to an error that no shown record holds, such as a crash that bypassed the logger."""
     shown = {kind for kind, worth in zip(sheet.templates, sheet.worth, strict=True) if worth}
     for index, role in enumerate(sheet.roles):
         if role is Role.ERROR and index not in records and sheet.templates[index] not in shown:
             shown.add(sheet.templates[index])
-            sheet.spread(index, 0.9)
+            sheet.spread(index, FINDING)
 
 
-def _overview(kinds: list[Kind], events: dict[int, Event]) -> str:
+def _overview(sheet: Sheet, events: dict[int, Event]) -> str:
     levels: Counter[str] = Counter()
     statuses: Counter[str] = Counter()
-    for kind in kinds:
-        levels[kind.event.level] += kind.count
-        statuses[kind.event.status] += kind.count
-    times = [event.time for event in events.values() if event.time]
-    parts = [f"log of {count(levels.total(), 'record')}, {count(len(kinds), 'kind')}"]
-    if times:
+    for index, event in events.items():
+        levels[event.level] += sheet.lines[index].copies
+        statuses[f"{event.status[:1]}xx"] += sheet.lines[index].copies
+    del statuses["xx"]
+    parts = [f"log of {count(levels.total(), 'record')}"]
+    if times := [event.time for event in events.values() if event.time]:
         is_sortable = all(time[:4].isdigit() for time in times)
         parts.append(f"{min(times)} to {max(times)}" if is_sortable else f"{times[0]} to {times[-1]}")
-    parts.append(
-        ", ".join(f"{levels[level]:,} {level}" for level in (FATAL, ERROR, WARN, INFO, DEBUG) if levels[level])
-    )
-    parts.append(", ".join(f"{number:,} {status}" for status, number in sorted(statuses.items())[::-1] if status))
-    return " · ".join(filter(None, parts))
+    by_level = [f"{levels[level]:,} {level}" for level in (FATAL, ERROR, WARN, INFO, DEBUG) if levels[level]]
+    by_status = [f"{number:,} {status}" for status, number in sorted(statuses.items(), reverse=True)]
+    return " · ".join(filter(None, [*parts, ", ".join(by_level), ", ".join(by_status)]))

@@ -1,4 +1,4 @@
-"""Reducing lines to what they have in common, a whole passage at a time, without a pattern for each line."""
+"""Reduce lines to what they have in common, a whole passage at a time, without a pattern for each line."""
 
 import re
 from collections import defaultdict
@@ -11,8 +11,8 @@ _VANISHING = b"0123456789abcdef"
 _SPACED = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 # The numbers that do matter are first turned into words: HTTP's 4xx and 5xx, and numeric levels.
 _STATUSES = (
-    re.compile(rb' /\S*+(?: HTTP/[\d.]+"?)? (?:-> |- )?([45])\d\d\b'),
-    re.compile(rb'status(?:_?[cC]ode)?"?[=:] ?"?([45])\d\d\b'),
+    re.compile(rb' /\S*+(?: HTTP/[\d.]+"?)? (?:-> |- )?([45]\d\d)\b'),
+    re.compile(rb'status(?:_?[cC]ode)?"?[=:] ?"?([45]\d\d)\b'),
 )
 _LEVEL_KEY = lazy(rb'"(?:level|severity|PRIORITY)": ?"?(?=\d)|^<(?=\d+>)', re.M)
 _DIGITS_AS_LETTERS = bytes.maketrans(b"0123456789", b"GHIJKLMNOP")
@@ -21,9 +21,13 @@ _LEVELS = "I W E F trace debug info notice warn warning error err fatal critical
 _TROUBLE = """errors fail failed failure exception panic panicked traceback denied refused cannot unable abort aborted
     killed timeout invalid missing crashed"""
 MAX_ID_FIELDS = 8
+# A field is an id if, in this much text, it is seen this often and its value is new this often.
+LESSON_CHARS, MIN_SIGHTINGS, MIN_NEW_SHARE = 20_000, 20, 0.9
 
 
 class Shaper:
+    """Makes the shapes of one source's lines, and learns which of its fields are ids."""
+
     def __init__(self) -> None:
         words = f"{_LEVELS} {_TROUBLE}"
         self.telling = set(f"{words} {words.upper()} {words.title()}".encode().translate(_SPACED, _VANISHING).split())
@@ -32,6 +36,7 @@ class Shaper:
         self._ids: dict[bytes, re.Pattern[bytes]] = {}
 
     def shapes(self, text: str) -> list[bytes]:
+        """Return one shape for each line of the text."""
         data = text.encode()
         if self._level_key is None:
             self._level_key = found[0] if (found := _LEVEL_KEY.search(data)) else b""
@@ -40,7 +45,7 @@ class Shaper:
             for number in sorted(numbers, key=len, reverse=True):
                 data = data.replace(self._level_key + number, self._level_key + self._word(number))
         for pattern in _STATUSES:
-            data = pattern.sub(lambda found: found[0] + self._word(b"00" + found[1] + b"0"), data)
+            data = pattern.sub(lambda found: found[0] + self._word(b"0" + found[1]), data)
         for pattern in self._ids.values():
             data = pattern.sub(b" ", data)
         return data.translate(_SPACED, _VANISHING).split(b"\n")
@@ -48,10 +53,11 @@ class Shaper:
     def learn_ids(self, text: str) -> None:
         """Find the fields whose value is new on nearly every line, and blank them from now on."""
         values: defaultdict[bytes, list[bytes]] = defaultdict(list)
-        for key, value in _FIELD.findall(text[:20_000].encode()):
+        for key, value in _FIELD.findall(text[:LESSON_CHARS].encode()):
             values[key].append(value.translate(None, _VANISHING))
         for key, seen in values.items():
-            if len(seen) >= 20 and len(set(seen)) > len(seen) * 0.9 and len(self._ids) < MAX_ID_FIELDS:
+            is_id = len(seen) >= MIN_SIGHTINGS and len(set(seen)) > len(seen) * MIN_NEW_SHARE
+            if is_id and len(self._ids) < MAX_ID_FIELDS:
                 self._ids[key] = re.compile(re.escape(key) + rb"[\w-]+")
 
     def _word(self, number: bytes) -> bytes:

@@ -1,10 +1,11 @@
 """The surveyed lines with what is known of each, and the worth that the readers give them."""
 
 from collections import Counter
-from functools import cache
+from functools import cache, cached_property
 from itertools import groupby
 
-from ctxmode.digest.model import CONTEXT_BYTES, MESSAGE_BYTES, RELEVANT, Candidate, Line
+from ctxmode.digest.headings import Headings
+from ctxmode.digest.model import CONTEXT_BYTES, MESSAGE_BYTES, RELEVANT, Candidate, Line, Repeat, Tally
 from ctxmode.digest.signals import Role, indent, judge, template, untagged
 from ctxmode.digest.weights import WEIGHTS
 from ctxmode.text.patterns import lazy
@@ -24,7 +25,7 @@ LINES_PER_FRAME = 4
 
 _DIFF_LINE = lazy(r"\s*\d*([-+](?![-+]{3})|@@)")
 _SNIPPET = lazy(r"\s*\d* ?[|│]|\s*(?:= )?(?:help|note):")
-PLACE_BELOW = lazy(r"\s*(?:-->|┌─|╭─\[) ?(\S+:\d+)")
+_PLACE_BELOW = lazy(r"\s*(?:-->|┌─|╭─\[) ?\S+:\d")
 _TRACED = lazy(r"\++ ?(?:[a-z/.'\[]|\w+=)")
 _OPENING = lazy(r"\W*[^\W\d]*")
 
@@ -41,8 +42,10 @@ class Sheet:
         self.templates = [template(line.text) for line in lines]
         self.indents = [indent(line.text) for line in lines]
         self.worth = [0.0] * len(lines)
-        self.counts: dict[int, int] = {}
-        self.remarks: dict[int, str] = {}
+        self.repeats: dict[int, Repeat] = {}
+        self.tallies: dict[int, Tally] = {}
+        self.named_by: dict[int, int] = {}
+        """For a line that means nothing alone, the line above it that must be shown too."""
         self.muted: set[int] = set()
         """Lines that another line already stands for."""
         self._in_diff = self._diff_lines()
@@ -74,7 +77,7 @@ class Sheet:
     def _mark_diagnostics(self) -> None:
         """Count whatever a compiler points at as an error, whatever its words."""
         for index in range(1, len(self)):
-            if PLACE_BELOW.match(self.lines[index].text):
+            if _PLACE_BELOW.match(self.lines[index].text):
                 self.roles[index] = Role.PLAIN
                 above = index - 1
                 if self.roles[above] in (Role.PLAIN, Role.SUSPECT) and not _SNIPPET.match(self.lines[above].text):
@@ -111,7 +114,7 @@ class Sheet:
         return found
 
     def attached(self, index: int) -> list[int]:
-        """Return a diagnostic's own lines: the code quoted below it, and the "In function f:" above."""
+        """Return a diagnostic's own lines: the code quoted below it, and what says above where it is."""
         own = []
         for other in range(index + 1, min(index + MAX_ATTACHED, len(self))):
             is_nested = self.indents[other] > self.indents[index] and self.roles[other] not in MESSAGES
@@ -122,6 +125,12 @@ class Sheet:
             if self.gap(other + 1) or self.roles[other] is not Role.PLAIN or self.lines[other].text[-1] not in ":,":
                 break
             own.append(other)
+        if (
+            not self.gap(index)
+            and self.indents[index - 1] < self.indents[index]
+            and self.roles[index - 1] is Role.PLAIN
+        ):
+            own.append(index - 1)
         return own
 
     def __len__(self) -> int:
@@ -152,6 +161,15 @@ class Sheet:
             if self.indents[other] < self.indents[index] and self.roles[other] is not Role.CHATTER:
                 return other
         return None
+
+    @cached_property
+    def headings(self) -> Headings:
+        """Which line each line belongs to."""
+        return Headings(self.lines, self.roles, self.indents)
+
+    def place_below(self, index: int) -> int | None:
+        """Return the next line, if it only says where in the code this one's message applies."""
+        return index + 1 if index + 1 < len(self) and _PLACE_BELOW.match(self.lines[index + 1].text) else None
 
     def spread(self, anchor: int, worth: float, within: range | None = None) -> None:
         """Give a line and its heading this worth, and a falling share to the lines around it."""
@@ -185,14 +203,19 @@ class Sheet:
 
     def candidates(self) -> list[Candidate]:
         """Return one candidate for each line, with the worth that it has now."""
-        candidates = []
-        for index, line in enumerate(self.lines):
-            worth = 0 if index in self.muted else self.worth[index]
-            width = MESSAGE_BYTES if self.roles[index] in MESSAGES or line.continues else CONTEXT_BYTES
-            candidate = Candidate.of(line, worth, width, self.focus[index])
-            candidate.count, candidate.remark = self.counts.get(index, 1), self.remarks.get(index, "")
-            candidates.append(candidate)
-        return candidates
+        return [self.candidate(index, 0 if index in self.muted else worth) for index, worth in enumerate(self.worth)]
+
+    def candidate(self, index: int, worth: float) -> Candidate:
+        """Return one line as a candidate."""
+        line = self.lines[index]
+        width = MESSAGE_BYTES if self.roles[index] in MESSAGES or line.continues else CONTEXT_BYTES
+        candidate = Candidate.of(line, worth, width, self.focus[index])
+        if index in self.repeats:
+            candidate.repeat = self.repeats[index]
+        if index in self.named_by:
+            candidate.heading = self.candidate(self.named_by[index], 0)
+        candidate.tally = self.tallies.get(index)
+        return candidate
 
 
 def _as_own(role: Role) -> Role:

@@ -1,4 +1,4 @@
-"""What one line is, judged by words and shapes that many tools share."""
+"""Judge what one line is, by words and shapes that many tools share."""
 
 import re
 from enum import Enum, auto
@@ -7,6 +7,8 @@ from ctxmode.text.patterns import lazy
 
 
 class Role(Enum):
+    """What a line is to the output around it."""
+
     PLAIN = auto()
     ERROR = auto()
     """Says what went wrong."""
@@ -32,7 +34,7 @@ _TROUBLE_WORDS = """err fail fatal exception panic traceback assert critical sev
     can't could unable fault abort kill timed caused expect received actual got left right invalid missing undefined
     unresolved crash deadlock exit memory dumped uncaught unhandled mismatch conflict not recipe
     illegal unrecogni""".split()
-_SUMMARY_WORDS = ("test", "pass", "fail", "error", "warning", "offen", "success", "check")
+_SUMMARY_WORDS = ("test", "pass", "fail", "error", "warning", "offen", "success", "check", "plan:", "complete!")
 _ADVICE = (
     "entering directory", "leaving directory", "complete log of this run", "additional logging output",
     "see full trace", "for more information", "rerun with", "re-run with", "travis_time:", "travis_fold:",
@@ -69,7 +71,8 @@ _SUMMARY = lazy(
         .*\b(?:\d+|no)\ (?:fail|error|offen)
     | \b(?:Ran|Executed)\ \d+\ tests? | \bTests(?:\ run)?:\s+\d | ^test\ result: | \bFound\ \d+\ errors?
     | \b\d+\ (?:errors?|warnings?)\ (?:generated|in\ \d) | \bBUILD\ SUCCESS | ^FAILED\ \(\w+=
-    | ^\#\ (?:pass|fail)\ +\d | \b(?:Passed|Failed)!\ +- | ^All\ (?:tests|checks)\ (?:passed|successful)""",
+    | ^\#\ (?:pass|fail)\ +\d | \b(?:Passed|Failed)!\ +- | ^All\ (?:tests|checks)\ (?:passed|successful)
+    | ^Plan:\ \d+\ to\  | ^(?:Apply|Destroy)\ complete!""",
     re.X,
 )
 _FRAME = lazy(
@@ -123,14 +126,13 @@ _VOLATILE = lazy(
     r"|\b\d[\d.]* ?(?:[mµn]?s|sec\w*)\b|\[ *\d+%\]|/tmp/[\w-]+"
 )
 _PLACE = lazy(r"(?<!\S)(?:[^\s'\"`]*\.\w{1,6}(?:::\S+|(?::\d+)+|\(\d+(?:,\d+)?\))|\d+:\d+(?=\s)):?")
-# What opens a record that may run for pages, and how many of its first lines say which one it is.
-RECORD_HEADS = ((re.compile(r"^commit [0-9a-f]{7}", re.M), 4), (re.compile(r"^diff --git ", re.M), 1))
 # Only the start of a longer line is judged, which bounds the cost of the patterns.
 JUDGED_CHARS = 500
+PASS_MARK_CHARS = 60
 
 
 def judge(line: str) -> tuple[Role, int]:
-    """The line's role, and where the words that decided it are."""
+    """Return the line's role, and where the words that decided it are."""
     tag = _TAG.match(line)
     if not tag:
         return _judge(line[:JUDGED_CHARS])
@@ -142,7 +144,7 @@ def judge(line: str) -> tuple[Role, int]:
 
 
 def untagged(line: str) -> str:
-    """Without what a build tool or a container runner put before every line."""
+    """Return the line without what a build tool or a container runner put before every line."""
     return line[tag.end() :] if (tag := _TAG.match(line)) else line
 
 
@@ -153,7 +155,7 @@ def _judge(line: str) -> tuple[Role, int]:
         return Role.TITLE, 0
     if line == "OK" or line.startswith("OK (") or (any(map(has, _SUMMARY_WORDS)) and _SUMMARY.search(line)):
         return Role.SUMMARY, 0
-    if _PASS_FIRST.match(line) or _PASS_LAST.search(line[-60:]) or "XFAIL" in line:
+    if _PASS_FIRST.match(line) or _PASS_LAST.search(line[-PASS_MARK_CHARS:]) or "XFAIL" in line:
         return Role.PASS, 0
     if _CHATTER.match(line):
         return Role.CHATTER, 0
@@ -180,17 +182,18 @@ def _judge(line: str) -> tuple[Role, int]:
 
 
 def title_of(line: str) -> str:
+    """Return the name of the failed test whose report this line opens."""
     found = _TITLE.match(untagged(line)[:JUDGED_CHARS])
     return next(filter(None, found.groups()), "").strip() if found else ""
 
 
 def template(line: str) -> str:
-    """The same for lines that differ only in numbers, hashes and spacing."""
+    """Return a text that is the same for lines that differ only in numbers, hashes and spacing."""
     return " ".join(_BEFORE_HASH.sub("0", _NUMBER.sub("0", line[:JUDGED_CHARS])).split())
 
 
 def message(line: str) -> tuple[str, str]:
-    """What a line says, without times and addresses, and apart from that, the place that it names."""
+    """Return what a line says, without times and addresses, and apart from that, the place that it names."""
     line = _VOLATILE.sub("", line[:JUDGED_CHARS])
     place = _PLACE.search(line)
     said = line[: place.start()] + line[place.end() :] if place else line
@@ -198,5 +201,6 @@ def message(line: str) -> tuple[str, str]:
 
 
 def indent(line: str) -> int:
+    """Return how many columns the line is indented by."""
     line = untagged(line)
     return len(line[: len(line) - len(line.lstrip())].expandtabs(4))

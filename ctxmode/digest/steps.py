@@ -1,4 +1,4 @@
-"""Where a CI log's failing steps start and end. Output that is no CI log is one step."""
+"""Find where a CI log's failing steps start and end. Output that is no CI log is one step."""
 
 import re
 
@@ -18,11 +18,14 @@ _FAILED = lazy(
 )
 _STARTED = lazy(r"""\$ \S|##\[group\]Run |##\[section\]Starting|The command ".*" exited with \d""")
 MAX_SCRIPT_LINES = 400
+HEADER_LINES = 200
+MAX_CLOSING_LINES = 40
+COMPARED_CHARS = 60
 _CLEAN_UP = ("Post job cleanup.", "Cleaning up orphan processes")
 
 
 def echoed_scripts(sheet: Sheet) -> set[int]:
-    """Lines where a runner prints a step's script and settings, whose words say nothing of what happened."""
+    """Return the lines where a runner prints a step's script and settings, whose words say nothing of what happened."""
     texts = [line.text for line in sheet.lines]
     echoed: set[int] = set()
     for start, text in enumerate(texts):
@@ -38,12 +41,14 @@ def echoed_scripts(sheet: Sheet) -> set[int]:
 
 
 def job_names(sheet: Sheet) -> list[int]:
-    """Which job of a workflow or matrix this is."""
-    return [index for index, line in enumerate(sheet.lines[:200]) if line.text.startswith("Complete job name: ")]
+    """Return the lines that say which job of a workflow or matrix this is."""
+    return [
+        index for index, line in enumerate(sheet.lines[:HEADER_LINES]) if line.text.startswith("Complete job name: ")
+    ]
 
 
 def failing_steps(sheet: Sheet) -> list[range]:
-    """Each with its command first and its closing line last."""
+    """Return each failing step, with its command first and its closing line last."""
     texts = [line.text for line in sheet.lines]
     ends = [index for index, text in enumerate(texts) if _FAILED.match(text)]
     if not ends:  # An action that fails by itself prints its error and no exit code.
@@ -54,8 +59,14 @@ def failing_steps(sheet: Sheet) -> list[range]:
     for floor, end in zip([0, *(end + 1 for end in ends)], ends, strict=False):
         starts = [index for index in range(floor, end) if _STARTED.match(texts[index])]
         # Tools echo commands with "$ " too, so believe the one that the closing line names.
-        closing = "".join(text for text in texts[max(floor, end - 40) : end + 1] if text.startswith("The command"))
-        named = [index for index in starts if texts[index][0] == "$" and f'"{texts[index][2:60]}' in closing]
+        closing = "".join(
+            text for text in texts[max(floor, end - MAX_CLOSING_LINES) : end + 1] if text.startswith("The command")
+        )
+        named = [
+            index for index in starts if texts[index][0] == "$" and f'"{texts[index][2:COMPARED_CHARS]}' in closing
+        ]
         start = (named or [index for index in starts if texts[index][0] != "$"] or [floor])[-1]
-        steps.append(range(start + texts[start].startswith("The command") * (start < end), end + 1))
+        if texts[start].startswith("The command") and start < end:  # That line closes the step before.
+            start += 1
+        steps.append(range(start, end + 1))
     return steps

@@ -1,4 +1,4 @@
-"""One pass over a source of any size, which keeps the bounded set of lines that a digest may quote.
+"""Pass once over a source of any size, and keep the bounded set of lines that a digest may quote.
 
 The start and the end are kept whole. The lines between are grouped at the speed of `bytes.translate`, and only the
 first of each group is kept, with a count, and with its surroundings if it looks like trouble.
@@ -8,13 +8,15 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import chain, islice
 
 from ctxmode.digest.clean import MAX_LINE_CHARS, lines_of
 from ctxmode.digest.events import parse
+from ctxmode.digest.headings import RULED
 from ctxmode.digest.model import Line
 from ctxmode.digest.shapes import Shaper
-from ctxmode.digest.signals import RECORD_HEADS, Role, judge
+from ctxmode.digest.sheet import MAX_PARENT_DISTANCE
+from ctxmode.digest.signals import Role, indent, judge
 from ctxmode.text.lines import Passage
 
 HEAD_CHARS = 150_000
@@ -24,8 +26,14 @@ LINE_COST_CHARS = 40
 MAX_GROUPS = 3000
 MAX_TROUBLES = 600
 MAX_VARIANTS = 40
+MAX_CLOSE_LOOKS, MAX_CLOSE_LOOKS_EACH = 4000, 1500
 MAX_CACHED_SHAPES, MAX_CACHED_BYTES = 50_000, 4_000_000
 LINES_BEFORE, LINES_AFTER = 12, 60
+RECORD_LINES = 30
+# A heading is kept with so many lines, since those of a commit say which one it is.
+OPENING_LINES = 5
+# Where more of a passage's lines have shapes of their own, some field must be an id.
+MAX_DISTINCT_SHARE = 0.8
 # A word seen in this many groups is part of a message, not a value.
 GROUPS_FOR_KNOWN = 3
 # Shorter scraps recur by chance in random ids.
@@ -39,6 +47,8 @@ _TROUBLED = (Role.ERROR, Role.SUSPECT, Role.TITLE, Role.VERDICT, Role.WARNING)
 
 
 class Group:
+    """Lines in the middle of a source that have the same known words."""
+
     __slots__ = ("line", "max_words", "variants")
 
     def __init__(self, line: Line, troubled: bool, words: int) -> None:
@@ -48,6 +58,8 @@ class Group:
 
 
 class Survey:
+    """Watches a source go by, and keeps some of its lines."""
+
     def __init__(self, prefix: re.Pattern[str] | None, wanted: Sequence[str], *, long_tail: bool = True) -> None:
         """`wanted` is lower-case text whose lines are kept wherever they are."""
         self._prefix = prefix
@@ -64,15 +76,21 @@ class Survey:
         self._lessons = 0
         self._sightings: Counter[bytes] = Counter()
         self._troubles = 0
+        self._close_looks: dict[int, int] = {}
+        """For each line that stands for trouble, how many more of its like are kept one by one."""
+        self._close_looks_left = MAX_CLOSE_LOOKS
         self._combinations: Counter[tuple[str, ...]] = Counter()
         self._previous: Passage | None = None
         self._repeated: tuple[str, Line] | None = None
         """If the last passage was all of one shape: its first line, and the line that stands for it."""
         self._owed = 0
-        self._heads: dict[int, list[Line]] = {}
+        self._headings: dict[int, list[Line]] = {}
+        """By rank, the opening lines of the ruled headings that are open where the next passage starts."""
+        stamp = f"(?-x:{prefix.pattern.removeprefix('^')})?" if prefix else ""
+        self._ruled = re.compile(rf"\n{stamp}{RULED}", re.M | re.X)
 
     def watch(self, source: Iterable[Passage]) -> Iterator[Passage]:
-        """Passes the source on, so that another reader can share the one pass."""
+        """Pass the source on, so that another reader can share the one pass."""
         for passage in source:
             cost = _cost(passage)
             if self._head_chars < HEAD_CHARS:
@@ -87,7 +105,9 @@ class Survey:
             yield passage
 
     def lines(self) -> list[Line]:
-        self._keep_heads()
+        """Return the kept lines in order, once the source has gone by."""
+        if self._previous and self._tail:
+            self._keep_headings(_View(self._tail[0], self._prefix), 0)
         while self._tail:
             self._keep_all(self._tail.popleft())
         return [self._kept[place] for place in sorted(self._kept)]
@@ -110,7 +130,7 @@ class Survey:
             cached.clear()
             self._cached_bytes = 0
         counts = Counter(shapes)
-        if len(counts) > len(shapes) * 0.8 and self._lessons < MAX_LESSONS:
+        if len(counts) > len(shapes) * MAX_DISTINCT_SHARE and self._lessons < MAX_LESSONS:
             self._lessons += 1
             self._shaper.learn_ids(view.text)
         for shape, count in counts.items():
@@ -125,16 +145,19 @@ class Survey:
                     line = self._place(view, shapes.index(shape), shape, words, key)
                 cached[shape] = line
                 self._cached_bytes += len(shape)
-            line.copies += count
+            if count <= min(self._close_looks.get(line.number, 0), self._close_looks_left):
+                self._keep_each(view, shapes, shape, line)
+            else:
+                line.copies += count
         is_uniform = len(counts) == 1 and view.text is passage.text
         self._repeated = (view.text.partition("\n")[0], cached[shapes[0]]) if is_uniform else None
         if self._wanted:
             self._keep_wanted(view)
-            self._note_heads(view, view.size)
+        self._headings = self._open_headings(view, view.size)
         self._previous = passage
 
     def _place(self, view: "_View", index: int, shape: bytes, words: list[bytes], key: tuple[bytes, ...]) -> Line:
-        """The line that will stand for a shape that no quiet group has claimed."""
+        """Return the line that will stand for a shape that no quiet group has claimed."""
         if line := self._variants.get(shape):
             return line
         line = view.line(index)
@@ -155,6 +178,7 @@ class Survey:
             group.max_words = max(group.max_words, len(words))
             return group.line
         line = self._keep(line)
+        self._keep_headings(view, index)
         if not group:
             group = self._groups[key] = Group(line, troubled, len(words))
             self._sightings.update(set(unknown))
@@ -162,6 +186,8 @@ class Survey:
         if is_new_trouble:
             self._troubles += 1
             self._variants[shape] = line
+            if event:  # A record stands alone. Any other line would need its headings kept too.
+                self._close_looks[line.number] = MAX_CLOSE_LOOKS_EACH
             if group.variants is not None:
                 group.variants += 1
             is_rated = event and (event.level or event.status)
@@ -172,7 +198,17 @@ class Survey:
     def _keep(self, line: Line) -> Line:
         return self._kept.setdefault((line.number, line.offset), replace(line, copies=0))
 
+    def _keep_each(self, view: "_View", shapes: list[bytes], shape: bytes, first: Line) -> None:
+        """Keep every line of one shape, so that what is said of them is exact."""
+        for index in [index for index, other in enumerate(shapes) if other == shape]:
+            if line := view.line(index):
+                self._keep(line).copies += 1
+                self._close_looks[first.number] -= 1
+                self._close_looks_left -= 1
+
     def _keep_around(self, view: "_View", index: int, before: int, after: int) -> None:
+        if before:
+            self._keep_headings(view, max(0, index - before))
         if index < before and self._previous:
             for line in deque(lines_of(self._previous, self._prefix), before - index):
                 self._keep(line)
@@ -182,7 +218,7 @@ class Survey:
         self._owed = max(0, index + after - view.size, self._owed if index else 0)
 
     def _keep_wanted(self, view: "_View") -> None:
-        """A few lines for each combination of wanted words, found by way of the rarer words."""
+        """Keep a few lines for each combination of wanted words, found by way of the rarer words."""
         lowered = view.text.lower()
         counts = {word: count for word in self._wanted if (count := lowered.count(word))}
         rare = [word for word, count in counts.items() if count <= max(RARE_IN_PASSAGE, min(counts.values()))]
@@ -193,20 +229,35 @@ class Survey:
                 combination = tuple(word for word in counts if word in text)
                 if self._combinations[combination] < MAX_WANTED_EACH:
                     self._combinations[combination] += 1
-                    self._keep_around(view, index, LINES_BEFORE, LINES_BEFORE)
-                    self._note_heads(view, index)
-                    self._keep_heads()
+                    self._keep_around(view, index, RECORD_LINES, RECORD_LINES)
 
-    def _note_heads(self, view: "_View", before: int) -> None:
-        """Remember the records that are open at this line, so that a match is never put under an earlier one."""
-        for kind, (pattern, length) in enumerate(RECORD_HEADS):
-            starts = (view.text.count("\n", 0, found.start()) for found in pattern.finditer(view.text))
-            for start in deque(takewhile(before.__gt__, starts), 1):
-                self._heads[kind] = list(filter(None, map(view.line, range(start, min(start + length + 1, view.size)))))
+    def _open_headings(self, view: "_View", index: int) -> dict[int, list[Line]]:
+        """Return, by rank, the opening lines of the ruled headings that a line stands under."""
+        text = "\n" + (view.text if index == view.size else "\n".join(view.text.split("\n", index)[:index]))
+        starts = {found.lastindex or 0: found.start() for found in self._ruled.finditer(text)}
+        headings = self._headings
+        for rank in sorted(starts, key=starts.__getitem__):
+            first = text.count("\n", 0, starts[rank])
+            opening = map(view.line, range(first, min(first + OPENING_LINES, view.size)))
+            headings = {other: lines for other, lines in headings.items() if other < rank}
+            headings[rank] = [line for line in opening if line]
+        return headings
 
-    def _keep_heads(self) -> None:
-        for line in chain(*self._heads.values()):
-            self._keep(line)
+    def _keep_headings(self, view: "_View", index: int) -> None:
+        """Keep the lines that a line belongs to, so that it is never taken for a part of an earlier record."""
+        for heading in chain(*self._open_headings(view, index).values()):
+            self._keep(heading)
+        own = view.line(index)
+        depth = indent(own.text) if own else 0
+        if not depth:
+            return
+        earlier = list(lines_of(self._previous, self._prefix)) if self._previous and index < MAX_PARENT_DISTANCE else []
+        above = chain(map(view.line, range(index - 1, -1, -1)), reversed(earlier))
+        for line in islice(filter(None, above), MAX_PARENT_DISTANCE):
+            if indent(line.text) < depth:
+                self._keep(line)
+                if not (depth := indent(line.text)):
+                    return
 
 
 class _View:
@@ -230,11 +281,11 @@ class _View:
 
 
 def _copies(line: str, text: str) -> int:
-    """How many lines the text has, if each is this one. Otherwise 0."""
+    """Return how many lines the text has, if each is this one. Otherwise return 0."""
     copies = (len(text) + 1) // (len(line) + 1)
     return copies if f"{line}\n" * copies == f"{text}\n" else 0
 
 
 def _cost(passage: Passage) -> int:
-    """A kept line costs memory and time however short it is."""
+    """Return a passage's size, with a charge for each line, which costs memory and time however short it is."""
     return len(passage.text) + LINE_COST_CHARS * passage.text.count("\n")

@@ -43,7 +43,7 @@ class Weights:
     """The factor for an error far from every failed test. A test that passed has most likely logged it."""
     in_report: float = 0.5
     """The factor for the other lines of a failed test's report, such as its code and its values."""
-    captured: float = 0.4
+    captured: float = 0.5
     """The factor for an error that a failed test printed, which is often the cause behind its assertion."""
 
     below: float = 0.86
@@ -57,10 +57,8 @@ class Weights:
     """The last line of a failing step. It explains the failure when nothing else does."""
     ending_decay: float = 0.94
     """The factor from one line of that ending to the one before it."""
-    ending_noise: float = 0.995
+    ending_noise: float = 0.98
     """The factor for each line of progress or the like that the ending passes over, so that it ends somewhere."""
-    ending_routine: float = 0.5
-    """The factor for a line of the ending that is like many others."""
     short_step: float = 0.5
     """The share of the ending's worth that every line of a short failing step gets, so that it is shown whole."""
 

@@ -1,152 +1,230 @@
-"""Unified diffs: each file with its counts, and each distinct edit once."""
+"""Digest a unified diff: name every file with its counts, and then give whole hunks, source before generated files."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ctxmode.digest.model import Candidate, Draft, Sample, note
+from ctxmode.digest.model import (
+    BACKGROUND,
+    FINDING,
+    KEPT,
+    OVERVIEW,
+    RELEVANT,
+    Candidate,
+    Draft,
+    Repeat,
+    Sample,
+    Tally,
+    fading,
+    note,
+)
+from ctxmode.formats.lock_files import Versions, is_lock_file
 from ctxmode.text.lines import Passage, numbered
-from ctxmode.text.measure import clip, count
+from ctxmode.text.measure import clip, count, span
 from ctxmode.text.patterns import lazy
 
-MAX_FILES = 2000
-MAX_EDITS = 2000
-LINES_PER_EDIT = 30
+MAX_FILES = 5000
+MAX_HUNKS = 3000
+MAX_HELD_CHARS = 20_000_000
 MAX_TOKENS = 2000
-MAX_LINE_CHARS = 400
-NAMES_SHOWN = 3
+MAX_SUBJECT_BYTES = 100
+# A file's entry says where its hunks are, if the budget has this many bytes for each file.
+ROOM_FOR_ADDRESSES = 120
+GENERATED_PART = 1
+HASH_CHARS = 10
+# A package comes after every file's name, and before any hunk.
+PACKAGE = (KEPT + FINDING) / 2
 
 _HUNK = lazy(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _TOKEN = lazy(r"\w+|[^\w\s]")
-_GENERATED = lazy(r"\.lock$|-lock\.\w+$|\.min\.\w+$|\.snap$|\.sum$|\.map$")
-_FILE_FACTS = ("new file", "deleted file", "rename from", "Binary files")
+_GENERATED = lazy(r"\.(?:min\.\w+|snap|map|svg|pb\.go)$|_pb2\.py$|[._]generated\.|(?:^|/)(?:dist|vendor|node_modules)/")
+_COMMIT = lazy(r"(?:commit|From) ([0-9a-f]{7,64})\b")
+_FACTS = {
+    "new file": "new",
+    "deleted file": "deleted",
+    "Binary files": "binary",
+    "GIT binary patch": "binary",
+    "rename from ": "renamed from {}",
+    "copy from ": "copied from {}",
+    "old mode ": "mode {}",
+    "new mode ": "now mode {}",
+}
+
+
+@dataclass
+class Commit:
+    """A commit whose changes follow."""
+
+    hash: str
+    header: Candidate
+    subject: str = ""
 
 
 @dataclass
 class File:
+    """One file's part of the diff."""
+
     name: str
-    row: Candidate
+    header: Candidate
+    commit: Commit | None
+    last_line: int
     added: int = 0
     removed: int = 0
-    edits: int = 0
+    hunks: int = 0
     facts: list[str] = field(default_factory=list)
+    versions: Versions | None = None
+    """Set for a lock file."""
+
+    @property
+    def is_generated(self) -> bool:
+        """True if nobody wrote it by hand."""
+        return bool(self.versions or _GENERATED.search(self.name))
 
 
 @dataclass
-class Change:
-    """Adjacent changed lines."""
+class Hunk:
+    """One hunk, while it is read."""
 
-    file: File
-    hunk: Candidate
-    rows: list[Candidate] = field(default_factory=list)
-    tokens: Counter[str] = field(default_factory=Counter)
+    header: Candidate
+    lines_left: int
+    """Counts the old and the new side together."""
+    lines: list[str] = field(default_factory=list)
+    chars: int = 0
+    edit: Counter[str] = field(default_factory=Counter)
     """Tokens added, less tokens removed: the same wherever one name was replaced by another."""
-    count: int = 1
-    files: dict[str, None] = field(default_factory=dict)
 
 
 def matches(sample: Sample) -> bool:
-    """Return True if the text starts as a diff or a commit, and has a hunk."""
-    starts_as_one = sample.lines[0].startswith(("diff ", "--- ", "commit ", "From ", "Index: "))
-    return starts_as_one and any(_HUNK.match(line) for line in sample.lines)
+    """Return True if the text starts as a diff or a commit, and has a hunk or a file's header."""
+    starts_as_one = sample.lines[0].startswith(("diff ", "--- ", "commit ", "From ", "Index: ", "tag "))
+    return starts_as_one and any(_HUNK.match(line) or line.startswith("diff --git ") for line in sample.lines)
 
 
-def digest(source: Iterable[Passage], _: Sample) -> Draft:
-    """Name each file with its counts, and quote each distinct edit once."""
-    reader = _Reader()
+def digest(source: Iterable[Passage], sample: Sample) -> Draft:
+    """Name each file with its counts, and offer each hunk whole."""
+    diff = _Diff(sample.budget_bytes)
     for number, text, offset in numbered(source):
         if not offset:
-            reader.feed(number, text[:MAX_LINE_CHARS])
-    return reader.draft()
+            diff.read(number, text)
+    diff.close_hunk()
+    return Draft([*_index(diff, sample.budget_bytes), *diff.hunks])
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self._files: list[File] = []
-        self._file = File("", note(""))
-        self._hunk = note("")
-        self._edit: Change | None = None
-        self._edits: dict[object, Change] = {}
-        self._commits: list[Candidate] = []
-        self._totals: Counter[str] = Counter()
-        self._left = 0
-        self._has_header = self._wants_subject = False
+class _Diff:
+    """Reads a diff line by line."""
 
-    def feed(self, number: int, text: str) -> None:
+    def __init__(self, max_hunk_chars: int) -> None:
+        self.files: list[File] = []
+        self.hunks: list[Candidate] = []
+        self.totals: Counter[str] = Counter()
+        self._max_hunk_chars = max_hunk_chars
+        self._held_chars = 0
+        self._commit: Commit | None = None
+        self._file = File("", note(""), None, 0)
+        self._hunk: Hunk | None = None
+        self._first_with_edit: dict[object, Candidate] = {}
+        self._repeats: Counter[Candidate] = Counter()
+
+    def read(self, number: int, text: str) -> None:
+        if self._hunk and (text.startswith("\\") or (self._hunk.lines_left > 0 and text[:1] in "+- ")):
+            self._read_in_hunk(self._hunk, text)
+            self._file.last_line = number
+            return
+        self.close_hunk()
+        if opening := _HUNK.match(text):
+            header = Candidate(0, text, number, heading=self._file.header, part=self._file.header.part)
+            self._hunk = Hunk(header, int(opening[1] or 1) + int(opening[2] or 1))
+            self._file.hunks += 1
+        elif text.startswith("diff ") or (text.startswith("+++ ") and (self._file.hunks or not self._file.name)):
+            self._open_file(number, text)
+        elif commit := _COMMIT.match(text):
+            self._commit = Commit(commit[1][:HASH_CHARS], Candidate(0, text, number))
+            self.totals["commits"] += 1
+        elif start := next(filter(text.startswith, _FACTS), None):
+            self._file.facts.append(_FACTS[start].format(text.removeprefix(start)))
+            self._file.last_line = number
+        elif self._commit and not self._commit.subject and text.startswith(("    ", "Subject: ")):
+            self._commit.subject = text.strip()
+
+    def _open_file(self, number: int, text: str) -> None:
+        named = text.partition("\t")[0].rstrip('"\r').replace(' "b/', " b/")
+        name = named.rpartition(" b/")[2] if " b/" in named else named.split()[-1]
+        header = Candidate(0, text, number, heading=self._commit.header if self._commit else None)
+        self._file = File(name, header, self._commit, number, versions=Versions() if is_lock_file(name) else None)
+        if self._file.is_generated:  # Across commits, the order must stay, or a file would stand under another's.
+            header.part = 0 if self._commit else GENERATED_PART
+        self.totals["files"] += 1
+        if len(self.files) < MAX_FILES:
+            self.files.append(self._file)
+
+    def _read_in_hunk(self, hunk: Hunk, text: str) -> None:
         mark = text[:1]
-        if self._left > 0 and mark in ("+", "-"):
-            self._left -= 1
-            self._change(Candidate(0, text, number), 1 if mark == "+" else -1)
-            return
-        if mark == "\\":
-            return
-        self._close_edit()
-        if self._left > 0 and mark in (" ", ""):
-            self._left -= 2
-        elif hunk := _HUNK.match(text):
-            self._left = int(hunk[1] or 1) + int(hunk[2] or 1)
-            self._hunk, self._has_header = Candidate(0, text, number), False
-            self._totals["hunks"] += 1
-        elif text.startswith("diff ") or (text.startswith("+++ ") and not self._has_header):
-            name = re.split(r" b/| ", text.partition("\t")[0])[-1] if " b/" not in text else text.rpartition(" b/")[2]
-            self._file, self._has_header, self._left = File(name, Candidate(0, text, number)), True, 0
-            self._totals["files"] += 1
-            if len(self._files) < MAX_FILES:
-                self._files.append(self._file)
-        elif text.startswith(_FILE_FACTS):
-            self._file.facts.append(text.partition(" mode")[0].partition(" a/")[0])
-        elif text.startswith("commit ") or (self._wants_subject and text.startswith("    ")):
-            self._wants_subject = text.startswith("commit ")
-            if len(self._commits) < MAX_FILES:
-                self._commits.append(Candidate(1.1 * 0.97 ** len(self._commits), text, number))
+        hunk.chars += len(text) + 1
+        if hunk.chars < self._max_hunk_chars:
+            hunk.lines.append(text)
+        if self._file.versions:
+            self._file.versions.read(text)
+        if mark == "+":
+            self._file.added += 1
+            self.totals["added"] += 1
+        elif mark == "-":
+            self._file.removed += 1
+            self.totals["removed"] += 1
+        if mark in ("+", "-"):
+            hunk.lines_left -= 1
+            if len(hunk.edit) < MAX_TOKENS and hunk.chars < self._max_hunk_chars:
+                (hunk.edit.update if mark == "+" else hunk.edit.subtract)(_TOKEN.findall(text, 1))
+        elif mark != "\\":
+            hunk.lines_left -= 2
 
-    def _change(self, row: Candidate, sign: int) -> None:
-        edit = self._edit = self._edit or Change(self._file, self._hunk)
-        self._file.added += sign > 0
-        self._file.removed += sign < 0
-        self._totals["added" if sign > 0 else "removed"] += 1
-        if len(edit.rows) < LINES_PER_EDIT and row.text[1:].strip():
-            edit.rows.append(row)
-        if len(edit.tokens) < MAX_TOKENS:
-            (edit.tokens.update if sign > 0 else edit.tokens.subtract)(_TOKEN.findall(row.text, 1))
-
-    def _close_edit(self) -> None:
-        edit, self._edit = self._edit, None
-        if not edit or not edit.rows:
+    def close_hunk(self) -> None:
+        """Offer the hunk that has just ended. One that repeats an earlier hunk's edit is only counted."""
+        hunk, self._hunk = self._hunk, None
+        if not hunk:
             return
-        changed = frozenset((token, number > 0) for token, number in edit.tokens.items() if number)
-        key = hash(changed or tuple(row.text for row in edit.rows))
-        edit.tokens.clear()
-        if first := self._edits.get(key):
-            first.count += 1
-            if edit.file is not first.file and len(first.files) < MAX_FILES:
-                first.files[edit.file.name] = None
-        elif len(self._edits) < MAX_EDITS:
-            self._edits[key] = edit
+        if self._file.versions:
+            self._file.versions.end_hunk()
+        header = hunk.header
+        edit = frozenset((token, times > 0) for token, times in hunk.edit.items() if times)
+        first = self._first_with_edit.get(edit) if edit and hunk.chars < self._max_hunk_chars else None
+        if first:
+            self._repeats[first] += 1
+            first.repeat = Repeat(remark=f"(the same words change in {count(self._repeats[first], 'later hunk')})")
+        elif len(self.hunks) < MAX_HUNKS and self._held_chars < MAX_HELD_CHARS and not self._file.versions:
+            # Each file's first hunk comes before any file's second.
+            header.worth = max(RELEVANT, (BACKGROUND if self._file.is_generated else FINDING) / self._file.hunks**0.5)
+            self.hunks.append(header)
+            if hunk.chars >= self._max_hunk_chars:  # It cannot fit, and stands here so that it is known to be left out.
+                hunk.lines = [" " * self._max_hunk_chars]
+            else:
+                self._first_with_edit[edit] = header
+            header.below = hunk.lines
+            self._held_chars += min(hunk.chars, self._max_hunk_chars)
 
-    def draft(self) -> Draft:
-        self._close_edit()
-        totals = self._totals
-        size = f"{count(totals['files'], 'file change' if self._commits else 'file')}, {count(totals['hunks'], 'hunk')}"
-        rows = [note(f"diff: {size}, +{totals['added']:,} -{totals['removed']:,}"), *self._commits]
-        for edit in self._edits.values():
-            # Each file's first edit comes before any file's second.
-            worth = 0.8 * (0.3 if _GENERATED.search(edit.file.name) else 1) / (1 + edit.file.edits / 4)
-            worth *= 1.2 if edit.count > 2 else 1
-            edit.file.edits += 1
-            edit.hunk.worth = max(edit.hunk.worth, worth * 0.7)
-            seen: Counter[str] = Counter()
-            for row in edit.rows:
-                row.worth = worth * 0.8 ** seen[row.text[0]]
-                seen[row.text[0]] += 1
-            edit.rows[0].count = edit.count
-            if names := list(edit.files):
-                more = f", +{len(names) - NAMES_SHOWN} more" * (len(names) > NAMES_SHOWN)
-                edit.rows[0].remark = f"same edit in: {clip(', '.join(names[:NAMES_SHOWN]), 200)}{more}"
-            rows += [edit.hunk, *edit.rows]
-        for file in self._files:
-            file.row.remark = ", ".join([f"+{file.added} -{file.removed}", *file.facts])
-            file.row.worth = 1.3 if file.edits or file.facts else 0
-            rows.append(file.row)
-        return Draft(rows)
+
+def _index(diff: _Diff, budget_bytes: int) -> list[Candidate]:
+    """Return the totals, and a line for each commit, each file and each package of a lock file."""
+    totals = diff.totals
+    sizes = [count(totals["commits"], "commit")] if totals["commits"] else []
+    sizes.append(count(totals["files"], "file change" if totals["commits"] > 1 else "file"))
+    index = [note(f"diff: {', '.join(sizes)}, +{totals['added']:,} -{totals['removed']:,}")]
+    with_addresses = len(diff.files) * ROOM_FOR_ADDRESSES < budget_bytes
+    commit, commit_entry = None, None
+    for place, file in enumerate(diff.files):
+        if file.commit and file.commit is not commit:
+            commit = file.commit
+            subject = clip(commit.subject, MAX_SUBJECT_BYTES)
+            index.append(commit_entry := note(f"commit {commit.hash} {subject}", 0))
+        first_line = file.header.number or 0
+        facts = [f"+{file.added} -{file.removed}"] if file.hunks else []
+        address = f" · lines {span(first_line, file.last_line)}" if with_addresses and file.hunks else ""
+        # Where not all files fit, a rename or a change of mode is the likelier surprise, and later commits matter less.
+        worth = OVERVIEW if file.facts else KEPT
+        entry = note(f"  {file.name} {', '.join(facts + file.facts)}{address}", worth)
+        if totals["commits"] > 1:
+            entry.worth = max(fading(OVERVIEW, place), FINDING)
+        entry.heading, entry.tally = commit_entry, Tally("file", first_line)
+        index.append(entry)
+        for change in file.versions.changes() if file.versions else ():
+            index.append(Candidate(PACKAGE, f"    {change}", heading=entry, tally=Tally("package", first_line)))
+    return index

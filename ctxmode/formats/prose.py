@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ctxmode.digest.model import Candidate, Draft, Sample, note
+from ctxmode.digest.model import BACKGROUND, FINDING, USEFUL, Candidate, Draft, Sample, note
 from ctxmode.digest.signals import template
 from ctxmode.formats.markdown import headings
 from ctxmode.formats.table import MARKDOWN, format_named
@@ -11,7 +11,11 @@ from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import count
 from ctxmode.text.words import STOP_WORDS
 
-MAX_ROWS = 3000
+MAX_QUOTED = 3000
+OPENING_BYTES = 140
+MIN_OPENING_SPACES = 4
+MAX_TITLE_CHARS = 70
+MIN_HEADINGS, MIN_PARAGRAPHS = 2, 5
 MAX_LINE_CHARS = 300
 # The share of lines that must read as sentences. Headings are a sign of their own, so fewer will do beside them.
 SENTENCES_WITH_HEADINGS = 0.3
@@ -29,7 +33,7 @@ def matches(sample: Sample) -> bool:
     lines = sample.lines
     titles = sum(bool(re.match(r"#{1,4} \w", line)) for line in lines)
     sentences = sum(map(_is_sentence, lines))
-    if 2 <= titles <= len(lines) / 3:
+    if MIN_HEADINGS <= titles <= len(lines) / 3:
         return sentences >= len(lines) * SENTENCES_WITH_HEADINGS
     if len(set(map(template, lines))) <= len(lines) * MIN_DISTINCT_SHARE:
         return False
@@ -45,35 +49,58 @@ def digest(source: Iterable[Passage], _: Sample) -> Draft | None:
 
     Without markup, quote lone short lines and paragraphs' starts.
     """
-    recent: dict[int, str] = {}
-    rows: list[Candidate] = []
-    openings: list[Candidate] = []
-    lead_worth = 0.5
+    reader = _Reader()
+    total = 0
+    unclosed: list[tuple[int, Candidate]] = []
+    for heading in headings(reader.lines(source)):
+        total += 1
+        unclosed = [(level, quoted) for level, quoted in unclosed if level < heading.level]
+        candidate = Candidate(FINDING / heading.level**0.5, reader.recent[heading.line], heading.line)
+        candidate.heading = unclosed[-1][1] if unclosed else None
+        unclosed.append((heading.level, candidate))
+        reader.open_section(candidate)
+    if total >= MIN_HEADINGS:
+        return Draft([note(f"text with {count(total, 'heading')}, each of which is a section"), *reader.outline])
+    if len(reader.paragraphs) < MIN_PARAGRAPHS:
+        return None
+    return Draft([note("text, by its titles and opening lines"), *reader.paragraphs])
 
-    def lines() -> Iterator[str]:
-        nonlocal lead_worth
-        for number, text, offset in numbered(source):
+
+class _Reader:
+    """Watches the lines go by to the search for headings, and keeps each section's and each paragraph's first."""
+
+    def __init__(self) -> None:
+        self.outline: list[Candidate] = []
+        self.paragraphs: list[Candidate] = []
+        self.recent: dict[int, str] = {}
+        self._section: Candidate | None = None
+        self._wants_opening = True
+
+    def open_section(self, heading: Candidate) -> None:
+        self._section, self._wants_opening = heading, len(self.outline) < MAX_QUOTED
+        if self._wants_opening:
+            self.outline.append(heading)
+
+    def lines(self, source: Iterable[Passage]) -> Iterator[str]:
+        for number, whole, offset in numbered(source):
             if offset:
                 continue
-            above = recent.get(number - 1, "").strip()
-            if text.strip() and (not above or len(above) == MAX_LINE_CHARS) and len(openings) < MAX_ROWS:
-                openings.append(Candidate(0.5 * 0.85 ** len(openings), text[:MAX_LINE_CHARS], number, max_bytes=140))
-            elif not text.strip() and openings and openings[-1].number == number - 1 and len(above) < 70:
-                openings[-1].worth = 0.8
-            recent[number] = text[:MAX_LINE_CHARS]
-            recent.pop(number - 2, None)
-            worth = lead_worth
-            yield text
-            if worth and text[:1].isalpha() and text.count(" ") > 3 and len(rows) < MAX_ROWS:
-                rows.append(Candidate(worth, recent[number], number, max_bytes=140))
-                lead_worth = 0
+            text = self.recent[number] = whole[:MAX_LINE_CHARS]
+            self.recent.pop(number - 2, None)
+            self._note_paragraph(number, text)
+            section = self._section
+            yield whole
+            is_sentence = text[:1].isalpha() and text.count(" ") >= MIN_OPENING_SPACES
+            if self._wants_opening and is_sentence and section is self._section:
+                worth = section.worth * BACKGROUND if section else USEFUL
+                self.outline.append(Candidate(worth, text, number, max_bytes=OPENING_BYTES, heading=section))
+                self._wants_opening = False
 
-    total = 0
-    for heading in headings(lines()):
-        total += 1
-        lead_worth = 0.3 / heading.level + 0.06
-        if len(rows) < MAX_ROWS:
-            rows.append(Candidate(1.2 - 0.12 * heading.level, recent[heading.line], heading.line, max_bytes=120))
-    if total >= 2:
-        return Draft([note(f"text with {count(total, 'heading')}; ctx_get takes a section"), *rows])
-    return Draft([note("text, by its titles and opening lines"), *openings]) if len(openings) >= 5 else None
+    def _note_paragraph(self, number: int, text: str) -> None:
+        above = self.recent.get(number - 1, "").strip()
+        if not text.strip():
+            if self.paragraphs and self.paragraphs[-1].number == number - 1 and len(above) < MAX_TITLE_CHARS:
+                self.paragraphs[-1].worth = FINDING
+        elif (not above or len(above) == MAX_LINE_CHARS) and len(self.paragraphs) < MAX_QUOTED:
+            worth = USEFUL / (1 + len(self.paragraphs) / 2)
+            self.paragraphs.append(Candidate(worth, text, number, max_bytes=OPENING_BYTES))

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Iterable, Iterator
 
-from ctxmode.digest.model import Candidate, Draft, Sample, note
+from ctxmode.digest.model import FINDING, RELEVANT, USEFUL, Candidate, Draft, Sample, note
 from ctxmode.digest.signals import indent
 from ctxmode.formats.spec import Symbol
 from ctxmode.formats.table import MARKDOWN, SOURCE_CODE, format_named
@@ -49,6 +49,7 @@ MIN_CODE_LIKE_SHARE = 0.4
 MIN_DEFINITIONS = 3
 MAX_DEFINITIONS_QUOTED = 3000
 OPENING_LINES = 3
+DEFINITION_BYTES = 120
 
 
 def matches(sample: Sample) -> bool:
@@ -92,7 +93,7 @@ def digest(source: Iterable[Passage], _: Sample) -> Draft | None:
         for passage in source:
             for number, text, _ in numbered([passage] if passage.first_line <= OPENING_LINES else []):
                 if number <= OPENING_LINES and text.strip():
-                    candidates.append(Candidate(0.7 / number, text[:MAX_LINE_CHARS], number))
+                    candidates.append(Candidate(USEFUL / number, text[:MAX_LINE_CHARS], number))
             yield passage
 
     def counted() -> Iterator[Symbol]:
@@ -101,16 +102,21 @@ def digest(source: Iterable[Passage], _: Sample) -> Draft | None:
             total += 1
             yield symbol
 
+    unclosed: list[tuple[Symbol, Candidate]] = []
     for symbol in heapq.nsmallest(MAX_DEFINITIONS_QUOTED, counted(), key=lambda symbol: symbol.first_line):
-        worth = (0.6 if symbol.name.startswith("_") else 1) / (1 + symbol.depth / 6)
-        candidates.append(Candidate(max(worth, 0.11), symbol.text, symbol.first_line, max_bytes=120))
+        unclosed = [(outer, quoted) for outer, quoted in unclosed if outer.last_line >= symbol.first_line]
+        worth = (USEFUL if symbol.name.startswith("_") else FINDING) / (1 + len(unclosed)) ** 2
+        candidate = Candidate(max(worth, RELEVANT), symbol.text, symbol.first_line, max_bytes=DEFINITION_BYTES)
+        candidate.heading = unclosed[-1][1] if unclosed else None
+        unclosed.append((symbol, candidate))
+        candidates.append(candidate)
     if total < MIN_DEFINITIONS:
         return None
     return Draft([note(f"source with {count(total, 'definition')}"), *candidates])
 
 
 def defined_name(line: str) -> str:
-    """The name that the line defines, or nothing."""
+    """Return the name that the line defines, or an empty string."""
     line = line[:MAX_LINE_CHARS].rstrip()
     if found := _BY_KEYWORD.match(line) or (("=>" in line or "function" in line) and _BY_ASSIGNMENT.match(line)):
         return found[1]
@@ -127,13 +133,13 @@ def defined_name(line: str) -> str:
 
 
 def assigned_name(line: str) -> str:
-    """The constant or variable that the line gives its value, or nothing."""
+    """Return the constant or variable that the line gives its value, or an empty string."""
     found = _ASSIGNMENT.match(line[:MAX_LINE_CHARS])
     return found[1] or found[2] if found else ""
 
 
 def definitions(data: bytes, file_name: str) -> Iterator[tuple[int, int, str]]:
-    """The position of each line that defines something, its indentation and the name."""
+    """Yield the position of each line that defines something, its indentation and the name."""
     candidates = _KEYWORD_LINE if file_name.endswith(_KEYWORDS_ONLY) else _ANY_CANDIDATE
     for found in candidates.finditer(b"\n" + data):
         line = data[found.start() : found.start() + MAX_LINE_CHARS].partition(b"\n")[0]

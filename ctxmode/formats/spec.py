@@ -92,6 +92,10 @@ class FormatSpec(NamedTuple):
     text_kind: TextKind = TextKind.CODE
     is_bulk: bool = False
     """True for logs and data, which nobody reads whole in order to edit them."""
+    is_read_exactly: bool = False
+    """True for source code and the like. Whoever prints such a file wants its lines, and no summary."""
+    is_paged_by_digest: bool = False
+    """True if, past a page, its digest says more than its first lines would."""
     has_header: bool = False
     """True if its first line names the columns of the rest."""
     matches: Callable[[Sample], bool] | None = None

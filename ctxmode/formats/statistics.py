@@ -94,7 +94,7 @@ class Field:
             # The ends of the list say most: what is normal, and what is not.
             shown = common if len(common) <= VALUES_SHOWN + 1 else common[: VALUES_SHOWN - 1] + common[-1:]
             listed = ", ".join(f"{one_line(value, 40)} ×{number:,}" for value, number in shown)
-            return listed + f", +{len(common) - len(shown)} more" * (len(shown) < len(common))
+            return f"{listed}, +{len(common) - len(shown)} more" if len(shown) < len(common) else listed
         parts = []
         for kind, number in self.types.most_common():
             part = "null or absent" if kind == "null" else kind
@@ -102,8 +102,9 @@ class Field:
                 part = f"text, such as {one_line(_label(self.high[kind][0]), 36)}"  # Its order would mean nothing.
             elif kind in self.low:
                 part = " to ".join(one_line(_label(ends[kind][0]), 36) for ends in (self.low, self.high))
-                part += f", mean {self.total / number:,.6g}" * (kind == "number")
-            parts.append(part + f" ×{number:,}" * (len(self.types) > 1))
+                if kind == "number":
+                    part += f", mean {self.total / number:,.6g}"
+            parts.append(f"{part} ×{number:,}" if len(self.types) > 1 else part)
         return "; ".join(parts)
 
     def standouts(self, rows: int) -> list[tuple[float, Candidate, str]]:
@@ -172,7 +173,7 @@ class Table:
 
     def candidates(self, weight: float = 1.0) -> list[Candidate]:
         self._flush()
-        more = f", over {MAX_FIELDS} fields" * self._extra_fields
+        more = f", over {MAX_FIELDS} fields" if self._extra_fields else ""
         rows = [note(f"{self.title}: {count(self.count, 'row')}{more}", NEVER_LOST if weight == 1 else 1)]
         marked: dict[int, Candidate] = {}
         for place, (name, field) in enumerate(self._fields.items()):

@@ -25,13 +25,23 @@ def _format(name: str, module: str, *abilities: str, **declared: Any) -> FormatS
 
 
 _LOG: dict[str, Any] = {"text_kind": TextKind.LOG, "is_bulk": True}
-_SOURCE_SUFFIXES = "c cc cpp cs ex go h hpp java js jsx kt lua mjs php pl pm py rb rs scala sh swift ts tsx"
+_PROSE: dict[str, Any] = {"text_kind": TextKind.PROSE, "is_read_exactly": True}
+_SOURCE_SUFFIXES = """bash bat c cc cjs clj cpp cs css cxx dart erl ex exs fs go gradle groovy h hh hpp hs java jl js
+    jsx kt kts lua m mjs ml mm mts php pl pm proto ps1 py pyi r rb rs scala scss sh svelte swift tf ts tsx
+    vue zig zsh"""
 
-MARKDOWN = _format("markdown", "markdown", "outline", suffixes="md markdown mdx mdown rst", text_kind=TextKind.MARKDOWN)
-SOURCE_CODE = _format("source code", "source_code", "matches", "digest", "outline", suffixes=_SOURCE_SUFFIXES)
-PROSE = _format(
-    "prose", "prose", "matches", "digest", suffixes="text adoc asciidoc org tex rtf", text_kind=TextKind.PROSE
+MARKDOWN = _format(
+    "markdown",
+    "markdown",
+    "outline",
+    suffixes="md markdown mdx mdown rst",
+    text_kind=TextKind.MARKDOWN,
+    is_read_exactly=True,
 )
+SOURCE_CODE = _format(
+    "source code", "source_code", "matches", "digest", "outline", suffixes=_SOURCE_SUFFIXES, is_read_exactly=True
+)
+PROSE = _format("prose", "prose", "matches", "digest", suffixes="text adoc asciidoc org tex rtf", **_PROSE)
 UNKNOWN = FormatSpec("unknown")
 
 # The first row that matches is taken, so the more exact signs come first.
@@ -42,12 +52,12 @@ FORMATS = (
     FormatSpec("JSON log", matches=lambda sample: sample.is_service_log and sample.lines[0].startswith("{")),
     _format("JSON Lines", "json_lines", "matches", "digest", "records", suffixes="jsonl ndjson", **_LOG),
     _format("JSON", "json_document", "matches", "digest", suffixes="json har", is_bulk=True),
-    _format("diff", "diffs", "matches", "digest"),
-    _format("commit log", "commits", "matches", "digest"),
+    _format("diff", "diffs", "matches", "digest", suffixes="diff patch", is_paged_by_digest=True),
+    _format("commit log", "commits", "matches", "digest", is_paged_by_digest=True),
+    _format("search results", "search_results", "matches", "digest", is_paged_by_digest=True),
     _format("CSV", "delimited", "matches", "digest", "records", suffixes="csv tsv", has_header=True, **_LOG),
     FormatSpec("log", "log out err trace", matches=lambda sample: sample.is_service_log, **_LOG),
     _format("listing", "listings", "matches", "digest"),
-    _format("search results", "search_results", "matches", "digest"),
     SOURCE_CODE,
     PROSE,
     MARKDOWN,

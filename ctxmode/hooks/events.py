@@ -13,7 +13,7 @@ from ctxmode.pipeline.stores import Stores
 
 if TYPE_CHECKING:
     from ctxmode.chats.chat import Chat
-    from ctxmode.pipeline.present import Shown
+    from ctxmode.pipeline.shown import Shown
 
 # Two hook files deliver an event within moments of each other.
 TWICE_S = 3.0

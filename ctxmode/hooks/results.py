@@ -2,7 +2,6 @@
 
 import os
 import re
-from itertools import dropwhile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,7 +14,7 @@ from ctxmode.text.patterns import lazy
 
 if TYPE_CHECKING:
     from ctxmode.hosts.shell import Simple
-    from ctxmode.pipeline.present import Shown
+    from ctxmode.pipeline.shown import Shown
 
 LARGE_BYTES = 10_000
 FIX_BYTES = 500
@@ -26,8 +25,7 @@ MAX_SPILL_BYTES = 100_000_000
 _READS_A_FILE = lazy(r"(?:read|get|view|open)_?(?:\w+_)?files?(?:_contents?|_text\w*)?$", re.I)
 _HUNK = lazy(r"^@@ -\d[\d,]* \+\d[\d,]* @@", re.M)
 _LOADS_ENVIRONMENT = lazy(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*")
-_SHOWS_FILES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc".split())
-_SHOWS_DIFFS = frozenset("diff colordiff delta difft".split())
+_ONLY_QUOTES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc rg grep".split())
 
 
 class AfterTool(NamedTuple):
@@ -81,7 +79,7 @@ def _after_command(stores: Stores, host: HostAdapter, event: Event, tool: ToolUs
     if _names_an_excluded_file(stores, event, tool.command, parts):
         return AfterTool()
     digest = None
-    if _may_be_replaced(stores, host, event, tool) and not _is_to_edit_from(tool):
+    if _may_be_replaced(stores, host, event, tool) and not _is_wanted_whole(stores, event, tool):
         digest = _digest(stores, event, tool)
     if not tool.failed:
         _record_edits(stores, event, _files_written(parts), by_shell=True)
@@ -140,7 +138,7 @@ def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
         with Path(tool.spill).open("rb") as file:
             data = file.read(SAMPLED_BYTES)
     output = stores.history.clean(plain(data[:SAMPLED_BYTES]))
-    only_quotes = tool.command.lstrip().partition(" ")[0] in (*_SHOWS_FILES, "rg", "grep")
+    only_quotes = tool.command.lstrip().partition(" ")[0] in _ONLY_QUOTES
     if not tool.failed and (only_quotes or not names_an_error(output)):
         return "", ""
     known = stores.saved_notes.describing(output) if stores.saved_notes else []
@@ -181,25 +179,17 @@ def _is_diff(output: str) -> bool:
     return output.startswith("diff --git ") or bool(_HUNK.search(output, 0, 5000))
 
 
-def _is_to_edit_from(tool: ToolUse) -> bool:
-    """Return True if a command shows source files or a diff, which the agent needs exactly as they are."""
+def _is_wanted_whole(stores: Stores, event: Event, tool: ToolUse) -> bool:
+    """Return True if a command shows lines that the model chose, and the host will pass all of them on."""
     from ctxmode.formats.table import is_bulk
-    from ctxmode.hooks.steering import LARGE_FILE_BYTES
-    from ctxmode.hosts.shell import commands
+    from ctxmode.hosts.purposes import selection_in
+    from ctxmode.stats.baseline import baseline_of
 
-    is_huge = (Path(tool.spill).stat().st_size if tool.spill else len(tool.output)) > LARGE_FILE_BYTES
-    for program, *arguments in (command.words for command in commands(tool.command) if command.words):
-        program = program.lower()
-        if program in ("docker", "podman", "kubectl", "ssh"):
-            program, *arguments = [*dropwhile(lambda word: word not in _SHOWS_FILES, " ".join(arguments).split()), ""]
-        files = [word for word in arguments if not word.startswith("-") and any(map(str.isalpha, word))]
-        files = files[1:] if program in ("sed", "awk") else files
-        # JSON and text of a moderate size are as likely to be settings or prompts.
-        are_bulk = (is_bulk(name) and (is_huge or not name.endswith((".json", ".txt"))) for name in files)
-        is_fed_names = program == "xargs" or "-exec" in arguments
-        if (program in _SHOWS_FILES and not all(are_bulk)) or (is_fed_names and _SHOWS_FILES & set(arguments)):
-            return True
-        asks_for_diff = {"diff", "show", "blame", "-p", "--patch"} & set(arguments)
-        if program in _SHOWS_DIFFS or (program in ("git", "hg", "svn", "jj", "gh") and asks_for_diff):
-            return True
-    return tool.output.startswith(("diff --git ", "--- ")) and "\n@@ " in tool.output[:5000]
+    if tool.spill or len(tool.output) > baseline_of(event.host, stores.settings.host_cap).cap:
+        return False
+    selection = selection_in(tool.command)
+    if not selection:
+        return _is_diff(tool.output)
+    # JSON and text of this size are as likely to be settings or prompts as data.
+    are_data = (is_bulk(name) and not name.endswith((".json", ".txt")) for name in selection.whole_files)
+    return selection.is_filtered or not all(are_data)

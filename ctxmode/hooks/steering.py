@@ -20,15 +20,6 @@ if TYPE_CHECKING:
 LARGE_FILE_BYTES = 50_000
 MAX_COMMAND_CHARS = 600
 
-_RUNNER = r"(?:(?:python[\d.]*|py) -m |(?:uv|poetry|pipenv|pdm) run |(?:npx|bunx|pnpm exec|bundle exec) )*"
-# Tests, builds and linters: long, and apt to fail. They write only in the project and in caches.
-_CHECKS = lazy(
-    _RUNNER + r"(?:pytest|unittest|tox|nox|mypy|pylint|flake8|ruff check|jest|vitest run|mocha|eslint|tsc|rspec|rubocop"
-    r"|phpunit|ctest|ninja|(?:npm|pnpm|yarn|bun) (?:run )?(?:test|build|lint|typecheck|check)[\w:-]*"
-    r"|(?:cargo|go|dotnet|swift) (?:test|build|check|clippy|vet)|mix (?:test|compile)|cmake --build"
-    r"|(?:mvnw?|gradlew?)(?: -\S+| clean)* (?:test|compile|package|verify|build|check|assemble)"
-    r"|make(?=(?: -j ?\d*| -k| all| build| test| check| lint)*$))(?: |$)"
-)
 _LISTINGS = lazy(
     r"(?:git log|(?:docker|kubectl|docker compose) logs|journalctl|gh run view .*--log\S*"
     r"|ls -\w*R\w*|tree|find \.)(?: |$)"
@@ -90,6 +81,7 @@ def _for_command(stores: Stores, abilities: Abilities, event: Event, tool: ToolU
     # Redirected or piped output is small already, and a trailing & starts something that is meant to stay.
     if re.search(r"[|<>]|(?<!&)&(?!&)", tool.command.replace("2>&1", "")):
         return None
+    from ctxmode.hosts.purposes import CHECKS
     from ctxmode.hosts.shell import as_written
 
     parts = [part.words for part in as_written(tool.command) if part.words]
@@ -100,7 +92,7 @@ def _for_command(stores: Stores, abilities: Abilities, event: Event, tool: ToolU
         if parts[0][0] == "cat" and len(parts[0]) == 2:
             return _for_file(stores, event, parts[0][1])
     is_long = [
-        _CHECKS.match(line) or (not is_replaced and _LISTINGS.match(line) and not _BOUNDED.search(line))
+        CHECKS.match(line) or (not is_replaced and _LISTINGS.match(line) and not _BOUNDED.search(line))
         for line in lines
     ]
     if not lines or not all(is_long) or re.search(r"--(?:version|help)\b|::", tool.command):

@@ -27,6 +27,8 @@ class Simple:
         self.words = words or []
         self.reads: list[str] = []
         self.writes: list[str] = []
+        self.is_captured = False
+        """True if its output goes into a pipe, a file or another command's words."""
 
 
 def commands(code: str) -> Iterator[Simple]:
@@ -73,6 +75,7 @@ def _split(code: str, depth: int, seen: set[tuple[str, int]]) -> Iterator[Simple
     heredocs: list[str] = []
     inner: list[str] = []
     is_fed_to_shell = False
+    brackets: list[str] = []
     at = 0
     while at < len(code) and (piece := _PIECE.match(code, at)):
         kind, text, at = piece.lastgroup, piece[0], piece.end()
@@ -90,9 +93,16 @@ def _split(code: str, depth: int, seen: set[tuple[str, int]]) -> Iterator[Simple
                 word = target = None
             if kind == "redirect":
                 target = command.writes if ">" in text else command.reads
+                command.is_captured |= text.lstrip("1&") in (">", ">>")
             elif kind == "heredoc":
                 heredocs.append(text.lstrip("<- \t"))
             elif kind != "space":
+                is_piped = text == "|" and not code.startswith("|", at)
+                command.is_captured |= is_piped or any(bracket != "(" for bracket in brackets)
+                if kind == "open":
+                    brackets.append(text)
+                elif text == ")":
+                    del brackets[-1:]
                 yield command
                 command, target = Simple(), None
             while text == "\n" and heredocs:
@@ -107,4 +117,6 @@ def _split(code: str, depth: int, seen: set[tuple[str, int]]) -> Iterator[Simple
         (command.words if target is None else target).append(word)
     yield command
     for text in inner if depth < MAX_DEPTH else ():
-        yield from _commands(text, depth + 1, seen)
+        for substituted_command in _commands(text, depth + 1, seen):
+            substituted_command.is_captured = True
+            yield substituted_command

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxmode.pipeline.present import Shown
+from ctxmode.pipeline.shown import Shown
 from ctxmode.sources.details import RUN
 from ctxmode.sources.source import Source
 from ctxmode.stats import subjects

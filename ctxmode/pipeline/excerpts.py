@@ -7,7 +7,8 @@ from ctxmode.base.progress import OnProgress
 from ctxmode.formats.spec import TextKind
 from ctxmode.pipeline.fixes import fix_lines
 from ctxmode.pipeline.headlines import headline
-from ctxmode.pipeline.present import Request, Shown, present
+from ctxmode.pipeline.present import present
+from ctxmode.pipeline.shown import Request, Shown
 from ctxmode.pipeline.stores import Stores
 from ctxmode.query.view import Selection, View, read_page
 from ctxmode.sources.details import RUN
@@ -31,9 +32,9 @@ def excerpt(stores: Stores, source: Source, selection: Selection, request: Reque
     if not source.size:
         return Shown(source, top, is_complete=True)
     if selection.select:
-        page = read_page(_values(stores, source, selection.select), selection, top, budget)
+        page = read_page(_values(stores, source, selection.select), selection, top, budget, request.hints)
         return Shown(source, page.text, is_complete=page.is_complete)  # Its numbers count values, not lines.
-    page = read_page(_lines(stores, source, request.on_progress), selection, top, budget)
+    page = read_page(_lines(stores, source, request.on_progress), selection, top, budget, request.hints)
     return Shown(source, page.text, consecutive_ranges(page.quoted), page.is_complete)
 
 

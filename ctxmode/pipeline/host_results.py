@@ -11,17 +11,16 @@ from ctxmode.pipeline.account import digested_subjects
 from ctxmode.pipeline.compare import remember_failures
 from ctxmode.pipeline.fixes import note_fixes
 from ctxmode.pipeline.ingest import Incoming, ingest
-from ctxmode.pipeline.present import Request, Shown, present
+from ctxmode.pipeline.present import present
+from ctxmode.pipeline.shown import DIGEST_BYTES, Request, Shown
 from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.details import RunDetails, ToolResultDetails
 from ctxmode.sources.files import read_file
 from ctxmode.sources.status import State, Status
 from ctxmode.stats import subjects
-from ctxmode.stats.baseline import baseline_of
+from ctxmode.stats.baseline import baseline_of, client_named
 from ctxmode.stats.ledger import Usage
 from ctxmode.text.measure import size
-
-BUDGET_BYTES = 4096
 
 
 def reduce_result(stores: Stores, event: Event, tool: ToolUse) -> Shown:
@@ -30,7 +29,8 @@ def reduce_result(stores: Stores, event: Event, tool: ToolUse) -> Shown:
     if tool.kind == SHELL:
         source = note_fixes(stores, source)
     intent = text_at(tool.input, "prompt", "query") if tool.kind == FETCH else ""
-    return present(stores, source, Request(BUDGET_BYTES, intent))
+    extra_page_bytes = client_named(event.host).page - DIGEST_BYTES
+    return present(stores, source, Request(DIGEST_BYTES, intent, extra_page_bytes=extra_page_bytes))
 
 
 def account_for_result(stores: Stores, event: Event, tool: ToolUse, shown: Shown) -> None:

@@ -1,60 +1,32 @@
-"""The one road out of the store: show a source under its headline, whole if it fits and else as a digest.
+"""The one road out of the store: show a source under its headline, whole, as a first page or as a digest.
 
 Nothing here writes. What a reply's accounting needs to know is in the `Shown` that it returns.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ctxmode.base.progress import OnProgress, ignore_progress
 from ctxmode.digest.choose import digest, failures_in
-from ctxmode.digest.model import DigestRequest, Failure
+from ctxmode.digest.model import Digest, DigestRequest
 from ctxmode.formats.table import choose_reader
+from ctxmode.hosts.purposes import asks_for_output, selection_in
 from ctxmode.pipeline.compare import EarlierRuns
 from ctxmode.pipeline.fixes import fix_lines
-from ctxmode.pipeline.headlines import headline, name_of
+from ctxmode.pipeline.headlines import headline
+from ctxmode.pipeline.pages import first_page, selection_of
+from ctxmode.pipeline.reading import digest_request, text_of
+from ctxmode.pipeline.shown import Request, Shown
 from ctxmode.pipeline.stores import Stores
-from ctxmode.sources.details import FILE, RUN
+from ctxmode.sources.details import RUN
 from ctxmode.sources.source import Source
-from ctxmode.text.decode import SAMPLE_BYTES, looks_binary, plain
-from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.decode import plain
+from ctxmode.text.hints import Hints
 from ctxmode.text.measure import clip, count, line_cost, size
 from ctxmode.text.ranges import consecutive_ranges
-from ctxmode.text.words import matcher
 
 # Colour codes can be most of an output's bytes, so one this many times the budget may still fit.
 MAX_SHRINK = 8
-BINARY_ENDING_LINES = 5
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """How a source is to be shown."""
-
-    budget_bytes: int
-    intent: str = ""
-    label: str = ""
-    """Names a run among several."""
-    with_fixes: bool = True
-    on_progress: OnProgress = ignore_progress
-
-
-@dataclass(frozen=True, slots=True)
-class Shown:
-    """A source as a reply shows it."""
-
-    source: Source
-    text: str
-    spans: Sequence[tuple[int, int]] = ()
-    """The first and last line of each stretch that the text quotes."""
-    is_complete: bool = False
-    """True if nothing that was asked for is left out."""
-    failures: Sequence[Failure] = ()
-
-    def with_remark(self, remark: str) -> "Shown":
-        """Return it with this text added to its first line."""
-        top, newline, rest = self.text.partition("\n")
-        return replace(self, text=top + remark + newline + rest)
+# A passing run is cut to its summary only if that saves this much.
+MIN_SAVED_BYTES = 300
 
 
 def present(stores: Stores, source: Source, request: Request) -> Shown:
@@ -80,80 +52,54 @@ def verbatim(stores: Stores, source: Source, budget: int, label: str = "") -> Sh
 
 
 def _content(stores: Stores, source: Source, request: Request) -> Shown:
-    budget = request.budget_bytes
-    wanted = _digest_request(stores, source, request.intent)
+    wanted = digest_request(stores, source, request.intent)
     earlier = EarlierRuns(stores, source)
-    if whole := verbatim(stores, source, budget, request.label):
-        failures = failures_in(stores.sources.passages(source), wanted, choose_reader) if wanted.failed else ()
-        changes = earlier.changes(failures, min(budget // 5, budget - size(whole.text) - size(" · ")))
-        whole = replace(whole, failures=failures)
-        return whole.with_remark(f" · {changes}") if changes else whole  # Below, it would read as output.
-    room = budget - line_cost(_footer(source, 0))
+    selection = selection_of(stores, source, wanted) if source.size > request.budget_bytes // 2 else None
+    limit = request.page_bytes if selection else request.budget_bytes
+    whole = verbatim(stores, source, limit, request.label)
+    if not whole:
+        if selection and selection.is_all:
+            return first_page(stores, source, selection, request, wanted)
+        return _digested(stores, source, request, wanted, earlier)[0]
+    if request.shortens_passing and _may_be_a_passing_run(source):
+        summary, found = _digested(stores, source, request, wanted, earlier)
+        if found.has_passed and size(whole.text) - size(summary.text) >= MIN_SAVED_BYTES:
+            return summary
+    failures = failures_in(stores.sources.passages(source), wanted, choose_reader) if wanted.failed else ()
+    changes = earlier.changes(failures, min(request.budget_bytes // 5, limit - size(whole.text) - size(" · ")))
+    whole = replace(whole, failures=failures)
+    return whole.with_remark(f" · {changes}") if changes else whole  # Below, it would read as output.
+
+
+def _may_be_a_passing_run(source: Source) -> bool:
+    """Return True for a shell command that exited with 0, and whose lines nobody chose or asked for."""
+    if source.kind != RUN or source.size < MIN_SAVED_BYTES or not source.handle or source.run.language != "shell":
+        return False
+    status = source.run.status
+    return status.has_exited and not (status.failed or selection_in(source.origin) or asks_for_output(source.origin))
+
+
+def _digested(
+    stores: Stores, source: Source, request: Request, wanted: DigestRequest, earlier: EarlierRuns
+) -> tuple[Shown, Digest]:
+    budget = request.budget_bytes
+    room = budget - line_cost(_footer(source, 0, request.hints))
     top = headline(stores, source, room, label=request.label)
     for_changes = min(budget // 10, max(room - size(top), 0)) if earlier.previous else 0
     usual = earlier.usual() if wanted.failed else frozenset()
     wanted = replace(wanted, budget_bytes=room - size(top) - for_changes, usual=usual)
-    result = digest(_text_of(stores, source, request.on_progress), wanted, choose_reader)
-    text = "\n".join([top, *result.lines])
-    changes = earlier.changes(result.failures, min(budget // 5, room - size(text) - 1))
-    text = "\n".join(filter(None, [text, changes, _footer(source, len(result.quoted))]))
-    return Shown(source, text, consecutive_ranges(result.quoted), failures=result.failures)
+    found = digest(text_of(stores, source, request.on_progress), wanted, choose_reader)
+    text = "\n".join([top, *found.lines])
+    changes = earlier.changes(found.failures, min(budget // 5, room - size(text) - 1))
+    text = "\n".join(filter(None, [text, changes, _footer(source, len(found.quoted), request.hints)]))
+    return Shown(source, text, consecutive_ranges(found.quoted), failures=found.failures), found
 
 
-def _digest_request(stores: Stores, source: Source, intent: str) -> DigestRequest:
-    """Gather what steers a digest: the caller's intent, the user's rules, and a run's status."""
-    subject = source.origin if source.kind == RUN else name_of(stores, source)
-    rules = [rule for rule in stores.settings.digest_rules if matcher([rule.command])(subject)]
-    request = DigestRequest(
-        0,
-        intent=intent,
-        name=subject if source.kind == FILE and source.origin else "",
-        keep=[pattern for rule in rules for pattern in rule.keep],
-        drop=[pattern for rule in rules for pattern in rule.drop],
-    )
-    if source.kind != RUN:
-        return request
-    return replace(request, failed=source.run.status.failed, stderr_spans=source.run.status.stderr_spans)
-
-
-def _text_of(stores: Stores, source: Source, on_progress: OnProgress) -> Iterator[Passage]:
-    """Yield the parts of a source that are text."""
-    if source.is_binary:
-        if source.kind == RUN:
-            yield from _words_of_binary_run(stores, source)
-        return
-    for passage in stores.sources.passages(source):
-        on_progress(f"reading {source.handle}", passage.first_line, source.lines)
-        if source.binary_size and looks_binary(passage.text[:SAMPLE_BYTES].encode()):
-            yield from filter(_is_text, numbered([passage]))
-        else:
-            yield passage
-
-
-def _words_of_binary_run(stores: Stores, source: Source) -> Iterator[Passage]:
-    """Yield what was said on stderr or at the very end, since only that can be words."""
-    spans = [*source.run.status.stderr_spans, (source.lines - BINARY_ENDING_LINES + 1, source.lines)]
-    done = 0
-    for first, last in sorted(spans):
-        for line in numbered(stores.sources.passages(source, max(first, done + 1))):
-            if line.first_line > last:
-                break
-            if _is_text(line):
-                yield line
-        done = max(done, last)
-
-
-def _is_text(line: Passage) -> bool:
-    """Return True if the line is mostly ASCII. Short runs of random bytes are often printable, but seldom that."""
-    text = line.text.strip("\0").replace("\t", " ")
-    return len(text) > 5 and text.isprintable() and len(text.encode("ascii", "ignore")) > len(text) * 0.8
-
-
-def _footer(source: Source, lines_shown: int) -> str:
+def _footer(source: Source, lines_shown: int, hints: Hints) -> str:
     """Say how much was left out, and how to get it."""
     if not source.handle:
         return "The rest is not shown, and could not be kept."
     if source.is_binary:
         return f"Not shown: ctx_get {source.handle} with grep, or in a shell, ctx get {source.handle} --raw"
     hidden = source.lines - lines_shown
-    return f"{count(hidden, 'line') if hidden else 'Cuts'} not shown: ctx_get {source.handle} with lines or grep"
+    return hints.pick(f"{count(hidden, 'line') if hidden else 'Cuts'} not shown", source.handle, "lines", "grep")

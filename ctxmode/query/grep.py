@@ -33,7 +33,7 @@ class Match:
 
 @dataclass
 class Matches:
-    """The first matches, and how many there are in all."""
+    """The first matches, and how many lines match in all."""
 
     first: list[Match] = field(default_factory=list)
     total: int = 0
@@ -78,13 +78,16 @@ def can_compile(pattern: str) -> bool:
 
 
 def grep(source: Iterable[Passage], pattern: "regex.Pattern[str]", keep_chars: int) -> Matches:
-    """Count every match, and keep the first ones."""
+    """Count the matching lines, and keep the first ones."""
     matches = Matches()
+    last_line = 0
     deadline = time.monotonic() + TOTAL_TIMEOUT_S
     try:
         for passage in source:
             for match in _in_passage(passage, pattern, min(deadline, time.monotonic() + PASSAGE_TIMEOUT_S)):
-                matches.total += 1
+                if match.line != last_line:  # A long line is shown in parts, one for each match.
+                    matches.total += 1
+                    last_line = match.line
                 if keep_chars > 0:
                     matches.first.append(match)
                     keep_chars -= len(match.text) + 2

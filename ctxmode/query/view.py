@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ctxmode.base.errors import BadInput
 from ctxmode.formats import markdown
 from ctxmode.text import ranges
+from ctxmode.text.hints import Hints
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import CUT, clip, count, head, one_line, size, span
 from ctxmode.text.ranges import Range
@@ -22,6 +23,7 @@ class Selection:
     grep: str | None = None
     section: str | None = None
     select: str | None = None
+    context: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,7 @@ class Page(NamedTuple):
     is_complete: bool
 
 
-def read_page(view: View, selection: Selection, top: str, budget: int) -> Page:
+def read_page(view: View, selection: Selection, top: str, budget: int, hints: Hints) -> Page:
     """Return the selected lines under `top`, as many as fit, and then the call that continues them."""
     wanted = ranges.parse(selection.lines, view.total_lines) if selection.lines else [Range(1, view.total_lines)]
     if not wanted:  # No error: it is how a background run is polled.
@@ -90,20 +92,19 @@ def read_page(view: View, selection: Selection, top: str, budget: int) -> Page:
         top += remark
     quotes: Iterable[Quote] = (Quote(line, offset, text) for line, text, offset in numbered(view.read(wanted)))
     if selection.grep:
-        verdict, quotes = _grep(view, wanted, selection.grep, budget)
+        verdict, quotes = _grep(view, wanted, selection.grep, selection.context, budget)
         top += f" · {verdict}"
-    same = " and ".join(name for name in ("select", "grep") if getattr(selection, name))
+    kept = {"select": selection.select, "grep": selection.grep, "context": selection.context}
 
     def footer(line: int, offset: int) -> str:
-        more = f'More: ctx_get {view.handle} lines "{ranges.rest(wanted, line, offset)}"'
-        return f"{more}, same {same}" if same else more
+        return f"More: {hints.next_page(view.handle, ranges.rest(wanted, line, offset), **kept)}"
 
-    taken, rest = _fill(quotes, budget - size(top), footer)
+    taken, rest = fill_page(quotes, budget - size(top), footer)
     lines = [top, *(quote.prefix + quote.text for quote in taken)]
     return Page("\n".join([*lines, rest] if rest else lines), [quote.line for quote in taken], not rest)
 
 
-def _fill(quotes: Iterable[Quote], room: int, footer: Callable[[int, int], str]) -> tuple[list[Quote], str]:
+def fill_page(quotes: Iterable[Quote], room: int, footer: Callable[[int, int], str]) -> tuple[list[Quote], str]:
     """Return as many quotes as fit, and the address of the rest if some are left. That takes room too."""
     taken: list[Quote] = []
     for quote in quotes:
@@ -148,13 +149,13 @@ def _section(view: View, name: str, wanted: list[Range]) -> tuple[list[Range], s
     raise BadInput(f"That section is lines {span(*fitting[0])}, outside the lines asked for. Leave lines out.")
 
 
-def _grep(view: View, wanted: list[Range], pattern: str, budget: int) -> tuple[str, list[Quote]]:
-    """Return how many matches there are, and the first of them with the lines around each."""
+def _grep(view: View, wanted: list[Range], pattern: str, context: int | None, budget: int) -> tuple[str, list[Quote]]:
+    """Return how many lines match, and the first of them with the lines around each."""
     from ctxmode.query.grep import find
 
     matches, remark = find(lambda: view.read(wanted), pattern, budget)
     quotes = [Quote(one.line, one.offset, one.text + CUT if one.is_cut else one.text, ":") for one in matches.first]
-    reach = _context_lines(matches.total)
+    reach = _context_lines(matches.total) if context is None else context
     matched = {quote.line for quote in quotes}
     near = sorted({line + step for line in matched for step in range(-reach, reach + 1)} - matched)
     near = [line for line in near if any(part.first <= line <= part.last for part in wanted)]

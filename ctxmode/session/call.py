@@ -1,12 +1,15 @@
 """One call to a tool, while it is in flight."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ctxmode.base.errors import Cancelled
 from ctxmode.memory.access import Access
+from ctxmode.pipeline.shown import DIGEST_BYTES, Request
 from ctxmode.pipeline.stores import Stores
 from ctxmode.session.session import Session
+from ctxmode.stats.baseline import client_named
+from ctxmode.text.hints import TOOL_HINTS, Hints
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,19 @@ class Call:
     """Set for a call that came over HTTP."""
     client: str = ""
     """The host's name in MCP's clientInfo."""
+    hints: Hints = TOOL_HINTS
+
+    @property
+    def page_bytes(self) -> int:
+        """The size of a page of chosen lines, for this caller."""
+        return client_named(self.client).page
+
+    def request(self, budget: int | None, intent: str = "") -> Request:
+        """Return how to show a source to this caller. A budget that the caller gave rules over all else."""
+        request = Request(budget or DIGEST_BYTES, intent, on_progress=self.report, hints=self.hints)
+        if budget:
+            return request
+        return replace(request, extra_page_bytes=self.page_bytes - DIGEST_BYTES, shortens_passing=True)
 
     @property
     def stores(self) -> Stores:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ctxmode.pipeline.headlines import as_data
-from ctxmode.pipeline.present import Shown
+from ctxmode.pipeline.shown import Shown
 from ctxmode.sources.source import Source
 
 

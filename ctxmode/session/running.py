@@ -131,7 +131,7 @@ def run_to_end(call: Call, order: Order) -> RunOutput:
 
     handle = run.finish(is_cancelled).handle
     if call.is_over and handle:
-        raise Cancelled(f"{handle} was cancelled. Its output so far: ctx_get {handle}")
+        raise Cancelled(f"{handle} was cancelled. Its output so far: {call.hints.get(handle)}")
     if call.is_over:
         raise Cancelled("The run was cancelled, and its output could not be kept.")
     return run.output

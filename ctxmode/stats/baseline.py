@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+# VS Code replaces a result of over 8,192 characters with a file's path, and Copilot CLI one of over 20,000.
+PAGE_BYTES, LARGE_PAGE_BYTES = 7500, 24_000
+
 
 class Client(NamedTuple):
     """How much of an output one host shows its model."""
@@ -14,16 +17,18 @@ class Client(NamedTuple):
     """Past its cap, it shows only a notice and the start, in so many bytes, and leaves the rest in a file."""
     shows_pages: bool = True
     """If not, its fetch tool returns a model's answer about the page, so the page's size was never at stake."""
+    page: int = PAGE_BYTES
+    """The largest reply of ours that it is known to pass on whole."""
 
 
 # By a part of the name in MCP's clientInfo, or of a hook's host.
 _CLIENTS = {
     "visual studio code": Client("vscode", 20_000),
     "vscode": Client("vscode", 20_000),
-    "claude-code": Client("claude-code", preview=2200, shows_pages=False),
+    "claude-code": Client("claude-code", preview=2200, shows_pages=False, page=LARGE_PAGE_BYTES),
     "copilot": Client("copilot-cli", 20_000, preview=850),
-    "codex": Client("codex", 40_000),
-    "gemini": Client("gemini", 40_000, shows_pages=False),
+    "codex": Client("codex", 40_000, page=LARGE_PAGE_BYTES),
+    "gemini": Client("gemini", 40_000, shows_pages=False, page=LARGE_PAGE_BYTES),
 }
 
 

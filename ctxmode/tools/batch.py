@@ -1,17 +1,21 @@
 """ctx_batch_execute."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from pydantic import model_validator
 
 from ctxmode.base.errors import StoreError
 from ctxmode.db.terms import terms
+from ctxmode.formats.table import is_bulk
+from ctxmode.hosts.purposes import selection_in
 from ctxmode.pipeline.fixes import fix_lines
 from ctxmode.pipeline.headlines import NOT_KEPT, headline
 from ctxmode.pipeline.hits import Question
-from ctxmode.pipeline.present import Request, Shown, present, verbatim
+from ctxmode.pipeline.present import present, verbatim
 from ctxmode.pipeline.run_output import RunOutput
+from ctxmode.pipeline.shown import Shown
 from ctxmode.search.index import Scope
 from ctxmode.session.call import Call
 from ctxmode.session.preparing import Order
@@ -23,6 +27,7 @@ from ctxmode.sources.source import Source
 from ctxmode.text.measure import clip, count, leading, line_cost, share, size
 from ctxmode.tools.execute import Timeout
 from ctxmode.tools.tool import (
+    A_PAGE,
     DEFAULT_BUDGET,
     MIN_BUDGET,
     WIDE_BUDGET,
@@ -59,7 +64,9 @@ class BatchArguments(Arguments):
     concurrency: int = argument("How many run at once. Default: 1, in order.", 1, ge=1, le=MAX_CONCURRENCY)
     timeout: Timeout = argument(f"Milliseconds for each command. Default: {DEFAULT_TIMEOUT_MS:,}.")
     cwd: str | None = argument("The working directory. Default: the project root.")
-    budget: Budget = budget_argument(f"{WIDE_BUDGET:,}, or {DEFAULT_BUDGET:,} for one command and one query")
+    budget: Budget = budget_argument(
+        f"{WIDE_BUDGET:,}, or {DEFAULT_BUDGET:,} for one command and one query. If one selects lines, {A_PAGE}"
+    )
 
 
 def batch_execute(call: Call, args: BatchArguments) -> Reply:
@@ -84,7 +91,7 @@ def batch_execute(call: Call, args: BatchArguments) -> Reply:
 
 
 def _reply(call: Call, args: BatchArguments, sources: list[Source]) -> Reply:
-    budget = args.budget or (WIDE_BUDGET if len(sources) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
+    budget = args.budget or _usual_budget(call, args)
     searched = [source for source in sources if args.queries and source.handle and source.size <= MAX_SEARCHED_BYTES]
     fixes = fix_lines(call.stores, sources, budget // 2)
     outputs, shown = _outputs(call, args, sources, searched, budget - line_cost(fixes))
@@ -98,6 +105,17 @@ def _reply(call: Call, args: BatchArguments, sources: list[Source]) -> Reply:
             outputs, shown = _outputs(call, args, sources, [], budget - line_cost(notice))
             text = f"{outputs}\n{notice}"
     return about(text, sources, shown)
+
+
+def _usual_budget(call: Call, args: BatchArguments) -> int:
+    if not args.queries and any(_chooses_lines(one.command) for one in args.commands):
+        return call.page_bytes
+    return WIDE_BUDGET if len(args.commands) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET
+
+
+def _chooses_lines(command: str) -> bool:
+    selection = selection_in(command)
+    return bool(selection and (selection.is_filtered or not all(map(is_bulk, selection.whole_files))))
 
 
 def _outputs(
@@ -115,7 +133,8 @@ def _outputs(
     for source, label, top, extra in zip(sources, labels, tops, extras, strict=True):
         room = size(top) + extra
         if extra >= MIN_BUDGET // 2:
-            request = Request(room, " ".join(args.queries), label, with_fixes=False, on_progress=call.report)
+            request = call.request(room, " ".join(args.queries))
+            request = replace(request, label=label, with_fixes=False, shortens_passing=not args.budget)
             one: Shown | None = present(stores, source, request)
         else:
             one = verbatim(stores, source, room, label)

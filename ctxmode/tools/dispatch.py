@@ -51,7 +51,7 @@ def invoke(call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
         news = _news_of_damage(call, reply.text, MAX_BUDGET)
         return replace(reply, aside="\n".join(filter(None, [reply.aside, news])))
     # Stored text is masked already. This is for errors that quote their input, and for older stores.
-    text, budget = call.stores.sources.masked(reply.text), _budget(arguments, tool.usual_budget)
+    text, budget = call.stores.sources.masked(reply.text), _budget(arguments, max(tool.usual_budget, call.page_bytes))
     if news := _news_of_damage(call, text, budget - line_cost(text)):
         text += f"\n{news}"
     return replace(reply, text=clip(text, budget))

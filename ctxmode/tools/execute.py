@@ -1,7 +1,7 @@
 """ctx_execute and ctx_execute_file."""
 
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -9,8 +9,9 @@ from ctxmode.base.errors import BadInput
 from ctxmode.pipeline.files import ingest_files
 from ctxmode.pipeline.headlines import as_data
 from ctxmode.pipeline.ingest import publish
-from ctxmode.pipeline.present import Request, present
+from ctxmode.pipeline.present import present
 from ctxmode.pipeline.run_output import RunOutput
+from ctxmode.pipeline.shown import Request
 from ctxmode.run.languages import LANGUAGES
 from ctxmode.session.call import Call
 from ctxmode.session.counting import record
@@ -19,7 +20,7 @@ from ctxmode.session.reply import Reply, about, showing
 from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Run, reply_to, run_to_end, stop_run
 from ctxmode.sources.files import read_file
 from ctxmode.text.decode import looks_binary
-from ctxmode.tools.tool import DEFAULT_BUDGET, WIDE_BUDGET, Arguments, Budget, Text, Tool, argument, budget_argument
+from ctxmode.tools.tool import A_PAGE, DEFAULT_BUDGET, Arguments, Budget, Text, Tool, argument, budget_argument
 
 _OTHER_NAMES = {"bash": "shell", "sh": "shell", "js": "javascript", "ts": "typescript", "c#": "csharp"}
 
@@ -33,12 +34,17 @@ def _known_language(name: str) -> str:
 
 Language = Annotated[str, AfterValidator(_known_language)]
 Timeout = Annotated[int | None, Field(ge=1, le=2**40)]
-_BUDGET_DOC = f"{DEFAULT_BUDGET:,} for a shell command or a file, {WIDE_BUDGET:,} for other code"
+_BUDGET_DOC = f"{DEFAULT_BUDGET:,} for a digest. For chosen lines, {A_PAGE}"
 
 
 class ExecuteArguments(Arguments):
-    language: Language | None = argument("The code's language.", json_schema_extra={"enum": list(LANGUAGES)})
-    code: str | None = argument("What to run. Standard input is closed.")
+    code: str | None = argument("What to run. Standard input is closed. It may also be given as `command`.")
+    language: Language = argument(
+        "The code's language. Default: shell.",
+        "shell",
+        hint="Default shell",
+        json_schema_extra={"enum": list(LANGUAGES)},
+    )
     intent: str = argument("Words that steer the digest towards matching lines.", "", hint="What to look for")
     timeout: Timeout = argument(
         f"Milliseconds until the process tree is ended. Default: {DEFAULT_TIMEOUT_MS:,}, and none in the background.",
@@ -53,12 +59,20 @@ class ExecuteArguments(Arguments):
     stop: str | None = argument("The handle of a run to end, in place of `code`.", hint="Handle of a run to end")
     budget: Budget = budget_argument(_BUDGET_DOC)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _command_as_code(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Accept the name that the hosts' own shell tools use."""
+        if "command" in given and "code" in given:
+            raise ValueError("give code or command, not both: they mean the same.")
+        return {"code" if name == "command" else name: value for name, value in given.items()}
+
     @model_validator(mode="after")
     def _code_or_stop(self) -> Self:
         if self.stop and self.code:
             raise ValueError("give code or stop, not both.")
-        if not self.stop and not (self.language and self.code):
-            raise ValueError("give language and code, or stop with the handle of a background run.")
+        if not self.stop and not self.code:
+            raise ValueError("give code, or stop with the handle of a background run.")
         return self
 
 
@@ -66,27 +80,19 @@ def execute(call: Call, args: ExecuteArguments) -> Reply:
     """Run code and show its output, start it in the background, or stop a run."""
     if args.stop:
         source = stop_run(call, args.stop)
-        shown = present(
-            call.stores, source, Request(args.budget or DEFAULT_BUDGET, args.intent, on_progress=call.report)
-        )
+        shown = present(call.stores, source, call.request(args.budget, args.intent))
         return Reply(shown.text, as_data(source), handle=source.handle)
-    assert args.language and args.code
+    assert args.code
     timeout_ms = args.timeout or (None if args.background else DEFAULT_TIMEOUT_MS)
     cwd = call.session.paths.working_folder(args.cwd)
     order = Order(args.language, args.code, cwd, timeout_ms, is_background=args.background)
     if args.background:
         return _start_in_background(call, order)
-    return _show(call, run_to_end(call, order), args.budget or _default_budget(args.language), args.intent)
+    return _show(call, run_to_end(call, order), call.request(args.budget, args.intent))
 
 
-def _show(call: Call, output: RunOutput, budget: int, intent: str) -> Reply:
-    request = Request(budget, intent, on_progress=call.report)
+def _show(call: Call, output: RunOutput, request: Request) -> Reply:
     return reply_to([output], lambda sources: showing(present(call.stores, sources[0], request)))
-
-
-def _default_budget(language: str) -> int:
-    """Return the wider budget for code in other languages, whose output the model has shaped itself."""
-    return DEFAULT_BUDGET if language == "shell" else WIDE_BUDGET
 
 
 def _start_in_background(call: Call, order: Order) -> Reply:
@@ -128,7 +134,7 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
         is_binary = looks_binary(next(read_file(path), b""))
         file_size = sum(map(len, read_file(path))) if path.suffix == ".gz" else path.stat().st_size
         order = Order(args.language, args.code, call.session.paths.cwd, args.timeout or DEFAULT_TIMEOUT_MS, file=path)
-        reply = _show(call, run_to_end(call, order), args.budget or _default_budget(args.language), args.intent)
+        reply = _show(call, run_to_end(call, order), call.request(args.budget, args.intent))
         # The call stands in for reading the file. Output that merely repeats it must not count twice.
         return reply if is_binary else replace(reply, processed=[max(file_size, *reply.processed)])
     intake = ingest_files(stores, [path], call.chat_id, lambda _: call.report(f"reading {name}"), keep_binary=True)
@@ -136,14 +142,13 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
         raise intake.unreadable[0][1]
     with stores.sources.write() as writer:
         publish(stores, writer, name, intake.stored)
-    request = Request(args.budget or DEFAULT_BUDGET, args.intent, on_progress=call.report)
-    return showing(present(stores, intake.stored[0], request))
+    return showing(present(stores, intake.stored[0], call.request(args.budget, args.intent)))
 
 
 EXECUTE = Tool(
     "ctx_execute",
     "Run a command or code in the project. Small output returns whole; large output is stored, and you get its "
-    "errors, ending and a handle. Use for tests, builds, logs and anything long. No need for head, tail or grep.",
+    "errors, ending and a handle. Use for tests, builds, logs and anything long. What you select yourself comes exact.",
     ExecuteArguments,
     execute,
     "destroys",

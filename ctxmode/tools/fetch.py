@@ -15,7 +15,7 @@ from ctxmode.pipeline import present
 from ctxmode.pipeline.excerpts import excerpt
 from ctxmode.pipeline.headlines import as_data, headline
 from ctxmode.pipeline.hits import Question
-from ctxmode.pipeline.present import Shown
+from ctxmode.pipeline.shown import Shown
 from ctxmode.pipeline.stores import Stores
 from ctxmode.query.view import Selection
 from ctxmode.search.index import Scope
@@ -160,7 +160,7 @@ def _headlines(stores: Stores, pages: Sequence[Fetched], room: int) -> list[str]
 def _overview(call: Call, place: _Place, budget: int) -> Shown:
     """Show the section that the address names, else the whole page if it fits, else its outline, else its digest."""
     stores, source, remarks = call.stores, place.page.source, _remarks(place.page)
-    request = present.Request(budget - size(remarks), on_progress=call.report)
+    request = call.request(budget - size(remarks))
     if place.fragment and (section := _section_at(stores, place)):
         lines = Selection(lines=span(section.first_line, section.last_line))
         shown = excerpt(stores, source, lines, replace(request, budget_bytes=max(request.budget_bytes, MIN_BUDGET)))
@@ -170,7 +170,7 @@ def _overview(call: Call, place: _Place, budget: int) -> Shown:
     sections = markdown.outline(stores.sources.passages(source)) if source.text_kind is TextKind.MARKDOWN else []
     if len(sections) < MIN_OUTLINE_HEADINGS:
         return present.present(stores, source, request).with_remark(remarks)
-    footer = f"Read: ctx_get {source.handle} with section or lines. Ask: ctx_search."
+    footer = call.hints.pick(f"Ask with {call.hints.search}, or read", source.handle, "section", "lines")
     top = _top(stores, place.page, budget - line_cost(footer))
     return Shown(source, "\n".join([top, *_outline(sections, budget - size(top) - line_cost(footer)), footer]))
 

@@ -4,13 +4,15 @@ from ctxmode.base.errors import BadInput
 from ctxmode.memory.items import Item
 from ctxmode.pipeline.excerpts import excerpt
 from ctxmode.pipeline.headlines import as_data
-from ctxmode.pipeline.present import Request
 from ctxmode.pipeline.remembered import by_handle, top_line
+from ctxmode.pipeline.shown import Request
 from ctxmode.query.view import Selection, View, read_page
 from ctxmode.session.call import Call
 from ctxmode.session.reply import Reply
 from ctxmode.text.measure import size
-from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, Text, Tool, argument, budget_argument
+from ctxmode.tools.tool import A_PAGE, Arguments, Budget, Text, Tool, argument, budget_argument
+
+MAX_CONTEXT_LINES = 200
 
 
 class GetArguments(Arguments):
@@ -23,30 +25,35 @@ class GetArguments(Arguments):
         "A regular expression, or plain text. Case counts only if it has a capital. A colon marks each matching line.",
         hint="Regex",
     )
+    context: int | None = argument(
+        "Lines to show on each side of a `grep` match. Default: 5 for up to 3 matches, 2 for up to 20, else 1.",
+        ge=0,
+        le=MAX_CONTEXT_LINES,
+    )
     section: str | None = argument("A Markdown heading, or a part of one. Its subsections come too.", hint="Heading")
     select: str | None = argument(
         "A JSON path (RFC 9535) into JSON or JSON Lines. `lines` and `grep` then apply to the values, one a line.",
         hint="JSON path",
     )
-    budget: Budget = budget_argument(f"{WIDE_BUDGET:,}")
+    budget: Budget = budget_argument(A_PAGE)
 
 
 def get(call: Call, args: GetArguments) -> Reply:
     """Show the selected lines of a source, a memory or an event."""
-    budget = args.budget or WIDE_BUDGET
-    selection = Selection(args.lines, args.grep, args.section, args.select)
+    request = call.request(args.budget or call.page_bytes)
+    selection = Selection(args.lines, args.grep, args.section, args.select, args.context)
     if item := by_handle(call.stores, args.handle):
-        return _remembered(item, selection, budget)
+        return _remembered(item, selection, request)
     source = call.stores.sources.get(args.handle)
-    shown = excerpt(call.stores, source, selection, Request(budget, on_progress=call.report))
+    shown = excerpt(call.stores, source, selection, request)
     return Reply(shown.text, as_data(source), handle=source.handle, followed=[source.handle])
 
 
-def _remembered(item: Item, selection: Selection, budget: int) -> Reply:
+def _remembered(item: Item, selection: Selection, request: Request) -> Reply:
     if selection.select or selection.section:
         raise BadInput(f"{item.handle} is plain text. Use lines or grep.")
     lines = item.text.split("\n")
-    page = read_page(View.of_lines(item.handle, lines), selection, top_line(item), budget)
+    page = read_page(View.of_lines(item.handle, lines), selection, top_line(item), request.budget_bytes, request.hints)
     return Reply(page.text, {"handle": item.handle, "lines": len(lines), "bytes": size(item.text)}, handle=item.handle)
 
 

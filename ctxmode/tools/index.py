@@ -45,12 +45,12 @@ def index(call: Call, args: IndexArguments) -> Reply:
     """Index text, a file or a folder, and say what was done."""
     stores = call.stores
     if args.content:
-        reply = _confirm_one(stores, index_text(call, args.content, stores.sources.masked(args.source or "")))
+        reply = _confirm_one(call, index_text(call, args.content, stores.sources.masked(args.source or "")))
         return replace(reply, processed=[], passed_in=sum(reply.processed))
     path = call.session.paths.resolve(args.path or ".")
     label = stores.sources.masked(args.source or stores.display(path))
     if not path.is_dir():
-        return _confirm_one(stores, index_file(call, path, label))
+        return _confirm_one(call, index_file(call, path, label))
     filters = Filters(
         args.include,
         args.exclude,
@@ -64,19 +64,19 @@ def index(call: Call, args: IndexArguments) -> Reply:
     indexed = index_folder(call, path, label, filters)
     if not indexed.intake.stored and not indexed.replaced:
         raise BadInput(f"No text file to index in {stores.display(path)}. {_skips(stores, indexed) or 'It is empty.'}")
-    return _confirm_folder(stores, indexed, label)
+    return _confirm_folder(call, indexed, label)
 
 
-def _confirm_one(stores: Stores, indexed: Indexed) -> Reply:
+def _confirm_one(call: Call, indexed: Indexed) -> Reply:
     (source,) = indexed.intake.stored
     outcome = "indexed" if indexed.intake.fresh else "unchanged"
     if indexed.replaced:
         outcome += f", in place of {count(indexed.replaced, 'source')} with that label"
-    text = f"{headline(stores, source, 300)} · {outcome}. Ask with ctx_search."
+    text = f"{headline(call.stores, source, 300)} · {outcome}. Ask with {call.hints.search}."
     return Reply(text, as_data(source), handle=source.handle, processed=[one.size for one in indexed.intake.fresh])
 
 
-def _confirm_folder(stores: Stores, indexed: Indexed, label: str) -> Reply:
+def _confirm_folder(call: Call, indexed: Indexed, label: str) -> Reply:
     intake = indexed.intake
     counts = {
         "added": len(intake.added),
@@ -89,7 +89,7 @@ def _confirm_folder(stores: Stores, indexed: Indexed, label: str) -> Reply:
     text = f'Indexed {count(len(intake.stored), "file")}, {byte_count(total)}, as "{one_line(label, 200)}": {changes}.'
     data = {"source": label, "files": len(intake.stored), "bytes": total, **counts}
     return Reply(
-        f"{text} Ask with ctx_search.\n{_skips(stores, indexed)}".rstrip(),
+        f"{text} Ask with {call.hints.search}.\n{_skips(call.stores, indexed)}".rstrip(),
         {**data, "skipped": {reason: len(paths) for reason, paths in indexed.skipped.items()}},
         processed=[sum(source.size for source in intake.fresh)],
     )

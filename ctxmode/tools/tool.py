@@ -11,13 +11,16 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.alias_generators import to_camel
 
 from ctxmode.base.errors import BadInput
+from ctxmode.pipeline.shown import DIGEST_BYTES
 from ctxmode.session.call import Call
 from ctxmode.session.reply import Reply
+from ctxmode.stats.baseline import LARGE_PAGE_BYTES, PAGE_BYTES
 from ctxmode.text.measure import one_line
 
-DEFAULT_BUDGET = 4096
-# For what the model chose on purpose, and for several things at once. VS Code spills a result at 8,192 characters.
-WIDE_BUDGET = 7500
+DEFAULT_BUDGET = DIGEST_BYTES
+# For several things at once.
+WIDE_BUDGET = PAGE_BYTES
+A_PAGE = f"a page, which is {PAGE_BYTES:,}, or {LARGE_PAGE_BYTES:,} for Claude Code, Codex and Gemini CLI"
 # The least that holds a status and the address of the rest.
 MIN_BUDGET = 200
 MAX_BUDGET = 1_000_000

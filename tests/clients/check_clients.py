@@ -43,6 +43,8 @@ def assert_one_holds(candidates, *facts):
 
 
 class Checks:
+    page_bytes = 24_000
+
     @pytest.fixture(scope="class")
     @classmethod
     def seen(cls, tmp_path_factory):
@@ -55,12 +57,15 @@ class Checks:
         save = client.ours("save_memory", summary=MEMORY)
         search = client.ours("search_memory", query="pages")
 
-        steps = [execute, tests, large, *client.edit(source, BUG, FIX), {"text": FIRST_ANSWER}]
+        page = client.ours("ctx_execute", code="seq -f 'row %g of the table' 9000 | head -8000")
+
+        steps = [execute, page, tests, large, *client.edit(source, BUG, FIX), {"text": FIRST_ANSWER}]
         first = client.chat(FIRST_PROMPT, steps)
         assert FIX in source.read_text(), "the client's edit tool did not change the file"
         second, compacted = client.chat_and_compact(SECOND_PROMPT, [save, search])
         return SimpleNamespace(
             execute=first.result_of(execute),
+            page=first.result_of(page),
             around_tests=first.added_by(tests),
             large=first.result_of(large),
             search=second.result_of(search),
@@ -70,6 +75,11 @@ class Checks:
 
     def test_the_reply_of_ctx_execute_reaches_the_model(self, seen):
         assert re.search(r"^r1 exit 0\b.*^42$", seen.execute, re.M | re.S), seen.execute
+
+    def test_a_full_page_reaches_the_model_whole(self, seen):
+        rows = [int(number) for number in re.findall(r"row (\d+) of the table", seen.page.partition("Further on")[0])]
+        assert rows == list(range(1, len(rows) + 1)) and "More: ctx_get" in seen.page
+        assert self.page_bytes - 500 < len(seen.page.encode()) < self.page_bytes + 500
 
     def test_a_saved_memory_is_found_again(self, seen):
         assert MEMORY in seen.search
@@ -102,6 +112,7 @@ class TestClaudeCode(ChecksWithShellDigest):
 
 class TestCopilotCli(ChecksWithShellDigest):
     client = CopilotCli
+    page_bytes = 7500
 
 
 class TestCodex(Checks):

@@ -35,7 +35,7 @@ def test_a_latin_1_byte_spoils_neither_its_line_nor_the_neighbours(ctx):
 def test_a_long_history_states_what_was_left_out(ctx):
     log = "".join(f"commit {n * 7919:040x}\nAuthor: Dev\n\n    Change number {n}\n\n" for n in range(300))
     *rows, footer = ctx.cat(log).split("\n")[1:]
-    shown = {row.split()[0] for row in rows if row.split()[0].isdigit()}
+    shown = {row.split()[0] for row in rows if row[0].isdigit()}
     assert footer == f"{1500 - len(shown):,} lines not shown: ctx_get r1 with lines or grep"
 
 

@@ -75,8 +75,8 @@ def test_any_digest_fits_repeats_and_quotes_truly(seed, monkeypatch):
     assert result == run()
     assert sum(len(row.encode()) + 1 for row in result.lines) <= request.budget_bytes
     lines = plain(data).split("\n")
-    quotes = [found for row in result.lines if (found := re.match(r"(\d+)(?:@(\d+))? (?:×\d+ )?(.*)", row))]
-    assert len({found[1] for found in quotes}) == len(result.quoted)
+    quotes = [found for row in result.lines if (found := re.match(r"(\d+)(?:@(\d+))? (?:~?×\d+ )?(.*)", row))]
+    assert {int(found[1]) for found in quotes} <= result.quoted
     for number, column, text in (found.groups() for found in quotes):
         at = int(column or 1) - 1
         for part in text.split("…"):

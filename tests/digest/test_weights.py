@@ -45,14 +45,13 @@ CASES = {
     "ending": (0, f"{ROUTINE}the reason\nthe end\n", "the reason", NOTHING),
     "ending_decay": (1, f"{ROUTINE}{VARIED}", NOTHING, WORDS[0]),
     "ending_noise": (1, f"{ROUTINE}long ago\n" + "-----\n" * 900 + "the end\n", NOTHING, "long ago"),
-    "ending_routine": (1, f"{ROUTINE}the reason\nCompiling more\nthe end\n", "the reason", "Compiling more"),
     "short_step": (0, STEP.format(VARIED), WORDS[0], NOTHING),
 }  # fmt: skip
 
 
 def comes_first(log, wanted, other):
     sheet = Sheet(list(lines_of(Passage(1, log))))
-    candidates = failures.read(sheet, DigestRequest(4000, failed=True)).rows
+    candidates = failures.read(sheet, DigestRequest(4000, failed=True)).candidates
 
     def worth(text):
         return 2 * FILLER if text is NOTHING else next(one.worth for one in candidates if text in one.text)

@@ -13,9 +13,9 @@ def test_a_diff_names_its_files_and_folds_a_repeated_edit(write):
     write("a/z.py", "-- limit\nlimit = 30\n")
     write("b/z.py", "limit = 3\n")
     text = digested(*output_of("diff -ru a b"))
-    assert "diff: 41 files, 41 hunks, +41 -42" in text and "+limit = 3" in text
-    assert "×40 -value = old_name(0)\n    same edit in: m01.py, m02.py, m03.py, +36 more" in text
-    assert len(text) < 1200
+    assert "diff: 41 files, +41 -42" in text and "+limit = 3" in text
+    assert "-value = old_name(0)\n+value = new_name(0)\n y = 2\n    (the same words change in 39 later hunks)" in text
+    assert text.count("old_name") == 1 and "  m39.py +1 -1" in text
 
 
 @pytest.mark.parametrize("command", ["find . -type f", "ls -R", "ls -lR"])

@@ -8,7 +8,8 @@ import pytest
 
 from ctxmode.hosts.trace import faults
 from ctxmode.pipeline.files import has_changed, ingest_files
-from ctxmode.pipeline.present import Request, present
+from ctxmode.pipeline.present import present
+from ctxmode.pipeline.shown import Request
 from ctxmode.sources.files import READ_BYTES
 from replay import Chat
 from support import service_log

@@ -129,12 +129,12 @@ def test_a_file_gets_a_new_handle_only_when_it_changed(ctx, write):
 @pytest.mark.parametrize(
     ("tool", "arguments", "named"),
     [
-        ("execute", {"code": "x"}, "give language and code"),
+        ("execute", {"language": "python"}, "give code"),
         ("execute", {"language": "cobol", "code": "x"}, "one of shell, python"),
         ("execute", {"language": "shell", "code": "x", "timeout": "soon"}, "timeout is 'soon'"),
         ("execute", {"language": "shell", "code": "x", "budget": 2_000_000}, "1000000"),
         ("execute", {"language": "shell", "code": "x", "cwd": "nowhere"}, "nowhere does not exist"),
-        ("execute", {"language": "shell", "command": "x"}, "command is not an argument. Use: language, code"),
+        ("execute", {"language": "shell", "script": "x"}, "script is not an argument. Use: code, language"),
         ("execute", {"stop": "r9"}, "No source r9"),
         ("execute_file", {}, "path is required"),
         ("execute_file", {"path": "."}, "is a folder"),

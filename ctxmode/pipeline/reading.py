@@ -1,0 +1,77 @@
+"""Read a stored source for a digest: its text, and what steers the digest."""
+
+from collections.abc import Iterator
+
+from ctxmode.base.progress import OnProgress, ignore_progress
+from ctxmode.digest.choose import sample_of
+from ctxmode.digest.model import DigestRequest, Sample
+from ctxmode.formats.spec import FormatSpec
+from ctxmode.formats.table import UNKNOWN, format_of
+from ctxmode.hosts.purposes import is_check
+from ctxmode.pipeline.headlines import name_of
+from ctxmode.pipeline.stores import Stores
+from ctxmode.sources.details import FILE, RUN
+from ctxmode.sources.source import Source
+from ctxmode.text.decode import SAMPLE_BYTES, looks_binary
+from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.words import matcher
+
+BINARY_ENDING_LINES = 5
+MIN_TEXT_CHARS, MIN_ASCII_SHARE = 6, 0.8
+
+
+def digest_request(stores: Stores, source: Source, intent: str = "") -> DigestRequest:
+    """Gather what steers a digest: the caller's intent, the user's rules, and a run's status."""
+    subject = source.origin if source.kind == RUN else name_of(stores, source)
+    rules = [rule for rule in stores.settings.digest_rules if matcher([rule.command])(subject)]
+    run = source.run if source.kind == RUN else None
+    return DigestRequest(
+        0,
+        failed=run.status.failed if run else None,
+        intent=intent,
+        name=subject if source.kind == FILE and source.origin else "",
+        stderr_spans=run.status.stderr_spans if run else (),
+        keep=[pattern for rule in rules for pattern in rule.keep],
+        drop=[pattern for rule in rules for pattern in rule.drop],
+        is_check=bool(run and run.language == "shell" and is_check(source.origin)),
+    )
+
+
+def recognise(stores: Stores, source: Source, request: DigestRequest) -> tuple[FormatSpec, Sample]:
+    """Return a source's format, and the sample that it was told by."""
+    sample = sample_of(text_of(stores, source), request)
+    return format_of(sample) if sample.lines else UNKNOWN, sample
+
+
+def text_of(stores: Stores, source: Source, on_progress: OnProgress = ignore_progress) -> Iterator[Passage]:
+    """Yield the parts of a source that are text."""
+    if source.is_binary:
+        if source.kind == RUN:
+            yield from _words_of_binary_run(stores, source)
+        return
+    for passage in stores.sources.passages(source):
+        on_progress(f"reading {source.handle}", passage.first_line, source.lines)
+        if source.binary_size and looks_binary(passage.text[:SAMPLE_BYTES].encode()):
+            yield from filter(_is_text, numbered([passage]))
+        else:
+            yield passage
+
+
+def _words_of_binary_run(stores: Stores, source: Source) -> Iterator[Passage]:
+    """Yield what was said on stderr or at the very end, since only that can be words."""
+    spans = [*source.run.status.stderr_spans, (source.lines - BINARY_ENDING_LINES + 1, source.lines)]
+    done = 0
+    for first, last in sorted(spans):
+        for line in numbered(stores.sources.passages(source, max(first, done + 1))):
+            if line.first_line > last:
+                break
+            if _is_text(line):
+                yield line
+        done = max(done, last)
+
+
+def _is_text(line: Passage) -> bool:
+    """Return True if the line is mostly ASCII. Short runs of random bytes are often printable, but seldom that."""
+    text = line.text.strip("\0").replace("\t", " ")
+    is_mostly_ascii = len(text.encode("ascii", "ignore")) > len(text) * MIN_ASCII_SHARE
+    return len(text) >= MIN_TEXT_CHARS and text.isprintable() and is_mostly_ascii
