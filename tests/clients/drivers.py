@@ -149,7 +149,7 @@ class ClaudeCode(Client):
     def shell(self, command):
         return call("Bash", command=command)
 
-    def write(self, path, old, new):
+    def edit(self, path, old, new):
         return [call("Read", file_path=str(path)), call("Edit", file_path=str(path), old_string=old, new_string=new)]
 
 
@@ -168,7 +168,7 @@ class CopilotCli(Client):
     def shell(self, command):
         return call("bash", command=command, description="Run a command")
 
-    def write(self, path, old, new):
+    def edit(self, path, old, new):
         return [call("edit", path=str(path), old_str=old, new_str=new)]
 
 
@@ -193,7 +193,7 @@ class Codex(Client):
     def shell(self, command):
         return call("exec_command", cmd=command)
 
-    def write(self, path, old, new):
+    def edit(self, path, old, new):
         patch = f"*** Begin Patch\n*** Update File: {path.name}\n@@\n-{old}\n+{new}\n*** End Patch\n"
         return [{"tool": "apply_patch", "input": patch}]
 
@@ -233,5 +233,5 @@ class Gemini(Client):
     def shell(self, command):
         return call("run_shell_command", command=command)
 
-    def write(self, path, old, new):
+    def edit(self, path, old, new):
         return [call("replace", file_path=str(path), old_string=old, new_string=new, instruction="Guard against null")]
