@@ -13,6 +13,10 @@ class SourceGone(BadInput):
     """A source left the store while it was in use."""
 
 
+class Unreadable(BadInput):
+    """A document is damaged, locked or too large, or has no text."""
+
+
 class Refused(CtxError):
     """The sandbox or a rule of the user's forbids it."""
 

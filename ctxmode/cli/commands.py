@@ -15,7 +15,7 @@ from ctxmode import __version__
 from ctxmode.base.errors import CtxError
 from ctxmode.base.project import find_project
 from ctxmode.base.settings import TOOLSETS, load_settings
-from ctxmode.cli import doctor, memory, setup, stats, tokens
+from ctxmode.cli import doctor, listing, memory, setup, stats, tokens
 from ctxmode.cli.options import Json, StoreName, call
 
 app = typer.Typer(
@@ -211,28 +211,36 @@ def search(
 
 @app.command()
 def get(
-    handle: Annotated[str, typer.Argument(help="A handle, such as r7.")],
+    handle: Annotated[str | None, typer.Argument(help="A handle such as r7, or last for the latest run.")] = None,
+    path: Annotated[str | None, typer.Option(help="A file or a glob, in place of a handle.")] = None,
     lines: Annotated[str | None, typer.Option(help="730-760, 730-, or -40 for the end.")] = None,
     grep: Annotated[str | None, typer.Option(help="A regular expression, or plain text.")] = None,
     context: Annotated[int | None, typer.Option(help="Lines around each match of --grep.")] = None,
     section: Annotated[str | None, typer.Option(help="A Markdown heading.")] = None,
     select: Annotated[str | None, typer.Option(help="A JSON path.")] = None,
+    sql: Annotated[str | None, typer.Option(help="A query in DuckDB's dialect, in which the source is t.")] = None,
+    until: Annotated[str | None, typer.Option(help="Wait until a background run prints this pattern.")] = None,
+    wait: Annotated[int | None, typer.Option(help="The most milliseconds to wait.")] = None,
     raw: Annotated[bool, typer.Option("--raw", help="Write all the stored bytes, and nothing else.")] = False,
     budget: Budget = None,
     as_json: Json = False,
 ) -> None:
-    """Print lines of a stored source."""
+    """Print lines of a stored source or a file, or query it."""
     picked = {"lines": lines, "grep": grep, "context": context, "section": section, "select": select, "budget": budget}
+    picked |= {"path": path, "sql": sql, "until": until, "wait": wait}
     if not raw:
         call("ctx_get", as_json, handle=handle, **picked)
-    elif any(picked.values()) or as_json:
-        raise typer.BadParameter("it writes the whole source, so it takes no other option.", param_hint="--raw")
+    elif any(picked.values()) or as_json or not handle:
+        raise typer.BadParameter(
+            "it writes the whole source, so it takes a handle and no other option.", param_hint="--raw"
+        )
     else:
         from ctxmode.cli.piped import write_source
 
         write_source(handle)
 
 
+app.command("list")(listing.list_sources)
 app.command()(stats.stats)
 app.command()(doctor.doctor)
 

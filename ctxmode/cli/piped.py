@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ctxmode.base.errors import CtxError
 from ctxmode.cli.terminal import fail, open_session
-from ctxmode.pipeline.ingest import Incoming, ingest
+from ctxmode.pipeline.ingest import Incoming, document_or_stream, ingest
 from ctxmode.pipeline.present import present
 from ctxmode.session.call import Call, Progress
 from ctxmode.session.reply import Reply, showing
@@ -34,7 +34,7 @@ def _digest_pipe(call: Call, args: FileArguments) -> Reply:
                 if call.is_over:
                     return
 
-    source = ingest(call.stores, Incoming(content(), FileDetails(), call.chat_id, label=NAME))
+    source = ingest(call.stores, Incoming(document_or_stream(content()), FileDetails(), call.chat_id, label=NAME))
     return showing(present(call.stores, source, call.request(args.budget, args.intent)))
 
 

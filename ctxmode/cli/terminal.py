@@ -28,6 +28,19 @@ from ctxmode.tools.tool import Tool
 SESSION = "cli"
 BAR_AFTER_S = 0.4
 INTERRUPTED_EXIT_CODE = 130
+TAIL_LINES = 8
+AGENT_VARIABLES = (
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_SANDBOX",
+    "CODEX_THREAD_ID",
+    "COPILOT_AGENT",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+)
+"""How the names start of the variables that hosts set in their agents' shells."""
 
 # Stored text is not ours, and must not be able to drive the terminal.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -118,15 +131,26 @@ def _cancelling_on_signals(call: Call) -> Iterator[None]:
 def _draw_progress(call: Call, until: threading.Event) -> None:
     if until.is_set():
         return
-    from rich.console import Console
+    from rich.console import Console, Group
+    from rich.live import Live
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    from rich.text import Text
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(call.progress.message, total=None)
+    bar = Progress(*columns)
+    task = bar.add_task(call.progress.message, total=None)
+    with Live(bar, console=Console(stderr=True), transient=True) as live:
         while not until.wait(0.1):
             progress = call.progress
             bar.update(task, description=progress.message, completed=progress.done, total=progress.total)
+            tail = progress.tail.splitlines()[-TAIL_LINES:] if _is_for_a_person() else []
+            lines = (Text(_CONTROLS.sub("", line), "dim", no_wrap=True, overflow="ellipsis") for line in tail)
+            live.update(Group(*lines, bar))
+
+
+def _is_for_a_person() -> bool:
+    """Return False if an agent reads this terminal. It would get every frame of a live tail."""
+    return sys.stdout.isatty() and not any(name.startswith(AGENT_VARIABLES) for name in os.environ)
 
 
 def _show(reply: Reply, as_json: bool) -> str:

@@ -19,8 +19,8 @@ MAX_ODD_GROUPS = 8
 MAX_VALUE_BYTES = 40
 
 _TIME = lazy(
-    r"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/\w{3}/\d{4}[: ]|[A-Z][a-z]{2} [ \d]\d |(?<=^[IWEF])\d{4} )?"
-    r"\b\d\d:\d\d:\d\d(?:[.,]\d+)?Z?|\d{4}-\d\d-\d\dT[\d:.]+Z?"
+    r"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/\w{3}/\d{4}[: ]|(?:[A-Z][a-z]{2} ){1,2}[ \d]\d |(?<=^[IWEF])\d{4} )?"
+    r"\b\d\d:\d\d:\d\d(?:[.,]\d+)?Z?|\d{4}-\d\d-\d\dT[\d:.]+Z?|(?<=\w\[)\d+(?=\]: )"  # The last is a process id.
 )
 _VALUE = lazy(r"-?\w+(?:[.:-]\w+)*")
 _ID_OR_DURATION = lazy(
@@ -62,6 +62,8 @@ def split_alike(lines: Sequence[Line], texts: Sequence[str] = ()) -> list[Group]
         odd.sort(key=len)
         odd[MAX_ODD_GROUPS - 1 :] = [_joined(odd[MAX_ODD_GROUPS - 1 :])]
     groups = [_group(members, values, lines) for members in usual]
+    if len(rough := [group.members for group in groups if group.repeat.is_rough]) > 1:
+        groups = [*(group for group in groups if not group.repeat.is_rough), _group(_joined(rough), values, lines)]
     groups += [_group(members, values, lines)._replace(is_odd=True) for members in odd]
     return sorted(groups, key=lambda group: group.members[0])
 

@@ -24,6 +24,7 @@ from ctxmode.digest.model import (
     Sample,
     note,
 )
+from ctxmode.digest.poll import Poll
 from ctxmode.digest.sheet import Sheet
 from ctxmode.digest.signals import Role
 from ctxmode.digest.steps import failing_steps
@@ -38,6 +39,7 @@ ENDING_LINES = 6
 # More than this on stderr is no aside, and is read with the rest.
 MAX_STDERR_ASIDE_LINES = 50
 MAX_SUMMARY_CHARS = 200
+LAST_PART = 1 << 30
 # Each round may choose new lines, whose headings the next one adds.
 HEADING_ROUNDS = 4
 
@@ -60,8 +62,10 @@ def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: Cho
     reader = choose_reader(sample) if sample.lines and not prefix else None
     wanted = intent.stems(request.intent)
     literals = [max(pattern.lower().split("*"), key=len) for pattern in request.keep]
-    survey = Survey(prefix, [*wanted, *filter(None, literals)], long_tail=not sample.is_service_log and not reader)
-    watched = survey.watch(chain(start, rest))
+    is_log = sample.is_service_log and not reader
+    survey = Survey(prefix, [*wanted, *filter(None, literals)], long_tail=not is_log and not reader, is_log=is_log)
+    poll = Poll()
+    watched = survey.watch(poll.watch(chain(start, rest)) if is_log else chain(start, rest))
     draft = reader(without_stderr(watched, request), sample) if reader else None
     deque(watched, 0)
 
@@ -73,7 +77,7 @@ def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: Cho
 
     sheet = Sheet([line for line in surveyed if not is_dropped(line.text)])
     placed = {one.number for one in draft.candidates} if draft else set()
-    draft = _with_failures(draft, sheet, request, sample)
+    draft = _with_failures(draft, sheet, request, poll if is_log else None)
     candidates = [one for one in draft.candidates if one.number is None or not is_dropped(one.text)]
     matches = intent.matches(sheet, wanted)
     if wanted and surveyed and not matches:
@@ -83,6 +87,8 @@ def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: Cho
     if len(sheet) < len(surveyed):
         dropped = sum(line.copies for line in surveyed if is_dropped(line.text))
         candidates.append(note(f"digest.rules: {count(dropped, 'line')} dropped", KEPT))
+    if draft.columns:
+        candidates.append(_columns_note(draft.columns))
     if request.page is not None:
         candidates = [one for one in candidates if one.number not in request.page]
     fill = not draft.understood and not matches and request.page is None
@@ -113,8 +119,11 @@ def without_stderr(source: Iterable[Passage], request: DigestRequest) -> Iterato
     return (blanked(passage, spans) for passage in source)
 
 
-def _with_failures(draft: Draft | None, sheet: Sheet, request: DigestRequest, sample: Sample) -> Draft:
-    """Add a failure's ending to a format's draft. Without such a draft, read the source as a tool's output or a log."""
+def _with_failures(draft: Draft | None, sheet: Sheet, request: DigestRequest, poll: Poll | None) -> Draft:
+    """Add a failure's ending to a format's draft. Without such a draft, read the source as a tool's output or a log.
+
+    A service's log has a `poll`.
+    """
     if not sheet:
         return Draft([])
     # A test runner's lines can look like a listing, and then its summary is the answer.
@@ -129,7 +138,14 @@ def _with_failures(draft: Draft | None, sheet: Sheet, request: DigestRequest, sa
     is_build = request.failed is not False and (
         failing_steps(sheet) != [range(len(sheet))] or Role.TITLE in sheet.roles
     )
-    return service.read(sheet, request) if sample.is_service_log and not is_build else failures.read(sheet, request)
+    return service.read(sheet, request, poll) if poll and not is_build else failures.read(sheet, request)
+
+
+def _columns_note(columns: Sequence[str]) -> Candidate:
+    names = [name if name.replace(".", "_").isidentifier() else f'"{name}"' for name in columns]
+    candidate = note(f"sql reads it as t: {', '.join(names)}", KEPT)
+    candidate.part = LAST_PART
+    return candidate
 
 
 def _stderr(sheet: Sheet, request: DigestRequest, draft: Draft) -> list[Candidate]:

@@ -21,11 +21,11 @@ _LEVEL_OF = {word: level for level, words in _SPELLINGS.items() for word in word
 _SYSLOG_LEVELS = (FATAL, FATAL, FATAL, ERROR, WARN, INFO, INFO, DEBUG)
 _PINO_LEVELS = (DEBUG, DEBUG, DEBUG, INFO, WARN, ERROR, FATAL)
 
-_LEVEL_KEYS = ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "LogLevel", "Level", "@l", "PRIORITY")
-_TIME_KEYS = ("time", "timestamp", "ts", "@timestamp", "@t", "t", "asctime", "Timestamp", "date")
-_MESSAGE_KEYS = ("msg", "message", "Message", "MESSAGE", "event", "@mt", "@m", "log")
-_CAUSE_KEYS = ("err", "error", "exception", "exc_info", "Exception", "@x")
-_STATUS_KEYS = ("status", "statusCode", "status_code", "http_status")
+LEVEL_KEYS = ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "LogLevel", "Level", "@l", "PRIORITY")
+TIME_KEYS = ("time", "timestamp", "ts", "@timestamp", "@t", "t", "asctime", "Timestamp", "date")
+MESSAGE_KEYS = ("msg", "message", "Message", "MESSAGE", "event", "@mt", "@m", "log")
+CAUSE_KEYS = ("err", "error", "exception", "exc_info", "Exception", "@x")
+STATUS_KEYS = ("status", "statusCode", "status_code", "http_status")
 
 _TIME = lazy(
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d|\d\d/\w{3}/\d{4}[: ]\d\d:\d\d:\d\d|[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d"
@@ -116,17 +116,18 @@ def _from_json(line: str) -> Event | None:
     def first(keys: tuple[str, ...], among: dict[str, Any] = record) -> Any:
         return next((among[key] for key in keys if among.get(key) is not None), None)
 
-    level, said, status = first(_LEVEL_KEYS, fields), first(_MESSAGE_KEYS), str(first(_STATUS_KEYS, fields))
+    level, said, status = first(LEVEL_KEYS, fields), first(MESSAGE_KEYS), str(first(STATUS_KEYS, fields))
     status = status if re.fullmatch(r"[1-5]\d\d", status) else ""
-    time = first(_TIME_KEYS)
+    time = first(TIME_KEYS)
     if (said is not None) + (level is not None or bool(status)) + (time is not None) < 2:
         return None
-    cause = first(_CAUSE_KEYS) or ""
+    cause = first(CAUSE_KEYS) or ""
     cause = cause.get("message", "") if isinstance(cause, dict) else str(cause).strip().rpartition("\n")[2]
-    return Event(_json_time(time), _json_level(level), status, _kind(printable(f"{said or ' '.join(record)} {cause}")))
+    return Event(_json_time(time), json_level(level), status, _kind(printable(f"{said or ' '.join(record)} {cause}")))
 
 
-def _json_level(level: object) -> str:
+def json_level(level: object) -> str:
+    """Return the level that a JSON record means by this word or number, or an empty string."""
     text = str(level).lower()
     if not re.fullmatch(r"[0-9]{1,3}", text):
         return _LEVEL_OF.get(text, "")
@@ -136,9 +137,16 @@ def _json_level(level: object) -> str:
     return _SYSLOG_LEVELS[number] if number < 8 else _PINO_LEVELS[min(number // 10, 6)]
 
 
+def from_epoch(value: object) -> datetime | None:
+    """Return the time in UTC, if the value counts seconds since 1970, or milli-, micro- or nanoseconds."""
+    if not isinstance(value, int | float) or not 1e8 < value < 1e19:
+        return None
+    while value > 1e11:
+        value /= 1000
+    return datetime.fromtimestamp(value, UTC)
+
+
 def _json_time(time: object) -> str:
-    if isinstance(time, int | float) and 1e8 < time < 1e19:
-        while time > 1e11:  # Milli-, micro- or nanoseconds.
-            time /= 1000
-        return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    if moment := from_epoch(time):
+        return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
     return found[0] if (found := _TIME.search(str(time)[:HEADER_CHARS])) else ""

@@ -33,7 +33,7 @@ def merged(candidates: list[Candidate]) -> list[Candidate]:
         if candidate.number is not None:
             add(candidate)
     notes = [candidate for candidate in candidates if candidate.number is None]
-    return notes + sorted(lines.values(), key=lambda line: (line.part, line.number, line.offset))
+    return sorted([*notes, *lines.values()], key=lambda one: (one.part, one.number or 0, one.offset))
 
 
 def fit(candidates: list[Candidate], budget_bytes: int, *, fill: bool) -> Digest:

@@ -66,6 +66,14 @@ class Sample(NamedTuple):
     budget_bytes: int = 0
 
 
+class Stretch(NamedTuple):
+    """Some lines of one kind, of which the last is known."""
+
+    last_line: int
+    last_text: str
+    times: int = 1
+
+
 @dataclass(slots=True)
 class Line:
     """A line that is not blank, or a part of a very long one."""
@@ -76,6 +84,8 @@ class Line:
     continues: bool = False
     copies: int = 1
     """How many of the source's lines it stands for: more if others like it were passed over, 0 if another does."""
+    stretches: list[Stretch] | None = None
+    """In a service's log, where the lines were that it stands for."""
 
     @property
     def is_sampled(self) -> bool:
@@ -124,7 +134,7 @@ class Candidate:
     below: Sequence[str] = ()
     """The lines that follow it in the source, if it is shown with all of them or not at all."""
     part: int = 0
-    """Lines are written part by part, and within a part in the source's order."""
+    """A digest is written part by part. In each, its own words come first, and then lines in the source's order."""
     tally: Tally | None = None
 
     @classmethod
@@ -156,6 +166,8 @@ class Draft:
     failures: list[Failure] = field(default_factory=list)
     has_passed: bool = False
     """True for a test run, build or install in which nothing failed."""
+    columns: Sequence[str] = ()
+    """The columns that a query over the source has, if it is a table or a log."""
 
 
 class Written(NamedTuple):

@@ -1,9 +1,10 @@
-"""Read a service's log: its span, its counts by level, and each severe or rare kind of event once."""
+"""Read a service's log: its span, its counts by level, what changed, and each severe or rare kind of event once."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from ctxmode.digest import durations
 from ctxmode.digest.alike import split_alike
 from ctxmode.digest.events import DEBUG, ERROR, FATAL, INFO, WARN, Event, parse
 from ctxmode.digest.model import (
@@ -13,14 +14,17 @@ from ctxmode.digest.model import (
     NEVER_LOST,
     OVERVIEW,
     USEFUL,
+    Candidate,
     DigestRequest,
     Draft,
     Failure,
     Repeat,
     note,
 )
+from ctxmode.digest.poll import Poll, narrow_within
 from ctxmode.digest.sheet import FRAMES, MAX_GAP, Sheet
 from ctxmode.digest.signals import Role
+from ctxmode.digest.trends import Span, trend_of
 from ctxmode.text.measure import count, one_line
 
 MIN_RECORDS, MIN_RECORD_SHARE = 3, 0.6
@@ -35,11 +39,15 @@ OWN_FRAMES = 2
 WORTH = {FATAL: 1.5 * FINDING, ERROR: 1.2 * FINDING, WARN: USEFUL}
 # The share of a record's worth that goes to each line of its trace, and from one such line to the next.
 MESSAGE_SHARE, FRAME_SHARE, OTHER_SHARE, DECAY = 0.95, 0.8, 0.5, 0.8
+# What has changed comes before a kind of the same level that was there all along.
+NEWS_FACTOR = 1.3
+MAX_NARROWED = 30
+HOUR_CHARS, TURN = len("2026-03-01 10"), 20
 RECORD_BYTES, QUIET_RECORD_BYTES = 800, 260
 MAX_LABEL_BYTES = 90
 
 
-@dataclass
+@dataclass(eq=False)
 class Kind:
     """Records that say the same thing."""
 
@@ -48,6 +56,8 @@ class Kind:
     """Where each one starts on the sheet."""
     repeat: Repeat = field(default_factory=Repeat)
     is_odd: bool = False
+    has_changed: bool = False
+    """True if it is new or bursting."""
 
     @property
     def first(self) -> int:
@@ -61,7 +71,7 @@ def is_service_log(sample: list[str]) -> bool:
     return len(outer) >= MIN_RECORDS and sum(parse(line) is not None for line in outer) >= len(outer) * MIN_RECORD_SHARE
 
 
-def read(sheet: Sheet, request: DigestRequest) -> Draft:
+def read(sheet: Sheet, request: DigestRequest, poll: Poll) -> Draft:
     """Give worth to the first record of each kind that is severe, rare or commonest."""
     events = {index: event for index, line in enumerate(sheet.lines) if (event := parse(line.text))}
     records = {start: range(start, stop) for start, stop in pairwise([*events, len(sheet)])}
@@ -71,23 +81,62 @@ def read(sheet: Sheet, request: DigestRequest) -> Draft:
         worth = WORTH.get(kind.event.level, FINDING)
         sheet.raise_to(kind.first, worth)
         _weigh_trace(sheet, records[kind.first][1:], worth)
+    span = _span(events)
+    _add_remarks(sheet, kinds, severe, poll, span)
     for kind in kinds:
         sheet.repeats[kind.first] = kind.repeat
         if kind.event.is_notable or sheet.roles[kind.first] is Role.SUSPECT:
             sheet.raise_to(kind.first, USEFUL if kind.event.level == WARN else (USEFUL + BACKGROUND) / 2)
     _weigh_quiet(sheet, kinds)
+    news = [kind for kind in kinds if kind.has_changed and (kind.event.is_notable or kind in severe)]
+    for kind in news:
+        sheet.raise_to(kind.first, sheet.worth[kind.first] * NEWS_FACTOR)
     if severe:
         sheet.raise_to(severe[0].first, NEVER_LOST)
-        for index in [index for index in events if index < severe[0].first][-LINES_BEFORE_FIRST:]:
+        onset = next((kind for kind in news if kind in severe), severe[0])
+        for index in [index for index in events if index < onset.first][-LINES_BEFORE_FIRST:]:
             sheet.raise_to(index, USEFUL)
     _weigh_strays(sheet, records)
     sheet.raise_to(len(sheet) - 1, KEPT if request.failed else BACKGROUND)
     candidates = sheet.candidates()
     for index, event in events.items():
         candidates[index].max_bytes = RECORD_BYTES if event.is_severe else QUIET_RECORD_BYTES
+    if news:
+        _put_first(candidates, {index for kind in news for index in records[kind.first]})
     names = dict.fromkeys(kind.event.kind for kind in severe if request.failed)
     failures = [Failure(name, one_line(name, MAX_LABEL_BYTES)) for name in names]
-    return Draft([note(_overview(sheet, events), OVERVIEW), *candidates], failures=failures)
+    notes = [note(_overview(sheet, events, span), OVERVIEW), *durations.describe(poll, span)]
+    return Draft([*notes, *candidates], failures=failures, columns=poll.columns())
+
+
+def _span(events: dict[int, Event]) -> Span:
+    times = [event.time for event in events.values() if event.time]
+    if not times:
+        return Span("", "")
+    if not all(time[:4].isdigit() for time in times):
+        return Span(times[0], times[-1])
+    # Threads may write a little out of turn.
+    goes_back = any(
+        earlier[:HOUR_CHARS] > later[:HOUR_CHARS] for earlier, later in zip(times, times[TURN:], strict=False)
+    )
+    return Span(min(times), max(times), not goes_back)
+
+
+def _add_remarks(sheet: Sheet, kinds: list[Kind], severe: list[Kind], poll: Poll, span: Span) -> None:
+    """Say of each kind that repeats when it occurs, and of a severe one which of its fields are narrow."""
+    for kind in kinds:
+        if kind.repeat.times < 2:
+            continue
+        lines = [sheet.lines[index] for index in kind.members]
+        trend = trend_of(lines, sheet.lines[-1].number, span)
+        kind.has_changed = trend.has_changed
+        narrow = narrow_within(lines, poll) if kind in severe[:MAX_NARROWED] else []
+        kind.repeat = kind.repeat._replace(remark="; ".join(filter(None, [kind.repeat.remark, trend.text, *narrow])))
+
+
+def _put_first(candidates: list[Candidate], indexes: set[int]) -> None:
+    for index, candidate in enumerate(candidates):
+        candidate.part = 0 if index in indexes else 1
 
 
 def _kinds(sheet: Sheet, events: dict[int, Event], records: dict[int, range]) -> list[Kind]:
@@ -140,11 +189,12 @@ def _is_severe(sheet: Sheet, kind: Kind, records: dict[int, range]) -> bool:
 
 
 def _weigh_quiet(sheet: Sheet, kinds: list[Kind]) -> None:
-    """Give worth to the rarest and the commonest of the kinds that have none yet."""
+    """Give worth to the rarest, the commonest and the newest of the kinds that have none yet."""
     total = sum(kind.repeat.times for kind in kinds)
     quiet = sorted((kind for kind in kinds if not sheet.worth[kind.first]), key=lambda kind: kind.repeat.times)
     rare = [kind for kind in quiet if kind.is_odd or kind.repeat.times <= max(1, total * RARE_SHARE)]
-    for kind in (*rare[:RARE_SHOWN], *quiet[-COMMON_SHOWN:]):
+    changed = [kind for kind in quiet if kind.has_changed]
+    for kind in (*rare[:RARE_SHOWN], *changed[-COMMON_SHOWN:], *quiet[-COMMON_SHOWN:]):
         sheet.raise_to(kind.first, BACKGROUND)
 
 
@@ -181,7 +231,7 @@ def _weigh_strays(sheet: Sheet, records: dict[int, range]) -> None:
             sheet.spread(index, FINDING)
 
 
-def _overview(sheet: Sheet, events: dict[int, Event]) -> str:
+def _overview(sheet: Sheet, events: dict[int, Event], span: Span) -> str:
     levels: Counter[str] = Counter()
     statuses: Counter[str] = Counter()
     for index, event in events.items():
@@ -189,9 +239,8 @@ def _overview(sheet: Sheet, events: dict[int, Event]) -> str:
         statuses[f"{event.status[:1]}xx"] += sheet.lines[index].copies
     del statuses["xx"]
     parts = [f"log of {count(levels.total(), 'record')}"]
-    if times := [event.time for event in events.values() if event.time]:
-        is_sortable = all(time[:4].isdigit() for time in times)
-        parts.append(f"{min(times)} to {max(times)}" if is_sortable else f"{times[0]} to {times[-1]}")
+    if span.first:
+        parts.append(f"{span.first} to {span.last}")
     by_level = [f"{levels[level]:,} {level}" for level in (FATAL, ERROR, WARN, INFO, DEBUG) if levels[level]]
     by_status = [f"{number:,} {status}" for status, number in sorted(statuses.items(), reverse=True)]
     return " · ".join(filter(None, [*parts, ", ".join(by_level), ", ".join(by_status)]))

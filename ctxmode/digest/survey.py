@@ -13,7 +13,7 @@ from itertools import chain, islice
 from ctxmode.digest.clean import MAX_LINE_CHARS, lines_of
 from ctxmode.digest.events import parse
 from ctxmode.digest.headings import RULED
-from ctxmode.digest.model import Line
+from ctxmode.digest.model import Line, Stretch
 from ctxmode.digest.shapes import Shaper
 from ctxmode.digest.sheet import MAX_PARENT_DISTANCE
 from ctxmode.digest.signals import Role, indent, judge
@@ -42,6 +42,7 @@ MAX_LESSONS = 5
 MAX_WANTED_EACH = 10
 MAX_WANTED = 400
 RARE_IN_PASSAGE = 20
+MAX_STRETCHES = 128
 
 _TROUBLED = (Role.ERROR, Role.SUSPECT, Role.TITLE, Role.VERDICT, Role.WARNING)
 
@@ -60,10 +61,13 @@ class Group:
 class Survey:
     """Watches a source go by, and keeps some of its lines."""
 
-    def __init__(self, prefix: re.Pattern[str] | None, wanted: Sequence[str], *, long_tail: bool = True) -> None:
+    def __init__(
+        self, prefix: re.Pattern[str] | None, wanted: Sequence[str], *, long_tail: bool = True, is_log: bool = False
+    ) -> None:
         """`wanted` is lower-case text whose lines are kept wherever they are."""
         self._prefix = prefix
         self._wanted = wanted
+        self._is_log = is_log
         self._tail_limit = TAIL_CHARS if long_tail else HEAD_CHARS
         self._kept: dict[tuple[int, int], Line] = {}
         self._tail: deque[Passage] = deque()
@@ -118,7 +122,8 @@ class Survey:
 
     def _group(self, passage: Passage) -> None:
         if self._repeated and not self._owed and (copies := _copies(self._repeated[0], passage.text)):
-            self._repeated[1].copies += copies  # A runaway loop prints one line, far faster than lines can be split.
+            # A runaway loop prints one line, far faster than lines can be split.
+            self._count(self._repeated[1], Stretch(passage.first_line + copies - 1, self._repeated[0], copies))
             self._previous = passage
             return
         view = _View(passage, self._prefix)
@@ -133,6 +138,7 @@ class Survey:
         if len(counts) > len(shapes) * MAX_DISTINCT_SHARE and self._lessons < MAX_LESSONS:
             self._lessons += 1
             self._shaper.learn_ids(view.text)
+        last_places = dict(zip(shapes, range(view.size), strict=False)) if self._is_log else {}
         for shape, count in counts.items():
             line = cached.get(shape)
             if line is None:
@@ -147,6 +153,8 @@ class Survey:
                 self._cached_bytes += len(shape)
             if count <= min(self._close_looks.get(line.number, 0), self._close_looks_left):
                 self._keep_each(view, shapes, shape, line)
+            elif self._is_log:
+                self._count(line, view.stretch(last_places.get(shape, 0), count))
             else:
                 line.copies += count
         is_uniform = len(counts) == 1 and view.text is passage.text
@@ -155,6 +163,17 @@ class Survey:
             self._keep_wanted(view)
         self._headings = self._open_headings(view, view.size)
         self._previous = passage
+
+    def _count(self, line: Line, stretch: Stretch) -> None:
+        """Let a line stand for more. A long list of stretches is halved by joining neighbours."""
+        line.copies += stretch.times
+        if line.stretches is None:
+            line.stretches = []
+        line.stretches.append(stretch)
+        if len(line.stretches) == MAX_STRETCHES:
+            ordered = sorted(line.stretches)
+            pairs = zip(ordered[::2], ordered[1::2], strict=True)
+            line.stretches = [Stretch(*later[:2], earlier.times + later.times) for earlier, later in pairs]
 
     def _place(self, view: "_View", index: int, shape: bytes, words: list[bytes], key: tuple[bytes, ...]) -> Line:
         """Return the line that will stand for a shape that no quiet group has claimed."""
@@ -278,6 +297,12 @@ class _View:
         if self._parts is not None:
             return self._parts[index] if self._parts else None
         return next(lines_of(Passage(self._first + index, self._texts[index]), self._prefix), None)
+
+    def stretch(self, index: int, times: int) -> Stretch:
+        """Return a stretch that ends with this line."""
+        if self._parts:
+            return Stretch(self._parts[index].number, self._parts[index].text, times)
+        return Stretch(self._first + index, self._texts[index], times)
 
 
 def _copies(line: str, text: str) -> int:

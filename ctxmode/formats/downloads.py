@@ -2,11 +2,10 @@
 
 import codecs
 import re
-from contextlib import suppress
 
-from ctxmode.base.errors import FetchFailed
+from ctxmode.base.errors import Unreadable
 from ctxmode.formats.spec import Converted, Document, TextKind
-from ctxmode.text.decode import decode, looks_binary, wide_encoding
+from ctxmode.text.decode import decode, legacy_encoding, looks_binary, wide_encoding
 
 _META_CHARSET = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?\s*([\w-]+)""", re.I)
 # Browsers read these labels as their supersets, and pages rely on that.
@@ -24,7 +23,7 @@ def decoded(page: Document) -> str:
     if wide := wide_encoding(page.body):
         return page.body.decode(wide, "replace")
     if looks_binary(page.body):
-        raise FetchFailed(f"{page.media_type or 'binary'} content is not text. Download it with a command instead.")
+        raise Unreadable(f"{page.media_type or 'binary'} content is not text. Download it with a command instead.")
     if page.body.startswith(codecs.BOM_UTF8):
         return decode(page.body.removeprefix(codecs.BOM_UTF8))
     declared = _META_CHARSET.search(page.body[:4096])
@@ -33,20 +32,8 @@ def decoded(page: Document) -> str:
             return page.body.decode(_SUPERSETS.get(codec, codec), "replace")
         if codec:
             return decode(page.body)
-    return _detected(page.body)
-
-
-def _detected(body: bytes) -> str:
-    """Text that is mostly ASCII with a few other bytes is Western. Only other text is worth a guess."""
-    with suppress(UnicodeDecodeError):
-        return body.decode()
-    runs = re.findall(rb"[\x80-\xff]+", body[:200_000])
-    is_mostly_utf8 = body.decode(errors="replace").count("\ufffd") * 4 < sum(map(len, runs))
-    if is_mostly_utf8 or sum(map(len, runs)) < len(runs) * 1.5:
-        return decode(body)
-    from charset_normalizer import from_bytes
-
-    return str(from_bytes(body).best() or decode(body))
+    legacy = legacy_encoding(page.body)
+    return page.body.decode(legacy, "replace") if legacy else decode(page.body)
 
 
 def _codec(label: str | None) -> str | None:

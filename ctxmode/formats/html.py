@@ -1,4 +1,4 @@
-"""The main content of an HTML page, as Markdown."""
+"""Read the main content of an HTML page as Markdown."""
 
 import re
 from collections import Counter
@@ -71,7 +71,7 @@ def extract(html: str, url: str) -> Converted:
 
 
 def to_markdown(html: str, url: str) -> str:
-    """A fragment, such as a feed's entry, with nothing left out."""
+    """Convert a fragment, such as a feed's entry, with nothing left out."""
     body = LexborHTMLParser(html).body
     if not body:
         return ""
@@ -84,7 +84,7 @@ def _length(node: LexborNode) -> int:
 
 
 def _prose(node: LexborNode) -> int:
-    """Text outside links, which is what menus lack."""
+    """Return the length of the text outside links, which is what menus lack."""
     return _length(node) - sum(map(_length, node.css("a[href]")))
 
 
@@ -126,7 +126,9 @@ def _is_section(node: LexborNode) -> bool:
 
 
 def _main(body: LexborNode) -> LexborNode:
-    """The smallest marked container that holds most of the prose. A forum's posts are many articles, so none does."""
+    """Return the smallest marked container that holds most of the prose. A forum's posts are many articles, so none
+    does.
+    """
     needed = _prose(body) * MIN_MAIN_SHARE
     main = min((node for node in body.css(MAIN) if _prose(node) >= needed), key=_length, default=body)
     if main is body:
@@ -144,7 +146,7 @@ def _is_link_list(node: LexborNode) -> bool:
 
 
 def _anchors(content: LexborNode) -> dict[str, tuple[str, int]]:
-    """Each id leads to the heading that it is on, in, or just above: its title, and which of that title it is."""
+    """Return, for each id, the heading that it is on, in, or just above: its title, and which of that title it is."""
     anchors: dict[str, tuple[str, int]] = {}
     seen: Counter[str] = Counter()
     for heading in content.css(HEADINGS):
@@ -165,7 +167,7 @@ def _absolute(base: str, link: str) -> str:
 
 
 def _markdown(content: LexborNode, url: str) -> str:
-    for link in content.css("a[href]"):
+    for link in content.css("a[href]") if url else ():
         link.attrs["href"] = _absolute(url, link.attributes["href"] or "")
     try:
         return re.sub(r"\A\s+|\s+\Z", "", _Converter().convert(content.html or ""))
@@ -186,7 +188,7 @@ class _Converter(MarkdownConverter):
         )
 
     def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        """A model cannot see the image, and its address may be a megabyte of base64."""
+        """Give only a description. A model cannot see the image, and its address may be a megabyte of base64."""
         alt = " ".join(el.get("alt", "").split())
         return f"[image: {alt}]" if alt.count(" ") >= 2 or (alt and parent_tags & {"td", "th"}) else ""
 
@@ -196,7 +198,7 @@ class _Converter(MarkdownConverter):
     convert_th = convert_td
 
     def convert_pre(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        """Highlighters end lines with <br>, or give each its own element."""
+        """Fence a block of code. Highlighters end its lines with <br>, or give each its own element."""
         for mark in el.find_all("br"):
             mark.replace_with("\n")
         rows = [row for row in el.find_all(["div", "span"]) if row.name == "div" or "line" in (row.get("class") or ())]
@@ -216,7 +218,7 @@ class _Converter(MarkdownConverter):
         return f"\n\n{fence}{language}\n{code}\n{fence}\n\n" if code.strip() else ""
 
     def convert_soup(self, soup: Any) -> str:
-        """A table that only lays a page out would become one line, with its posts and code crushed into cells."""
+        """Take apart each table that only lays a page out, since its posts and code would be crushed into cells."""
         for table in soup.find_all("table"):
             if table.find(["table", "pre", "blockquote", "h1", "h2", "h3"]):
                 parts = [part for part in table.find_all(_TABLE_PARTS) if part.find_parent("table") is table]
@@ -237,7 +239,9 @@ def _span(cell: Any, name: str) -> int:
 
 
 def _repeat_tall_cells(table: Any) -> None:
-    """Markdown has no rowspan, and without the cell the rest of each row would slide under the wrong headers."""
+    """Repeat a cell in each row that it spans. Markdown has no rowspan, and the rest would slide under the wrong
+    headers.
+    """
     rows = table.find_all("tr")
     for number, row in enumerate(rows[:-1]):
         column = 0

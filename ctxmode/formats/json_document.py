@@ -2,21 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ctxmode.digest.model import Candidate, Draft, Sample, note
-from ctxmode.formats.statistics import MAX_QUOTED_CHARS, STANDOUTS_SHOWN, Table
-from ctxmode.text.lines import Passage
-from ctxmode.text.measure import count
+from ctxmode.base.errors import Unreadable
+from ctxmode.digest.model import Draft, Sample, note
+from ctxmode.formats.spec import Record, Records
+from ctxmode.formats.statistics import MAX_QUOTED_CHARS
+from ctxmode.formats.structure import MAX_DEPTH, MIN_ROWS, Found, child_path, describe, limited, main_records, rows_in
+from ctxmode.text.lines import Passage, joined
 from ctxmode.text.patterns import lazy
 
 # A value larger than this is entered rather than loaded.
 SMALL_CHARS = 400
 MAX_ROW_CHARS = 4_000_000
-MAX_DEPTH = 4
-MAX_TABLES = 12
-MAX_NOTES = 200
+MAX_TOP_MEMBERS, MAX_MEMBERS = 50, 12
+MIN_ROWS_OF_A_BROKEN_ONE = 3
 
 _SPACE = lazy(r"[\s,:]*")
 _LINE_BREAK = lazy(r"\n\s*")
@@ -38,103 +39,122 @@ def opens_one_document(data: bytes) -> bool:
 def digest(source: Iterable[Passage], _: Sample) -> Draft | None:
     """Give the small values by their paths, and describe each long list as a table."""
     walker = _Walker(source)
-    problem = []
-    try:
-        walker.value("$", 0)
-        if walker.peek():
-            problem = [note(f"more text follows the JSON, from line {walker.line()}")]
-    except (ValueError, RecursionError):
-        problem = [note(f"the JSON is cut or broken at line {walker.line()}; this is what came before")]
-    tables = sorted(walker.tables, key=lambda table: -table.count)
-    if problem and not any(table.count > 2 for table in tables):
+    draft = describe(walker.document())
+    if walker.problem and walker.rows < MIN_ROWS_OF_A_BROKEN_ONE:
         return None
-    rows = problem + walker.notes
-    for place, table in enumerate(tables):
-        rows += table.candidates(0.7**place)
-    return Draft(rows, understood=not problem)
+    if walker.problem:
+        draft.candidates.insert(0, note(walker.problem))
+        draft.understood = False
+    return draft
+
+
+def records(source: Iterable[Passage], _: Sample) -> Records | None:
+    """Read the document's main list."""
+    walker = _Walker(limited(source, "JSON"), enters_small=True)
+    found = main_records(walker.document())
+    return found._replace(remarks=[walker.problem]) if found and walker.problem else found
+
+
+def load(source: Iterable[Passage]) -> Any:
+    """Return a whole document of a kind that is read for its findings, or None if it is broken or too large."""
+    try:
+        return _DECODER.decode(joined(limited(source, "JSON")))
+    except (ValueError, RecursionError, Unreadable):
+        return None  # Its digest is then of its lines.
+
+
+def opens_with(sample: Sample, *keys: str) -> bool:
+    """Return True if the text is a JSON object whose start has each of these keys."""
+    start = "\n".join(line[:MAX_QUOTED_CHARS] for line in sample.lines)
+    return start.lstrip().startswith("{") and all(f'"{key}"' in start for key in keys)
 
 
 class _Walker:
     """Enters the outer objects and lists of a document, and loads only one of their items at a time."""
 
-    def __init__(self, source: Iterable[Passage]) -> None:
-        self.tables: list[Table] = []
-        self.notes: list[Candidate] = []
+    def __init__(self, source: Iterable[Passage], *, enters_small: bool = False) -> None:
+        """A small list or object is one value, unless `enters_small`."""
+        self._enters_small = enters_small
+        self.problem = ""
+        self.rows = 0
         self._source = iter(source)
         self._text = ""
         self._at = 0
-        self._last_line = 1
+        self._line, self._counted_to = 1, 0
+
+    def document(self) -> Iterator[Found]:
+        """Yield all that can be read. Afterwards `problem` says why that was not everything."""
+        try:
+            yield from self._value("$", "$", 0)
+            if self.peek():
+                self.problem = f"more text follows the JSON, from line {self.line()}"
+        except (ValueError, RecursionError):
+            self.problem = f"the JSON is cut or broken at line {self.line()}; this is what came before"
 
     def line(self) -> int:
-        return self._last_line - self._text.count("\n", self._at)
+        """Return the line that has been reached."""
+        self._line += self._text.count("\n", self._counted_to, self._at)
+        self._counted_to = self._at
+        return self._line
 
     def peek(self) -> str:
-        """The next character that is not a separator."""
+        """Return the next character that is not a separator."""
         while True:
             found = _SPACE.match(self._text, self._at)
             self._at = found.end() if found else self._at
             if self._at < len(self._text) or not self._more(1):
                 return self._text[self._at : self._at + 1]
 
-    def value(self, path: str, depth: int) -> None:
+    def _value(self, path: str, table: str, depth: int) -> Iterator[Found]:
         opener = self.peek()
-        small = self._load(SMALL_CHARS if opener in "[{" and depth < MAX_DEPTH else MAX_ROW_CHARS)
-        if small:
-            self._note(f"{path} = {small[1]}", depth)
-        elif opener == "[":
-            self._list(path)
-        elif opener == "{" and depth < MAX_DEPTH:
-            self._object(path, depth)
+        is_entered = opener in "[{" and depth < MAX_DEPTH
+        may_be_one_value = not (is_entered and self._enters_small)
+        if may_be_one_value and (small := self._load(SMALL_CHARS if is_entered else MAX_ROW_CHARS)):
+            yield Found("", Record(self.line(), f"{path} = {small[1]}"), depth)
+        elif opener and is_entered:
+            self._at += 1
+            yield from (self._list if opener == "[" else self._object)(path, table, depth)
+            self._at += 1
         else:
             raise ValueError
 
-    def _list(self, path: str) -> None:
-        table = self._table(f"{path}[*]")
-        self._at += 1
+    def _list(self, path: str, table: str, depth: int) -> Iterator[Found]:
+        index = 0
         while self.peek() != "]":
-            self._add(table, f"{path}[{table.count}]")
-        self._at += 1
+            yield from self._row(f"{path}[{index}]", f"{table}[*]", depth, is_entered=index < MIN_ROWS)
+            index += 1
 
-    def _object(self, path: str, depth: int) -> None:
-        """An object with many members is a table whose keys are data, so after the first few it is read as one."""
-        self._at += 1
+    def _object(self, path: str, table: str, depth: int) -> Iterator[Found]:
+        """Read an object's members. One with many has data for keys, so after the first few they are rows."""
         members = 0
-        table = None
+        limit = MAX_MEMBERS if depth else MAX_TOP_MEMBERS
         while self.peek() != "}":
             key = self._load(MAX_QUOTED_CHARS) if self.peek() == '"' else None
             if not key:
                 raise ValueError
-            name = f"{path}.{key[0]}" if key[0].isidentifier() else f"{path}[{key[1]}]"
             members += 1
-            if members <= (STANDOUTS_SHOWN if depth else MAX_NOTES // 4):
-                self.value(name, depth + 1)
+            if members <= limit:
+                yield from self._value(child_path(path, key[0]), child_path(table, key[0]), depth + 1)
             else:
-                table = table or self._table(f"{path}.* after its first {members - 1} members")
-                self._add(table, name)
-        self._at += 1
+                yield from self._row(child_path(path, key[0]), f"{table}.* after its first {limit} members", depth)
 
-    def _table(self, title: str) -> Table:
-        table = Table(title)
-        self.tables.append(table)
-        if len(self.tables) > MAX_TABLES:
-            least = min(self.tables[:-1], key=lambda other: other.count)
-            self.tables.remove(least)
-            self._note(f"{least.title}: {count(least.count, 'row')}", MAX_DEPTH)
-        return table
-
-    def _add(self, table: Table, path: str) -> None:
+    def _row(self, path: str, table: str, depth: int, *, is_entered: bool = False) -> Iterator[Found]:
+        """Read one row. One that is too large to load is entered instead."""
         self.peek()
+        line = self.line()
         item = self._load(MAX_ROW_CHARS)
-        if not item:
+        if not item and len(self._text) - self._at < MAX_ROW_CHARS:
             raise ValueError
-        table.add(item[0], Candidate(0, f"{path} {item[1]}"))
-
-    def _note(self, text: str, depth: int) -> None:
-        if len(self.notes) < MAX_NOTES:
-            self.notes.append(note(text, 0.9 * 0.7**depth * 0.98 ** len(self.notes), 240))
+        if not item:
+            yield from self._value(path, table, depth + 1)
+            return
+        self.rows += 1
+        yield Found(table, Record(line, item[1], item[0], path=path), depth)
+        if is_entered:
+            yield from rows_in(item[0], path, table, line, depth + 1)
 
     def _load(self, max_chars: int) -> tuple[Any, str] | None:
-        """The next value and its text on one line, if it is valid and no longer than this."""
+        """Return the next value and its text on one line, if it is valid and no longer than this."""
         while True:
             try:
                 if max_chars < MAX_ROW_CHARS:
@@ -152,12 +172,15 @@ class _Walker:
         return value, _LINE_BREAK.sub(" ", text) if "\n" in text else text
 
     def _more(self, chars: int) -> bool:
-        parts = []
+        """Read at least this much more, if the source has it. Return False at its end."""
+        parts: list[str] = []
         for first_line, text, offset in self._source:
-            parts.append(text if offset or first_line == 1 else "\n" + text)
-            self._last_line = first_line + text.count("\n")
+            is_first = not self._text and not parts
+            self._line = first_line if is_first else self._line
+            parts.append(text if offset or is_first else "\n" + text)
             if (chars := chars - len(text)) <= 0:
                 break
         if parts:
-            self._text, self._at = self._text[self._at :] + "".join(parts), 0
+            self.line()
+            self._text, self._at, self._counted_to = self._text[self._at :] + "".join(parts), 0, 0
         return bool(parts)

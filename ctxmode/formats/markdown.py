@@ -1,4 +1,4 @@
-"""The structure of Markdown and reStructuredText: headings, and which lines are fenced code."""
+"""Find the structure of Markdown and reStructuredText: headings, and which lines are fenced code."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,10 +12,14 @@ _HEADING = lazy(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _FENCE = lazy(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
 _UNDERLINE = lazy(r""" {0,3}(([-=~^"'+*#])\2{2,})\s*""")
 _MARKUP = lazy(r"<a [^>]*>|</a>|\]\([^)]*\)|\{#[^}]*\}|[\[\]`¶]|\*\*|\\(?=\W|_)")
+_FRONT_MATTER_RULES = ("---", "+++", "...")
 MAX_TITLE_CHARS = 200
+MAX_LINE_CHARS = 1000
 
 
 class Heading(NamedTuple):
+    """One heading, with its line."""
+
     line: int
     level: int
     title: str
@@ -29,7 +33,8 @@ class Fences:
         self._above = ""
 
     def is_code(self, line: str) -> bool:
-        fence = _FENCE.match(line[:1000]) if "```" in line or "~~~" in line else None
+        """Read the next line, and return True if it belongs to a block of code."""
+        fence = _FENCE.match(line[:MAX_LINE_CHARS]) if "```" in line or "~~~" in line else None
         above, self._above = self._above, line
         if not self.open and fence and _underlines(line, above):
             return False
@@ -42,7 +47,7 @@ class Fences:
 
 
 def _underlines(line: str, title: str) -> bool:
-    """Markdown takes any row of = or -. reStructuredText takes other marks too, as long as the title."""
+    """Return True if the line underlines the title. Markdown takes = or -, and reStructuredText others too."""
     rule = _UNDERLINE.fullmatch(line)
     if not rule or not any(map(str.isalnum, title)):
         return False
@@ -50,12 +55,18 @@ def _underlines(line: str, title: str) -> bool:
 
 
 def headings(lines: Iterable[str]) -> Iterator[Heading]:
-    """`# Title` and underlined titles, outside code and front matter."""
+    """Yield each `# Title` and each underlined title, outside code and front matter."""
     fences = Fences()
     styles: list[tuple[str, bool]] = []
     above = paragraph = ""
+    is_front_matter = False
     for number, line in enumerate(lines, 1):
-        line = line[:1000]
+        line = line[:MAX_LINE_CHARS]
+        is_rule = line.rstrip() in _FRONT_MATTER_RULES
+        if is_front_matter or (is_rule and number == 1):
+            # A page may also start with a plain rule, which a blank line follows.
+            is_front_matter = number == 1 or not (is_rule or (number == 2 and not line.strip()))
+            continue
         is_overlined = bool(paragraph) and paragraph == line and number > 2 and ":" not in above
         if fences.is_code(line):
             line = ""

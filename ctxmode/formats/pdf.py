@@ -3,7 +3,7 @@
 import io
 import logging
 
-from ctxmode.base.errors import FetchFailed
+from ctxmode.base.errors import Unreadable
 from ctxmode.formats.spec import Converted, Document
 from ctxmode.text.measure import one_line
 
@@ -19,9 +19,11 @@ def to_text(document: Document) -> Converted | None:
         reader = pypdf.PdfReader(io.BytesIO(document.body))
         texts = [page.extract_text().strip() for page in reader.pages]
         title = str(reader.metadata.title or "") if reader.metadata else ""
+    except (pypdf.errors.FileNotDecryptedError, pypdf.errors.DependencyError) as error:
+        raise Unreadable("the PDF is locked with a password. Save a copy without one.") from error
     except Exception as error:  # A damaged file can raise nearly anything.
-        raise FetchFailed(f"the PDF cannot be read ({one_line(str(error), 100)}). Try another copy.") from error
+        raise Unreadable(f"the PDF cannot be read ({one_line(str(error), 100)}). Try another copy.") from error
     if not any(texts):
-        raise FetchFailed("the PDF has no text, and may be a scan. Run it through OCR with a command.")
+        raise Unreadable("the PDF has no text, and may be a scan. Run it through OCR with a command.")
     pages = (f"## Page {number}\n\n{text}\n" for number, text in enumerate(texts, 1))
     return Converted("\n".join(pages), title=title)

@@ -22,7 +22,7 @@ class TextKind(StrEnum):
 
 
 class Document(NamedTuple):
-    """Content that must be converted before it has lines, as it was downloaded."""
+    """Content that must be converted before it has lines, as it was downloaded or read."""
 
     body: bytes
     url: str
@@ -59,6 +59,8 @@ class RecordRole(Enum):
 
     ROW = auto()
     HEADER = auto()
+    TOTAL = auto()
+    """It sums up other rows, and would count them twice."""
     STRAY = auto()
     """It is no row of the table."""
 
@@ -72,6 +74,8 @@ class Record(NamedTuple):
     role: RecordRole = RecordRole.ROW
     continues: bool = False
     """True if the row is longer than `text`."""
+    path: str = ""
+    """Names a row that is a part of a document. Its `text` is then no line of the source."""
 
 
 class Records(NamedTuple):
@@ -81,6 +85,9 @@ class Records(NamedTuple):
     columns: Sequence[str]
     """Empty where each row names its own."""
     rows: Iterator[Record]
+    remarks: Sequence[str] = ()
+    """What a reader of the table should know. It is complete once the rows have been read."""
+    is_log: bool = False
 
 
 class FormatSpec(NamedTuple):
@@ -105,4 +112,6 @@ class FormatSpec(NamedTuple):
     digest: Callable[[Iterable[Passage], Sample], Draft | None] | None = None
     """Proposes the lines of a digest. Without one, or if it returns None, the source is read as a log."""
     outline: Callable[[Iterable[Passage]], Iterable[Symbol]] | None = None
-    records: Callable[[Iterable[Passage], Sample], Records] | None = None
+    is_json_lines: bool = False
+    """True if each line is one object, which DuckDB reads faster than `records` could."""
+    records: Callable[[Iterable[Passage], Sample], Records | None] | None = None

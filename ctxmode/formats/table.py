@@ -1,5 +1,6 @@
 """The table of formats: the one place that tells them apart. A new format is one row here and one file beside it."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,11 @@ def _format(name: str, module: str, *abilities: str, **declared: Any) -> FormatS
     return FormatSpec(name, **declared)
 
 
+def _is_json_log(sample: "Sample") -> bool:
+    return sample.is_service_log and sample.lines[0].startswith("{")
+
+
+_TABLE = ("matches", "digest", "records")
 _LOG: dict[str, Any] = {"text_kind": TextKind.LOG, "is_bulk": True}
 _PROSE: dict[str, Any] = {"text_kind": TextKind.PROSE, "is_read_exactly": True}
 _SOURCE_SUFFIXES = """bash bat c cc cjs clj cpp cs css cxx dart erl ex exs fs go gradle groovy h hh hpp hs java jl js
@@ -42,28 +48,47 @@ SOURCE_CODE = _format(
     "source code", "source_code", "matches", "digest", "outline", suffixes=_SOURCE_SUFFIXES, is_read_exactly=True
 )
 PROSE = _format("prose", "prose", "matches", "digest", suffixes="text adoc asciidoc org tex rtf", **_PROSE)
+LOG = _format("log", "logs", "matches", "records", suffixes="log out err trace", **_LOG)
+PLAIN_TEXT = FormatSpec("plain text", "txt", TextKind.PROSE, is_bulk=True)
 UNKNOWN = FormatSpec("unknown")
+
 
 # The first row that matches is taken, so the more exact signs come first.
 FORMATS = (
     _format("PDF", "pdf", "to_text"),
+    _format("Word", "word", "to_text"),
+    _format("workbook", "workbooks", "to_text", *_TABLE),
     _format("HTML", "html", "to_text"),
     _format("feed", "feeds", "to_text"),
-    FormatSpec("JSON log", matches=lambda sample: sample.is_service_log and sample.lines[0].startswith("{")),
-    _format("JSON Lines", "json_lines", "matches", "digest", "records", suffixes="jsonl ndjson", **_LOG),
-    _format("JSON", "json_document", "matches", "digest", suffixes="json har", is_bulk=True),
+    _format("JSON log", "logs", "records", matches=_is_json_log, is_json_lines=True, **_LOG),
+    _format("JSON Lines", "json_lines", *_TABLE, suffixes="jsonl ndjson", is_json_lines=True, **_LOG),
+    _format("SARIF", "sarif", *_TABLE, suffixes="sarif", is_bulk=True),
+    _format("HAR", "har", *_TABLE, suffixes="har", is_bulk=True),
+    _format("notebook", "notebooks", *_TABLE),
+    _format("JSON", "json_document", *_TABLE, suffixes="json", is_bulk=True),
+    _format("JUnit XML", "junit", *_TABLE),
+    _format("coverage XML", "coverage", *_TABLE),
+    _format("XML", "xml_document", *_TABLE),
     _format("diff", "diffs", "matches", "digest", suffixes="diff patch", is_paged_by_digest=True),
     _format("commit log", "commits", "matches", "digest", is_paged_by_digest=True),
     _format("search results", "search_results", "matches", "digest", is_paged_by_digest=True),
-    _format("CSV", "delimited", "matches", "digest", "records", suffixes="csv tsv", has_header=True, **_LOG),
-    FormatSpec("log", "log out err trace", matches=lambda sample: sample.is_service_log, **_LOG),
+    _format("CSV", "delimited", *_TABLE, suffixes="csv tsv", has_header=True, **_LOG),
+    LOG,
+    _format("YAML", "yaml_documents", *_TABLE),
+    _format("aligned table", "aligned", *_TABLE),
     _format("listing", "listings", "matches", "digest"),
     SOURCE_CODE,
     PROSE,
     MARKDOWN,
-    FormatSpec("plain text", "txt", TextKind.PROSE, is_bulk=True),
+    PLAIN_TEXT,
 )
 _BY_SUFFIX = {suffix: spec for spec in FORMATS for suffix in spec.suffixes.split()}
+BINARY_DOCUMENTS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+"""How a PDF starts, a zip such as .docx or .xlsx, and an Office file that is locked or old."""
+_OFFICE_SUFFIXES = (".docx", ".docm", ".xlsx", ".xlsm", ".doc", ".xls")
+_OFFICE_PART = lazy(rb"\[Content_Types\]\.xml|docProps/|word/|xl/|_rels/")
+_HTML_PAGE = lazy(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*|<!--.{0,2000}?-->\s*)*<(?:!doctype html|html)", re.I | re.S)
+_TEMPLATE = lazy(rb"\{%|<%|<\?php|\{\{[ #>]?\w")
 _PROSE_NAMES = ("readme", "license", "licence", "changelog", "notice")
 _LOG_WITHOUT_SUFFIX = lazy(r"(?:^|/)(?:logs?/[^.]*|syslog)$")
 _EDITED_BY_HAND = lazy(r"(?:^|/)(?:package|composer|[jt]sconfig[\w.]*|CMakeLists|requirements[\w-]*)\.\w+$")
@@ -75,6 +100,19 @@ def format_named(file_name: str) -> FormatSpec:
     if "." not in name:
         return PROSE if name in _PROSE_NAMES else UNKNOWN
     return _BY_SUFFIX.get(name.rpartition(".")[2], UNKNOWN)
+
+
+def is_document(start: bytes, file_name: str = "") -> bool:
+    """Return True if a file or an output that starts like this is read as the text that it is converted to.
+
+    A template of a page is source code, and stays as it is.
+    """
+    name = file_name.lower().removesuffix(".gz")
+    if start.startswith(BINARY_DOCUMENTS):
+        is_office = name.endswith(_OFFICE_SUFFIXES) or ("." not in name and _OFFICE_PART.match(start, 30))
+        return start.startswith(b"%PDF-") or bool(is_office)
+    may_be_html = name.endswith((".html", ".htm", ".xhtml")) or "." not in name
+    return may_be_html and bool(_HTML_PAGE.match(start)) and not (name and _TEMPLATE.search(start))
 
 
 def is_bulk(path: str) -> bool:
@@ -95,7 +133,7 @@ def choose_reader(sample: "Sample") -> "Reader | None":
 
 
 def convert(document: Document) -> Converted:
-    """Turn a download into the text that is stored: Markdown where a format can make it, else the text as it came."""
+    """Turn a document into the text that is stored: Markdown where a format can make it, else the text as it came."""
     from ctxmode.formats.downloads import as_plain_text
 
     for spec in FORMATS:

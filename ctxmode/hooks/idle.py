@@ -19,7 +19,7 @@ _EDITS = ("edit", "multiedit", "write", "create", "replace", "write_file", "appl
 _SHELLS = ("bash", "shell", "run_in_terminal", "run_shell_command")
 _BRIEF_COMMANDS = ("echo", "pwd", "grep", "rg", "sed", "head", "tail", "wc", "mkdir", "rm", "mv", "cp", "which")
 # Every name that the table of formats calls bulk holds one of these.
-MAYBE_BULK = ("log", ".out", ".err", ".trace", "json", ".csv", ".tsv", ".har", ".txt")
+MAYBE_BULK = ("log", ".out", ".err", ".trace", "json", ".csv", ".tsv", ".har", ".sarif", ".txt")
 
 
 def pass_over(payload: "Any") -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ctxmode.base.errors import BadInput
 from ctxmode.base.progress import OnProgress
 from ctxmode.formats.spec import TextKind
+from ctxmode.pipeline.files import CONVERTED_NOTICE
 from ctxmode.pipeline.fixes import fix_lines
 from ctxmode.pipeline.headlines import headline
 from ctxmode.pipeline.present import present
@@ -27,18 +28,28 @@ def excerpt(stores: Stores, source: Source, selection: Selection, request: Reque
     top = headline(stores, source, budget // 2)
     if source.complete and not source.searchable:
         top += " · replaced or excluded"
+    if CONVERTED_NOTICE in source.details.notices:
+        top += " · converted to text"
     if source.kind == RUN and source.run.background and (fixes := fix_lines(stores, [source], budget // 4)):
         top += f" · {fixes}"
     if not source.size:
         return Shown(source, top, is_complete=True)
     if selection.select:
-        page = read_page(_values(stores, source, selection.select), selection, top, budget, request.hints)
+        page = read_page(
+            View.of_lines(source.handle, values_at(stores, source, selection.select)),
+            selection,
+            top,
+            budget,
+            request.hints,
+        )
         return Shown(source, page.text, is_complete=page.is_complete)  # Its numbers count values, not lines.
-    page = read_page(_lines(stores, source, request.on_progress), selection, top, budget, request.hints)
+    page = read_page(lines_view(stores, source, request.on_progress), selection, top, budget, request.hints)
     return Shown(source, page.text, consecutive_ranges(page.quoted), page.is_complete)
 
 
-def _lines(stores: Stores, source: Source, on_progress: OnProgress) -> View:
+def lines_view(stores: Stores, source: Source, on_progress: OnProgress) -> View:
+    """Return a view of the source's own lines."""
+
     def read_from(line: int) -> Iterator[Passage]:
         for passage in stores.sources.passages(source, line):
             on_progress(f"reading {source.handle}", passage.first_line, source.lines)
@@ -47,8 +58,8 @@ def _lines(stores: Stores, source: Source, on_progress: OnProgress) -> View:
     return View(source.handle, source.lines, read_from, is_code=source.text_kind is TextKind.CODE)
 
 
-def _values(stores: Stores, source: Source, path: str) -> View:
-    """Return a view of the values at a JSON path, one a line."""
+def values_at(stores: Stores, source: Source, path: str) -> list[str]:
+    """Return the values at a JSON path, one a line."""
     from ctxmode.query.select import MAX_JSON_BYTES, select
 
     if source.size > MAX_JSON_BYTES:
@@ -58,4 +69,4 @@ def _values(stores: Stores, source: Source, path: str) -> View:
         # A warning is no part of the JSON, unless all of it went there.
         stdout = blanked(Passage(1, text), source.run.status.stderr_spans).text
         text = stdout if stdout.strip() else text
-    return View.of_lines(source.handle, select(text, path))
+    return select(text, path)

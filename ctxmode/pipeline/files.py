@@ -7,15 +7,18 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from ctxmode.base.errors import BadInput
-from ctxmode.formats.table import format_named
-from ctxmode.pipeline.ingest import Arrival, Incoming
+from ctxmode.base.errors import BadInput, Unreadable
+from ctxmode.formats.spec import Document, TextKind
+from ctxmode.formats.table import format_named, is_document
+from ctxmode.pipeline.ingest import Arrival, Incoming, document_or_stream
 from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.blocks import BATCH_BYTES
 from ctxmode.sources.details import FILE, FileDetails
 from ctxmode.sources.files import origin_of, read_file, stamp_of
 from ctxmode.sources.source import Source
 from ctxmode.text.decode import looks_binary
+
+CONVERTED_NOTICE = "Converted to text, whose lines these are."
 
 
 @dataclass
@@ -52,6 +55,8 @@ def ingest_files(
     for done, path in enumerate(paths):
         try:
             batch.add(path, partial(on_progress, done))
+        except Unreadable as error:
+            batch.intake.unreadable.append((path, BadInput(f"Cannot read {stores.display(path)}: {error}")))
         except BadInput as error:
             batch.intake.unreadable.append((path, error))
     batch.flush()
@@ -73,7 +78,8 @@ class _Reading:
         self._checksum = hashlib.sha256()
         # The stamp comes first: a change during the read then shows as a change at the next look.
         self._stamp = stamp_of(path)
-        self._rest = read_file(path)
+        self.notices: list[str] = []
+        self._rest = read_file(path, lambda encoding: self.notices.append(f"Not UTF-8, so it was read as {encoding}."))
         self.first = next(self._rest, b"")
 
     def __iter__(self) -> Iterator[bytes]:
@@ -84,7 +90,7 @@ class _Reading:
 
     def details(self) -> FileDetails:
         """Return the stamp and the hash, once all has been read."""
-        return FileDetails(self._stamp, self._checksum.hexdigest())
+        return FileDetails(self._stamp, self._checksum.hexdigest(), self.notices)
 
 
 class _FileBatch:
@@ -103,16 +109,24 @@ class _FileBatch:
     def add(self, path: Path, tick: Callable[[], None]) -> None:
         """Read one file unless it is unchanged. Raise BadInput if it cannot be read."""
         old = self._known.get(origin_of(path))
-        if old and (self._keep_binary or not old.is_binary) and self._is_unchanged(old, path, tick):
+        # A binary one is read again, since an earlier release may have stored a document unconverted.
+        if old and not old.is_binary and self._is_unchanged(old, path, tick):
             self.intake.unchanged.append(old)
             return
         reading = _Reading(path, tick)
-        if not self._keep_binary and looks_binary(reading.first):
-            self.intake.binary.append(path)
-            return
+        if not is_document(reading.first, path.name) and looks_binary(reading.first):
+            if not self._keep_binary:
+                self.intake.binary.append(path)
+                return
+            if old and self._is_unchanged(old, path, tick):
+                self.intake.unchanged.append(old)
+                return
         text_kind = format_named(path.name).text_kind
-        arrival = Arrival(self._stores, Incoming(reading, FileDetails(), self._chat_id, origin_of(path), text_kind))
+        content = document_or_stream(reading, path.name)
+        arrival = Arrival(self._stores, Incoming(content, FileDetails(), self._chat_id, origin_of(path), text_kind))
         arrival.read_all()
+        if isinstance(content, Document) and arrival.source.text_kind is not TextKind.CODE:
+            reading.notices.append(CONVERTED_NOTICE)
         self._waiting.append((arrival, reading.details()))
         self._waiting_bytes += arrival.packer.size
         if self._waiting_bytes > BATCH_BYTES:

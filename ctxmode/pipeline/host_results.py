@@ -12,6 +12,7 @@ from ctxmode.pipeline.compare import remember_failures
 from ctxmode.pipeline.fixes import note_fixes
 from ctxmode.pipeline.ingest import Incoming, ingest
 from ctxmode.pipeline.present import present
+from ctxmode.pipeline.printed import with_text_of_document
 from ctxmode.pipeline.shown import DIGEST_BYTES, Request, Shown
 from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.details import RunDetails, ToolResultDetails
@@ -27,7 +28,7 @@ def reduce_result(stores: Stores, event: Event, tool: ToolUse) -> Shown:
     """Store the result and return its digest. Call `account_for_result` once the host has been given that."""
     source = ingest(stores, _incoming(event, tool))
     if tool.kind == SHELL:
-        source = note_fixes(stores, source)
+        source = with_text_of_document(stores, note_fixes(stores, source))
     intent = text_at(tool.input, "prompt", "query") if tool.kind == FETCH else ""
     extra_page_bytes = client_named(event.host).page - DIGEST_BYTES
     return present(stores, source, Request(DIGEST_BYTES, intent, extra_page_bytes=extra_page_bytes))

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-from ctxmode.base.errors import FetchFailed
+from ctxmode.base.errors import Unreadable
 from ctxmode.formats.spec import Document, TextKind
-from ctxmode.formats.table import convert
+from ctxmode.formats.table import BINARY_DOCUMENTS, convert, is_document
 from ctxmode.pipeline.stores import Stores
 from ctxmode.privacy.exclusions import Exclusions
 from ctxmode.privacy.mask import masked_stream
@@ -15,10 +16,11 @@ from ctxmode.sources.blocks import Packer
 from ctxmode.sources.details import FILE, RUN, Details, PageDetails, RunDetails, kind_of, to_stored
 from ctxmode.sources.source import Block, Source, Totals
 from ctxmode.sources.writer import SourceWriter
-from ctxmode.text.decode import printable
-from ctxmode.text.measure import one_line
+from ctxmode.text.decode import decode, printable
+from ctxmode.text.measure import byte_count, one_line
 
 MAX_TITLE_BYTES = 120
+MAX_DOCUMENT_BYTES = 50_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,24 @@ class Incoming:
     """A document's own takes its place."""
     label: str | None = None
     """None keeps a new file or page out of search until `publish` or `relabel`."""
+
+
+def document_or_stream(content: Iterable[bytes], file_name: str = "") -> Iterable[bytes] | Document:
+    """Return content as a document if it starts like one, and else as it is."""
+    rest = iter(content)
+    first = next(rest, b"")
+    if not is_document(first, file_name):
+        return chain([first], rest)
+    body = bytearray(first)
+    for data in rest:
+        body += data
+        if len(body) > MAX_DOCUMENT_BYTES:
+            if not first.startswith(BINARY_DOCUMENTS):
+                return chain([bytes(body)], rest)  # Markup can be read as it is.
+            raise Unreadable(f"it is over the limit of {byte_count(MAX_DOCUMENT_BYTES)} for documents. Split it.")
+    if first.startswith(BINARY_DOCUMENTS):
+        return Document(bytes(body), "")
+    return Document(bytes(body), "", "text/html", "utf-8" if decode(bytes(body)).encode() == body else None)
 
 
 def ingest(stores: Stores, incoming: Incoming) -> Source:
@@ -130,10 +150,14 @@ def _as_text(stores: Stores, incoming: Incoming) -> tuple[Iterable[bytes], Detai
     """Return the content to store, with its details and its kind of text. A document is converted first."""
     if not isinstance(incoming.content, Document):
         return incoming.content, incoming.details, incoming.text_kind
-    assert isinstance(incoming.details, PageDetails)
     converted = convert(incoming.content)
+    text = [printable(converted.text).encode()]
+    if not isinstance(incoming.details, PageDetails):
+        if not converted.text.strip() or converted.needs_scripts:  # Then its markup is all that it has to say.
+            return [incoming.content.body], incoming.details, TextKind.CODE
+        return text, incoming.details, converted.text_kind
     if not converted.text.strip():
-        raise FetchFailed("the page has no text. It may need a browser to run its scripts.")
+        raise Unreadable("the page has no text. It may need a browser to run its scripts.")
     mask = stores.sources.masked
     details = replace(
         incoming.details,
@@ -141,4 +165,4 @@ def _as_text(stores: Stores, incoming: Incoming) -> tuple[Iterable[bytes], Detai
         anchors={mask(fragment): (mask(title), nth) for fragment, (title, nth) in converted.anchors.items()},
         needs_scripts=converted.needs_scripts,
     )
-    return [printable(converted.text).encode()], details, converted.text_kind
+    return text, details, converted.text_kind

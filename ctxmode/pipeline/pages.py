@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ctxmode.digest.choose import digest
 from ctxmode.digest.model import Digest, DigestRequest
-from ctxmode.formats.table import UNKNOWN, choose_reader, format_named, is_bulk
+from ctxmode.formats.table import PLAIN_TEXT, UNKNOWN, choose_reader, format_named, is_bulk
 from ctxmode.hosts.purposes import Selection, selection_in
 from ctxmode.pipeline.headlines import headline
 from ctxmode.pipeline.reading import recognise, text_of
@@ -41,7 +41,7 @@ def selection_of(stores: Stores, source: Source, wanted: DigestRequest) -> Selec
     named = [format_named(name.replace("\\", "/").rpartition("/")[2]) for name in selection.whole_files]
     if all(spec.is_read_exactly or spec.is_paged_by_digest for spec in named):
         return selection
-    may_be_text = all(spec.name in (UNKNOWN.name, "plain text") or spec.is_read_exactly for spec in named)
+    may_be_text = all(spec in (UNKNOWN, PLAIN_TEXT) or spec.is_read_exactly for spec in named)
     if may_be_text and recognise(stores, source, wanted)[0].is_read_exactly:
         return selection
     # Settings and the like are wanted whole too, but a large one is data.

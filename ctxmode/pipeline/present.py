@@ -13,6 +13,7 @@ from ctxmode.pipeline.compare import EarlierRuns
 from ctxmode.pipeline.fixes import fix_lines
 from ctxmode.pipeline.headlines import headline
 from ctxmode.pipeline.pages import first_page, selection_of
+from ctxmode.pipeline.printed import text_of_document
 from ctxmode.pipeline.reading import digest_request, text_of
 from ctxmode.pipeline.shown import Request, Shown
 from ctxmode.pipeline.stores import Stores
@@ -52,6 +53,10 @@ def verbatim(stores: Stores, source: Source, budget: int, label: str = "") -> Sh
 
 
 def _content(stores: Stores, source: Source, request: Request) -> Shown:
+    if (text := text_of_document(stores, source)) is not source:
+        top = f"{headline(stores, source, request.budget_bytes // 3, label=request.label)} · as text:"
+        shown = _content(stores, text, replace(request, budget_bytes=request.budget_bytes - line_cost(top)))
+        return Shown(source, f"{top}\n{shown.text}")
     wanted = digest_request(stores, source, request.intent)
     earlier = EarlierRuns(stores, source)
     selection = selection_of(stores, source, wanted) if source.size > request.budget_bytes // 2 else None

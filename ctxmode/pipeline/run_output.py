@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 # How much of the end of the output is kept as text, to be searched for something that the sandbox refused.
 ENDING_BYTES = 1 << 15
+TAIL_BYTES = 2000
 # A large output is given up while the disk has this much left, since deleting its start needs room too.
 SPARE_DISK_BYTES = 16_000_000
 _GONE = "It was purged, expired or set aside before this reply."
@@ -70,6 +71,11 @@ class RunOutput:
     def ending(self) -> str:
         """The end of the output so far."""
         return plain(self._ending)
+
+    @property
+    def tail(self) -> str:
+        """The last few lines so far."""
+        return plain(self._ending[-TAIL_BYTES:])
 
     def save(self, status: Status, notices: Sequence[str]) -> None:
         """Save the new output with the run's status."""

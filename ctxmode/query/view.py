@@ -88,7 +88,7 @@ def read_page(view: View, selection: Selection, top: str, budget: int, hints: Hi
     if selection.select:
         top += f" · {count(view.total_lines, 'value')}"
     if selection.section:
-        wanted, remark = _section(view, selection.section, wanted)
+        wanted, remark = section_of(view, selection.section, wanted)
         top += remark
     quotes: Iterable[Quote] = (Quote(line, offset, text) for line, text, offset in numbered(view.read(wanted)))
     if selection.grep:
@@ -128,7 +128,7 @@ def fill_page(quotes: Iterable[Quote], room: int, footer: Callable[[int, int], s
     return [left_out._replace(text=part + CUT)], footer(left_out.line, left_out.offset + len(part))
 
 
-def _section(view: View, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
+def section_of(view: View, name: str, wanted: list[Range]) -> tuple[list[Range], str]:
     """Return the wanted lines that lie in the section, and a remark if others have the same name."""
     sections = [] if view.is_code else markdown.outline(view.read_from(1))
     if not sections:

@@ -19,6 +19,8 @@ class Progress:
     message: str
     done: int = 0
     total: int | None = None
+    tail: str = ""
+    """The end of a run's output so far."""
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ctxmode.base.errors import FetchFailed, Refused, SiteDown
+from ctxmode.base.errors import FetchFailed, Refused, SiteDown, Unreadable
 from ctxmode.formats.spec import Document
 from ctxmode.pipeline.ingest import Incoming, ingest, publish, relabel
 from ctxmode.pipeline.stores import Stores
@@ -43,7 +43,7 @@ def fetch_all(
         mask = call.stores.sources.masked
         try:
             return _fetch(call, url, max_age_s)
-        except (FetchFailed, Refused) as error:
+        except (FetchFailed, Refused, Unreadable) as error:
             return Failed(mask(f"Cannot fetch {one_line(mask(url), 200)}: {error}"))
 
     distinct = list(dict.fromkeys(urls))

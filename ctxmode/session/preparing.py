@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ctxmode.base.errors import BadInput
+from ctxmode.formats.spec import Document
+from ctxmode.formats.table import BINARY_DOCUMENTS, convert
+from ctxmode.pipeline.ingest import document_or_stream
 from ctxmode.run.environment import environment
 from ctxmode.run.job import CONTENT_VARIABLE, Job
 from ctxmode.run.languages import steps
 from ctxmode.session.guard import Guard
 from ctxmode.sources.files import read_file
 from ctxmode.sources.held import HELD_BYTES
-from ctxmode.text.decode import char_boundary, decode
+from ctxmode.text.decode import char_boundary, decode, printable
 from ctxmode_sandbox import Command
 
 log = logging.getLogger(__name__)
@@ -69,10 +72,17 @@ def _prepare_in(parent: str | None, guard: Guard, order: Order, stack: ExitStack
 
 
 def _write_as_text(file: Path, target: Path) -> None:
-    """Copy the file as valid UTF-8 with LF and no BOM, so that every language reads the same text."""
+    """Copy the file as valid UTF-8 with LF and no BOM, so that every language reads the same text.
+
+    A PDF or an Office file is converted.
+    """
     held = b""
+    content = read_file(file)
+    if next(read_file(file), b"").startswith(BINARY_DOCUMENTS):
+        document = document_or_stream(content, file.name)
+        content = iter([printable(convert(document).text).encode()] if isinstance(document, Document) else document)
     with target.open("wb") as out:
-        for place, data in enumerate(read_file(file)):
+        for place, data in enumerate(content):
             if place == 0:
                 data = data.removeprefix(b"\xef\xbb\xbf")
             data = (held + data).replace(b"\r\n", b"\n")

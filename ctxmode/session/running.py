@@ -9,6 +9,7 @@ from ctxmode.base.errors import BadInput, Cancelled, SourceGone, StoreDamaged, S
 from ctxmode.memory.signature import first_error
 from ctxmode.pipeline.fixes import ends_of, note_fixes
 from ctxmode.pipeline.ingest import Incoming
+from ctxmode.pipeline.printed import with_text_of_document
 from ctxmode.pipeline.run_output import ENDING_BYTES, RunOutput
 from ctxmode.pipeline.stores import Stores
 from ctxmode.run.denials import changes, explain, stamps
@@ -126,7 +127,7 @@ def run_to_end(call: Call, order: Order) -> RunOutput:
 
     def is_cancelled() -> bool:
         message = f"{run.output.source.handle} running, {byte_count(run.output.size)} of output"
-        call.progress = Progress(message.lstrip())
+        call.progress = Progress(message.lstrip(), tail=run.output.tail)
         return call.is_over
 
     handle = run.finish(is_cancelled).handle
@@ -174,7 +175,7 @@ def _add_to_history(stores: Stores, output: RunOutput) -> None:
         error = first_error(ends_of(stores, source, ENDING_BYTES)) if status.failed else ""
         with stores.chats.open(source.chat_id) as chat:
             chat.ran(source.origin, status.ending(), failed, error, handle=source.handle, checkout=stores.checkout)
-        output.source = note_fixes(stores, source)
+        output.source = with_text_of_document(stores, note_fixes(stores, source))
     except (StoreError, SourceGone) as problem:
         if output.look_up().handle:  # Otherwise the cause is the same, and has its notice.
             output.add_notice(

@@ -14,6 +14,7 @@ from ctxmode.memory.graph.homes import Home, InFile, InStore
 from ctxmode.memory.meaning import Meaning, is_installed
 from ctxmode.memory.opening import open_azure
 from ctxmode.pipeline.stores import Stores
+from ctxmode.query.sql import Engine
 from ctxmode.session.background import Housekeeping, Tasks
 from ctxmode.session.guard import Guard
 from ctxmode.session.paths import Paths
@@ -41,6 +42,7 @@ class Session:
         self.paths = Paths(terminal_cwd or project.root, self.guard)
         self.tasks = Tasks()
         self.housekeeping = Housekeeping(self.stores, self.tasks, in_background=is_server)
+        self.sql = Engine(self.guard.temporary)
         self.damage = DamageNews(self.stores)
         self.memories = OwnMemories(self.stores)
 
@@ -53,6 +55,7 @@ class Session:
     def close(self) -> None:
         """End every run, wait for each to save its output, and close the stores."""
         self.tasks.close()
+        self.sql.close()
         self.runner.close()
         self.guard.close()
         self.stores.close()

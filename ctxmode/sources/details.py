@@ -34,6 +34,10 @@ class RunDetails:
     """The ids of the notes that describe its error. Only ids, since a note may be forgotten."""
     failures: Sequence[Sequence[str]] = ()
     """The key and label of each failure, for comparing the next run with this one."""
+    converted: str = ""
+    """If it printed a document, such as a PDF, the handle of that as text."""
+    watched: Sequence[int] = ()
+    """Its size when a caller last waited for it, and the first line that this caller has not seen whole."""
     notices: Sequence[str] = ()
 
 

@@ -1,37 +1,65 @@
 """Read files as the store keeps them, and tell whether they have changed."""
 
+import codecs
 import gzip
 import os
 import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from ctxmode.base.errors import BadInput
-from ctxmode.text.decode import Transcoder, looks_binary, printable
+from ctxmode.formats.table import BINARY_DOCUMENTS
+from ctxmode.text.decode import Transcoder, legacy_encoding, looks_binary, printable
 from ctxmode.text.measure import byte_count
 
 READ_BYTES = 1 << 20
 MAX_SOURCE_BYTES = 1 << 30
 GZIP_MAGIC = b"\x1f\x8b\x08"
 
+OnEncoding = Callable[[str], None]
+"""Is told the encoding that was guessed for a file."""
 
-def read_stream(stream: IO[bytes], name: str) -> Iterator[bytes]:
-    """Yield a file's content unzipped, in UTF-8 if it was UTF-16, and with lines that end in LF."""
-    transcoder = Transcoder()
+
+def read_stream(stream: IO[bytes], name: str, on_encoding: OnEncoding | None = None) -> Iterator[bytes]:
+    """Yield a file's content unzipped. Text comes in UTF-8, with lines that end in LF."""
+    content = _limited(_unzipped(stream, name), name)
+    first = next(content, b"")
+    content = chain([first], content)
+    return filter(None, content if first.startswith(BINARY_DOCUMENTS) else _as_utf8(content, on_encoding))
+
+
+def _limited(content: Iterator[bytes], name: str) -> Iterator[bytes]:
     total = 0
-    only_cr = None
-    for raw in chain(_unzipped(stream, name), [b""]):
-        data = transcoder.feed(raw, final=not raw)
-        if only_cr is None and data:
-            only_cr = b"\r" in data and b"\n" not in data and not looks_binary(data)
+    for data in content:
         total += len(data)
         if total > MAX_SOURCE_BYTES:
             raise BadInput(f"{name} is over the limit of {byte_count(MAX_SOURCE_BYTES)}. Filter it with a command.")
-        if data:
-            yield data.replace(b"\r", b"\n") if only_cr else data
+        yield data
+
+
+def _as_utf8(content: Iterator[bytes], on_encoding: OnEncoding | None) -> Iterator[bytes]:
+    """Transcode a stream. Its encoding is told from the first part that is not ASCII."""
+    transcoder = Transcoder()
+    decoder = None
+    has_only_cr = None
+    is_ascii_so_far = True
+    for raw in chain(content, [b""]):
+        data = transcoder.feed(raw, final=not raw)
+        if is_ascii_so_far and not data.isascii():
+            is_ascii_so_far = False
+            whole_lines = data[: data.rfind(b"\n")] if len(data) >= READ_BYTES else data
+            if not looks_binary(data) and (encoding := legacy_encoding(whole_lines)):
+                decoder = codecs.getincrementaldecoder(encoding)("replace")
+                if on_encoding:
+                    on_encoding(encoding)
+        if decoder:
+            data = decoder.decode(data, not raw).encode()
+        if has_only_cr is None and data:
+            has_only_cr = b"\r" in data and b"\n" not in data and not looks_binary(data)
+        yield data.replace(b"\r", b"\n") if has_only_cr else data
 
 
 def _unzipped(stream: IO[bytes], name: str) -> Iterator[bytes]:
@@ -60,13 +88,13 @@ class _Rejoined:
         return bytes(taken) + self._rest.read(size - len(taken))
 
 
-def read_file(path: Path) -> Iterator[bytes]:
+def read_file(path: Path, on_encoding: OnEncoding | None = None) -> Iterator[bytes]:
     """Yield the content of a regular file, as `read_stream` does."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise BadInput(f"{path} is not a regular file. Give the path of one.")
         with path.open("rb") as stream:
-            yield from read_stream(stream, str(path))
+            yield from read_stream(stream, str(path), on_encoding)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
 

@@ -17,7 +17,7 @@ from ctxmode.db.database import DamageFound, Database
 from ctxmode.formats.spec import TextKind
 from ctxmode.privacy.mask import masked
 from ctxmode.sources.codec import unpack
-from ctxmode.sources.details import PAGE, RUN, from_stored
+from ctxmode.sources.details import FILE, PAGE, RUN, from_stored
 from ctxmode.sources.held import bytes_in, passages_in
 from ctxmode.sources.schema import AMONG, MIGRATIONS, REPLACEMENT_SQL
 from ctxmode.sources.source import Source
@@ -26,6 +26,7 @@ from ctxmode.text.decode import printable
 from ctxmode.text.lines import Passage, passages
 from ctxmode.text.measure import one_line
 
+LAST = "last"
 _HANDLE = re.compile(r"([a-z])([0-9]{1,18})")
 # SQLite has no checksums, so a cell may hold anything. The casts make every row readable.
 _COLUMNS = """id, CAST(kind AS BLOB), CAST(number AS INTEGER), CAST(origin AS BLOB), CAST(format AS BLOB),
@@ -67,6 +68,8 @@ class Sources:
 
     def get(self, handle: str) -> Source:
         """Return the source with this handle. If there is none, raise BadInput with what became of it."""
+        if handle.strip().lower() == LAST:
+            return self._last_run()
         parsed = _HANDLE.fullmatch(handle.strip().lower())
         if not parsed:
             raise BadInput(
@@ -81,6 +84,26 @@ class Sources:
             raise BadInput(f"No source {kind}{number}: it {self._fate(kind, number)}. {again} again.")
         hint = f"The latest is {kind}{latest}." if latest else "Use a handle from an earlier reply in this project."
         raise BadInput(f"No source {kind}{number} in this project. {hint}")
+
+    def _last_run(self) -> Source:
+        if found := self._select("kind = ? ORDER BY number DESC LIMIT 1", RUN):
+            return found[0]
+        raise BadInput(f"{LAST} names the latest run, and none is stored in this project. Run a command first.")
+
+    def newest(self, limit: int) -> list[Source]:
+        """Return the sources that were stored last, the newest first, less files of a folder that was indexed."""
+        in_folder = "SELECT label FROM labels WHERE current GROUP BY label HAVING count(*) > 1"
+        alone = f"kind != '{FILE}' OR id NOT IN (SELECT source FROM labels WHERE label IN ({in_folder}))"
+        return self._select(f"{alone} ORDER BY id DESC LIMIT ?", limit)
+
+    def folders(self) -> list[tuple[str, int, int]]:
+        """Return each label that several files have now, with their number and their size."""
+        with self.db.read() as connection:
+            return connection.execute(
+                """SELECT label, count(*), sum(size) FROM labels JOIN sources ON id = source WHERE current AND kind = ?
+                   GROUP BY label HAVING count(*) > 1 ORDER BY max(id) DESC""",
+                (FILE,),
+            ).fetchall()
 
     def _fate(self, kind: str, number: int) -> str:
         """Say what became of a handle that was given out."""
@@ -221,6 +244,11 @@ class Sources:
         with self.db.read() as connection:
             rows = connection.execute(f"SELECT {_COLUMNS} FROM sources WHERE {condition}", values).fetchall()
         return [_source(row) for row in rows]
+
+
+def is_handle(name: str) -> bool:
+    """Return True if the name is spelled as a source's handle."""
+    return name == LAST or (bool(_HANDLE.fullmatch(name)) and name[0] in (RUN, PAGE, FILE))
 
 
 def stored_text_kind(stored: str) -> TextKind:

@@ -5,6 +5,7 @@ import codecs
 from ctxmode.text.patterns import lazy
 
 SAMPLE_BYTES = 4096
+SAMPLE_LINES = 500
 
 # CSI sequences, also with ESC spelled "^[" as some CI systems store it; OSC titles and links; charset switches.
 _ESCAPES = lazy(
@@ -12,6 +13,9 @@ _ESCAPES = lazy(
 )
 # Bytes that are not UTF-8 are nearly always Windows-1252, or its subset Latin-1.
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+_STRAY_BYTE = lazy("[\udc80-\udcff]")
+_FOREIGN_WORD = lazy("(?=[^\0-\x7f]{0,3}[\udc80-\udcff])[^\0-\x7f]{4}")
+_LEGACY = "gb18030 cp932 euc_jp cp949 big5 cp1252 cp1251 koi8_r cp1253 cp1255 cp1256 cp874".split()
 _CONTROLS = bytes({*range(1, 32), 127} - set(b"\a\b\t\n\v\f\r\x1b"))
 _PLAIN_WORDS = lazy(rb"[\t\r\n\x1b -~]{12,}")
 _BOMS = (
@@ -114,6 +118,32 @@ class Transcoder:
         # The next command of a script is writing to the same stream, in the usual way.
         wide, self._decoder = self._decoder.decode(data[: -len(narrow)], True), None
         return wide.encode() + narrow
+
+
+def legacy_encoding(data: bytes) -> str | None:
+    """Return the encoding of text that is not mostly UTF-8, such as GBK. None if `decode` reads it.
+
+    A Western word has at most three bytes in a row that are not UTF-8. Other scripts have whole words of them.
+    """
+    if data.isascii():
+        return None
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        lines = data.decode("utf-8", "surrogateescape").split("\n")
+    else:
+        return None
+    foreign = [line for line in lines if _FOREIGN_WORD.search(line)]
+    in_utf8 = [line for line in lines if not line.isascii() and not _STRAY_BYTE.search(line)]
+    if len(foreign) <= len(in_utf8):
+        return None
+    from charset_normalizer import from_bytes
+
+    sample = "\n".join(foreign[:SAMPLE_LINES]).encode("utf-8", "surrogateescape")
+    # A few words fit several encodings equally well, and then the commoner one is taken.
+    fitting = from_bytes(sample, cp_isolation=_LEGACY)
+    ranked = [(round(one.chaos, 1), -round(one.coherence, 1), _LEGACY.index(one.encoding)) for one in fitting]
+    return _LEGACY[min(ranked)[2]] if ranked else None
 
 
 def file_text(data: bytes) -> str:

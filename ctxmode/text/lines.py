@@ -44,6 +44,11 @@ def numbered(source: Iterable[Passage]) -> Iterator[Passage]:
             yield Passage(number, line, offset if number == first_line else 0)
 
 
+def joined(source: Iterable[Passage]) -> str:
+    """Return the passages as one text."""
+    return "".join(text if offset else f"\n{text}" for _, text, offset in source)[1:]
+
+
 def blanked(passage: Passage, spans: Sequence[tuple[int, int]]) -> Passage:
     """Return the passage with the lines in these spans emptied, so that the others keep their numbers."""
     stop = passage.first_line + passage.text.count("\n") if spans else 0

@@ -5,12 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ctxmode.base.errors import BadInput
-from ctxmode.pipeline.files import ingest_files
 from ctxmode.pipeline.headlines import as_data
-from ctxmode.pipeline.ingest import publish
 from ctxmode.pipeline.present import present
 from ctxmode.pipeline.run_output import RunOutput
+from ctxmode.pipeline.several import one_by_one
 from ctxmode.pipeline.shown import Request
 from ctxmode.run.languages import LANGUAGES
 from ctxmode.session.call import Call
@@ -18,6 +16,7 @@ from ctxmode.session.counting import record
 from ctxmode.session.preparing import Order
 from ctxmode.session.reply import Reply, about, showing
 from ctxmode.session.running import DEFAULT_TIMEOUT_MS, Run, reply_to, run_to_end, stop_run
+from ctxmode.session.targets import find_target
 from ctxmode.sources.files import read_file
 from ctxmode.text.decode import looks_binary
 from ctxmode.tools.tool import A_PAGE, DEFAULT_BUDGET, Arguments, Budget, Text, Tool, argument, budget_argument
@@ -104,12 +103,20 @@ def _start_in_background(call: Call, order: Order) -> Reply:
     source = run.output.source
     call.session.tasks.in_background(finish)
     handle = source.handle
-    text = f"{handle} running in the background\nOutput and state: ctx_get {handle}. End it: ctx_execute stop {handle}"
+    text = (
+        f"{handle} running in the background\n"
+        f"Output and state: ctx_get {handle}, with until to wait for a pattern. End it: ctx_execute stop {handle}"
+    )
     return Reply("\n".join([text, *run.notices]), as_data(source), handle=handle)
 
 
 class FileArguments(Arguments):
-    path: Text = argument("The file. Gzip is unpacked, and UTF-16 is decoded.", ...)
+    path: Text = argument(
+        "A file, a handle or a glob. A file of that exact name wins. Gzip is unpacked, and other encodings are "
+        "decoded. Code gets the files of a glob joined into one, in the order of their names.",
+        ...,
+        hint="File, handle or glob",
+    )
     language: Language | None = argument("The code's language.", hint="As ctx_execute")
     code: str | None = argument("Gets `FILE_PATH` and `FILE_CONTENT` (in Elixir, `file_path` and `file_content`).")
     intent: str = argument("Words that steer the digest towards matching lines.", "")
@@ -124,25 +131,27 @@ class FileArguments(Arguments):
 
 
 def execute_file(call: Call, args: FileArguments) -> Reply:
-    """Run code on a file and show its output, or without code, show the file."""
-    stores = call.stores
-    path = call.session.paths.resolve(args.path)
-    name = stores.display(path)
-    if path.is_dir():
-        raise BadInput(f"{name} is a folder. Give a file, or use ctx_index on the folder.")
-    if args.code and args.language:
+    """Run code on a file, a source or a glob and show its output. Without code, show what is named."""
+    target = find_target(call, args.path)
+    request = call.request(args.budget, args.intent)
+    if not (args.code and args.language):
+        sources = target.sources(call)
+        if target.is_glob:
+            text, shown = one_by_one(sources, request, target.remark, lambda *one: present(call.stores, *one))
+            return about(text, sources, shown)
+        return showing(present(call.stores, sources[0], request))
+    with target.as_file(call) as path:
         is_binary = looks_binary(next(read_file(path), b""))
         file_size = sum(map(len, read_file(path))) if path.suffix == ".gz" else path.stat().st_size
         order = Order(args.language, args.code, call.session.paths.cwd, args.timeout or DEFAULT_TIMEOUT_MS, file=path)
-        reply = _show(call, run_to_end(call, order), call.request(args.budget, args.intent))
-        # The call stands in for reading the file. Output that merely repeats it must not count twice.
-        return reply if is_binary else replace(reply, processed=[max(file_size, *reply.processed)])
-    intake = ingest_files(stores, [path], call.chat_id, lambda _: call.report(f"reading {name}"), keep_binary=True)
-    if intake.unreadable:
-        raise intake.unreadable[0][1]
-    with stores.sources.write() as writer:
-        publish(stores, writer, name, intake.stored)
-    return showing(present(stores, intake.stored[0], call.request(args.budget, args.intent)))
+        output = run_to_end(call, order)
+    if target.remark:
+        output.add_notice(target.remark)
+    reply = _show(call, output, request)
+    if target.source:
+        return replace(reply, followed=[target.source.handle])
+    # The call stands in for reading the file. Output that merely repeats it must not count twice.
+    return reply if is_binary else replace(reply, processed=[max(file_size, *reply.processed)])
 
 
 EXECUTE = Tool(

@@ -1,22 +1,32 @@
 """ctx_get."""
 
+from typing import Self
+
+from pydantic import model_validator
+
 from ctxmode.base.errors import BadInput
 from ctxmode.memory.items import Item
 from ctxmode.pipeline.excerpts import excerpt
 from ctxmode.pipeline.headlines import as_data
 from ctxmode.pipeline.remembered import by_handle, top_line
+from ctxmode.pipeline.several import one_by_one
 from ctxmode.pipeline.shown import Request
 from ctxmode.query.view import Selection, View, read_page
 from ctxmode.session.call import Call
-from ctxmode.session.reply import Reply
-from ctxmode.text.measure import size
-from ctxmode.tools.tool import A_PAGE, Arguments, Budget, Text, Tool, argument, budget_argument
+from ctxmode.session.querying import query
+from ctxmode.session.reply import Reply, about
+from ctxmode.session.targets import Target, find_target
+from ctxmode.session.waiting import DEFAULT_WAIT_MS, MAX_WAIT_MS, wait_for
+from ctxmode.sources.source import Source
+from ctxmode.text.measure import count, size
+from ctxmode.tools.tool import A_PAGE, Arguments, Budget, Tool, argument, budget_argument
 
 MAX_CONTEXT_LINES = 200
 
 
 class GetArguments(Arguments):
-    handle: Text = argument("A handle from an earlier reply, such as `r7`.", ...)
+    handle: str | None = argument("A handle from an earlier reply, such as `r7`. `last` is the latest run.")
+    path: str | None = argument("A file or a glob as it is now, in place of `handle`.", hint="File or glob")
     lines: str | None = argument(
         "`730-760`, `730`, `730-`, `-40` (the last 40), or several with commas. `1@5000` starts inside a long line.",
         hint="730-760, or -40 for the end",
@@ -35,18 +45,74 @@ class GetArguments(Arguments):
         "A JSON path (RFC 9535) into JSON or JSON Lines. `lines` and `grep` then apply to the values, one a line.",
         hint="JSON path",
     )
+    sql: str | None = argument(
+        "One query in DuckDB's dialect. `t` is the given source, and any other is named by its handle. `section` picks "
+        "a sheet, `select` picks the rows in JSON, and `lines` picks rows of the result.",
+        hint="DuckDB query; the source is t",
+    )
+    until: str | None = argument(
+        "For a background run: wait until it prints this pattern or ends, and show what is new since the last wait.",
+        hint="Regex to wait for",
+    )
+    wait: int | None = argument(
+        f"The most milliseconds to wait. Without `until`, it waits for the run's end. Default: {DEFAULT_WAIT_MS:,}.",
+        ge=0,
+        le=MAX_WAIT_MS,
+    )
     budget: Budget = budget_argument(A_PAGE)
+
+    @model_validator(mode="after")
+    def _one_thing_to_do(self) -> Self:
+        if self.handle and self.path:
+            raise ValueError("give handle or path, not both.")
+        if not (self.handle or self.path or self.sql):
+            raise ValueError("handle is required, or else path.")
+        if self.sql and self.grep:
+            raise ValueError("give sql or grep, not both. In a query, write: where regexp_matches(text, '…').")
+        if self.is_waiting and (self.path or self.sql or self.lines or self.grep or self.section or self.select):
+            raise ValueError("until and wait go with a handle alone. Pick lines in a second call.")
+        return self
+
+    @property
+    def is_waiting(self) -> bool:
+        """True if the call waits for a run."""
+        return self.until is not None or self.wait is not None
 
 
 def get(call: Call, args: GetArguments) -> Reply:
-    """Show the selected lines of a source, a memory or an event."""
+    """Show the selected lines of a source, a file, a memory or an event. Or query it, or wait for it."""
     request = call.request(args.budget or call.page_bytes)
     selection = Selection(args.lines, args.grep, args.section, args.select, args.context)
-    if item := by_handle(call.stores, args.handle):
+    if args.handle and (item := by_handle(call.stores, args.handle)):
+        if args.sql or args.is_waiting:
+            raise BadInput(f"{item.handle} is plain text. Use lines or grep.")
         return _remembered(item, selection, request)
-    source = call.stores.sources.get(args.handle)
-    shown = excerpt(call.stores, source, selection, request)
-    return Reply(shown.text, as_data(source), handle=source.handle, followed=[source.handle])
+    if args.path:
+        target = find_target(call, args.path)
+    else:
+        target = Target(source=call.stores.sources.get(args.handle) if args.handle else None)
+    if args.sql:
+        return query(call, target, args.sql, selection, request)
+    sources = target.sources(call)
+    if target.is_glob:
+        return _several(call, sources, selection, request, target.remark)
+    if args.is_waiting:
+        shown = wait_for(call, sources[0], args.until, DEFAULT_WAIT_MS if args.wait is None else args.wait, request)
+    else:
+        shown = excerpt(call.stores, sources[0], selection, request)
+    if target.files:
+        return about(shown.text, sources)
+    return Reply(shown.text, as_data(shown.source), handle=shown.source.handle, followed=[shown.source.handle])
+
+
+def _several(call: Call, sources: list[Source], selection: Selection, request: Request, remark: str) -> Reply:
+    """Show the selection in each file. Those without a match are only counted."""
+    matching = sources
+    if selection.grep:
+        matching = [source for source in sources if excerpt(call.stores, source, selection, request).spans]
+        remark = "; ".join(filter(None, [f"matches in {len(matching):,} of {count(len(sources), 'file')}", remark]))
+    text, _ = one_by_one(matching, request, remark, lambda source, own: excerpt(call.stores, source, selection, own))
+    return about(text, sources)
 
 
 def _remembered(item: Item, selection: Selection, request: Request) -> Reply:
@@ -59,8 +125,8 @@ def _remembered(item: Item, selection: Selection, request: Request) -> Reply:
 
 GET = Tool(
     "ctx_get",
-    "Read exact lines of a stored output, file or page by handle, in place of running it again. Also shows a "
-    "background run's state.",
+    "Read exact lines of a stored output or a file, in place of running it again. With sql, count and group the rows "
+    "of a log, JSON or table. With until, wait for a background run.",
     GetArguments,
     get,
     "reads",

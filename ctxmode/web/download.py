@@ -33,7 +33,8 @@ HEADERS = {
     "Accept-Encoding": "gzip",
 }
 _READABLE = re.compile(
-    r"$|text/|application/(?:pdf|octet-stream|(?:.*[+-])?(?:json|ndjson|xml|yaml|toml|javascript|sh))$"
+    r"$|text/|application/(?:pdf|octet-stream|vnd\.openxmlformats-officedocument\.(?:word|spread).*"
+    r"|(?:.*[+-])?(?:json|ndjson|xml|yaml|toml|javascript|sh))$"
 )
 _MARKUP = re.compile(r"<(script|style|title)\b.*?(?:</\1>|$)|<[^>]*>?", re.S | re.I)
 

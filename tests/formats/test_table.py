@@ -33,7 +33,7 @@ def test_the_short_cut_of_hooks_knows_every_bulk_ending():
 
 def test_no_converter_takes_a_document_of_another_format():
     document = Document(b"plain words", "http://site.test/", "text/plain")
-    assert [spec.to_text(document) for spec in FORMATS if spec.to_text] == [None] * 3
+    assert [spec.to_text(document) for spec in FORMATS if spec.to_text] == [None] * 5
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,13 @@
 import pytest
 
 from ctxmode.formats.html import extract
+from support import pdf
 
 WORDS = "This paragraph has enough ordinary words in it to count as the content of a page. " * 5
 
 
 def markdown(body):
     return extract(f"<html><body>{body}</body></html>", "http://site.test/a/").text
-
-
-def pdf(*pages):
-    streams = [f"BT /F 12 Tf 72 720 Td ({text}) Tj ET" for text in pages]
-    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
-    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-    for n, stream in enumerate(streams):
-        objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {4 + 2 * n} 0 R{font}>>")
-        objects.append(f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream")
-    text, table = "%PDF-1.4\n", ""
-    for number, body in enumerate(objects, 1):
-        table += f"{len(text):010} 00000 n \n"
-        text += f"{number} 0 obj\n{body}\nendobj\n"
-    size = len(objects) + 1
-    table = f"xref\n0 {size}\n0000000000 65535 f \n{table}"
-    return f"{text}{table}trailer<</Size {size}/Root 1 0 R>>\nstartxref\n{len(text)}\n%%EOF"
 
 
 def test_every_reply_of_a_forum_is_kept_and_its_furniture_is_not():

@@ -1,0 +1,129 @@
+"""Draw records at random from all of a log, and tell by them what is usual in it."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from ctxmode.digest.events import CAUSE_KEYS, LEVEL_KEYS, MESSAGE_KEYS, STATUS_KEYS, TIME_KEYS
+from ctxmode.digest.log_fields import LOG_COLUMNS, column_for, fields_of
+from ctxmode.digest.model import Line
+from ctxmode.text.decode import printable
+from ctxmode.text.lines import Passage
+from ctxmode.text.measure import one_line
+
+# Enough that a quarter of an hour in a day's log has a hundred.
+MAX_DRAWN = 20_000
+MAX_RECORD_CHARS = 4000
+USUAL_RECORDS = 1000
+MIN_RECORDS = 8
+# A value is typical of some records if this many of them have it, and at most half that share of the others.
+MIN_TYPICAL_SHARE = 0.8
+MAX_NARROW_VALUES, VALUES_LISTED = 50, 3
+FIELDS_SHOWN = 4
+VALUE_BYTES = 50
+_SAID_ELSEWHERE = frozenset((*TIME_KEYS, *LEVEL_KEYS, *MESSAGE_KEYS, *CAUSE_KEYS, *STATUS_KEYS))
+
+Fields = dict[str, Any]
+
+
+class Poll:
+    """Watches a log go by. It keeps every line of a short one, and an even share of a long one."""
+
+    def __init__(self) -> None:
+        self.drawn: list[Passage] = []
+        self._stride = 1
+        self._next_line = 1
+        self._chance = random.Random(0)
+
+    @property
+    def is_complete(self) -> bool:
+        """True if every line was drawn."""
+        return self._stride == 1
+
+    def watch(self, source: Iterable[Passage]) -> Iterator[Passage]:
+        """Pass the source on, and draw from it. The steps vary, since a log may have a rhythm of its own."""
+        for passage in source:
+            lines = passage.text.split("\n")
+            self._next_line = max(self._next_line, passage.first_line)
+            while (index := self._next_line - passage.first_line) < len(lines):
+                self.drawn.append(Passage(self._next_line, lines[index][:MAX_RECORD_CHARS]))
+                self._next_line += 1 + int(self._chance.random() * (2 * self._stride - 1))
+                if len(self.drawn) > MAX_DRAWN:
+                    self.drawn = sorted(self._chance.sample(self.drawn, MAX_DRAWN // 2))
+                    self._stride *= 2
+            yield passage
+
+    @cached_property
+    def usual(self) -> dict[int, Fields]:
+        """The fields of a smaller draw, by line."""
+        few = sorted(self._chance.sample(self.drawn, min(len(self.drawn), USUAL_RECORDS)))
+        return {line.first_line: flat_fields(line.text) for line in few}
+
+    def columns(self) -> list[str]:
+        """Return the columns that a query has: those of every log, and then the commonest fields."""
+        names = Counter(name for fields in self.usual.values() for name in fields)
+        return [*LOG_COLUMNS, *filter(None, (printable(column_for(name)) for name, _ in names.most_common()))]
+
+
+def flat_fields(text: str) -> Fields:
+    """Return a record's fields, with those of an object inside it under dotted names."""
+    flat: Fields = {}
+    for name, value in fields_of(text).items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{inner}": item for inner, item in value.items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def narrow_within(lines: Sequence[Line], poll: Poll) -> list[str]:
+    """Describe the fields that have far fewer values in these records than in the log at large."""
+    if len(lines) < MIN_RECORDS:
+        return []
+    own = {line.number for line in lines}
+    others = [fields for number, fields in poll.usual.items() if number not in own]
+    if not any(others):
+        return []
+    narrow = narrow_fields([flat_fields(line.text) for line in lines], others)
+    if narrow and any(line.stretches for line in lines):
+        narrow[0] = f"in {len(lines):,} of them, {narrow[0]}"
+    return narrow
+
+
+def narrow_fields(records: Sequence[Fields], others: Sequence[Fields]) -> list[str]:
+    """Describe the fields in which these records agree more than the others do, the narrowest first."""
+    usual = _values_by_field(others)
+    found = []
+    for name, values in _values_by_field(records).items():
+        is_comparable = len(values) >= len(records) * MIN_TYPICAL_SHARE and len(usual[name]) >= MIN_RECORDS
+        if is_comparable and (words := _narrowness(Counter(values), len(records), usual[name])):
+            found.append((len(set(values)), f"{one_line(printable(name), VALUE_BYTES)}: {words}"))
+    return [text for _, text in sorted(found)[:FIELDS_SHOWN]]
+
+
+def _values_by_field(records: Sequence[Fields]) -> defaultdict[str, list[str]]:
+    values = defaultdict(list)
+    for fields in records:
+        for name, value in fields.items():
+            if name not in _SAID_ELSEWHERE and isinstance(value, str | int):
+                values[name].append(str(value))
+    return values
+
+
+def _narrowness(counts: Counter[str], records: int, usual: list[str]) -> str:
+    ((commonest, times),) = counts.most_common(1)
+    share = times / records
+    if share >= MIN_TYPICAL_SHARE:
+        value = one_line(printable(commonest), VALUE_BYTES)
+        if usual.count(commonest) / len(usual) > share / 2:
+            return ""
+        return f"always {value}" if times == records else f"{value} in {times:,} of {records:,}"
+    # As many of the others would have this many values.
+    expected = len(set(usual[:: max(1, len(usual) // records)]))
+    if len(counts) > min(MAX_NARROW_VALUES, expected / 3):
+        return ""
+    if len(counts) <= VALUES_LISTED:
+        return " or ".join(one_line(printable(value), VALUE_BYTES) for value, _ in counts.most_common())
+    return f"{len(counts)} values"

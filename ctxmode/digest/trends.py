@@ -1,0 +1,130 @@
+"""Tell when a kind of record occurs: whether it is new, bursting or there throughout.
+
+The clock is the other lines of the log. It needs no date format, and a busy hour does not look like a burst.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ctxmode.digest.events import parse
+from ctxmode.digest.model import Line, Stretch
+
+# A kind is new if this share of the log came before it, and chance would seldom have it start so late.
+MIN_SHARE_BEFORE, MAX_CHANCE = 0.1, 1e-4
+MIN_TIMES = 5
+# A window stands out if it has this many hits, at this many times the rate outside, with this log-likelihood ratio.
+MIN_HITS, MIN_RATE_RATIO, MIN_EVIDENCE = 15, 5, 25
+MIN_SHARE_IN_BURST, MIN_SHARE_SPANNED = 0.2, 0.7
+DATE_CHARS = slice(None, -len("00:00:00"))
+
+
+class Span(NamedTuple):
+    """The first and last time of a log, as it writes them."""
+
+    first: str
+    last: str
+    is_in_order: bool = True
+    """False if its times jump back, as where the logs of several machines were joined."""
+
+    def time_of(self, text: str) -> str:
+        """Return a record's time, without the date if the whole log has the same one."""
+        event = parse(text)
+        time = event.time.removesuffix("Z") if event else ""
+        date = self.first.removesuffix("Z")[DATE_CHARS]
+        return time.removeprefix(date) if self.last.startswith(date) else time
+
+
+class Trend(NamedTuple):
+    """When a kind occurs, in words."""
+
+    text: str
+    has_changed: bool = False
+
+
+class Window(NamedTuple):
+    """The steps in which hits are densest."""
+
+    steps: range
+    hits: int
+    evidence: float
+
+
+def trend_of(lines: Sequence[Line], last_line: int, span: Span) -> Trend:
+    """Describe when these records occur, and those that they stand for."""
+    stretches = _stretches(lines)
+    first, last = span.time_of(lines[0].text), span.time_of(stretches[-1].last_text)
+    if not first or not last:
+        return Trend("")
+    if not span.is_in_order:
+        known = [first, *(span.time_of(stretch.last_text) for stretch in stretches)]
+        return Trend(f"{min(known)} to {max(known)}")
+    times = sum(stretch.times for stretch in stretches)
+    period = f"all at {first}" if first == last else f"{first} to {last}"
+    if times < MIN_TIMES:
+        return Trend(period if first != last else "")
+    others = max(last_line - times, 1)
+    share_before = min((lines[0].number - 1) / others, 1)
+    if share_before >= MIN_SHARE_BEFORE and (1 - share_before) ** times < MAX_CHANCE and first not in span.first:
+        return Trend(f"new, {period}", True)
+    ends = [0, *(stretch.last_line for stretch in stretches)]
+    steps = [(one.times, max(one.last_line - end - one.times, 0)) for one, end in zip(stretches, ends, strict=False)]
+    window = densest([*steps, (0, max(last_line - ends[-1], 0))])
+    if window and times * MIN_SHARE_IN_BURST <= window.hits < times:
+        # A stretch of several lines may start anywhere after the one before it.
+        start = window.steps[0] - (stretches[window.steps[0]].times > 1)
+        since = span.time_of(stretches[start].last_text) if start >= 0 else first
+        until = span.time_of(stretches[window.steps[-1]].last_text)
+        if (since, until) == (first, last):
+            return Trend(f"bursting, {period}", True)
+        return Trend(f"bursting, {window.hits:,} of them {since} to {until}; in all {period}", True)
+    is_spread = stretches[-1].last_line - lines[0].number >= last_line * MIN_SHARE_SPANNED
+    return Trend(f"throughout, {period}" if is_spread else period)
+
+
+def densest(steps: Sequence[tuple[int, int]]) -> Window | None:
+    """Return the run of steps with the most hits beyond chance, if one stands out. A step is its hits and misses."""
+    all_hits, all_misses = sum(hits for hits, _ in steps), sum(misses for _, misses in steps)
+    if all_hits < MIN_HITS or not all_misses:
+        return None
+    # At this price for a miss, a run gains only where hits are twice as dense as overall.
+    price = 2 * all_hits / all_misses
+    best, best_gain, start, gain = range(0), 0.0, 0, 0.0
+    for index, (hits, misses) in enumerate(steps):
+        if gain <= 0:
+            start, gain = index, 0.0
+        gain += hits - price * misses
+        if gain > best_gain:
+            best, best_gain = range(start, index + 1), gain
+    best = _trimmed(steps, best)
+    hits, misses = sum(steps[index][0] for index in best), sum(steps[index][1] for index in best)
+    outside = (all_hits - hits, all_misses - misses)
+    if hits < MIN_HITS or not sum(outside) or hits / (hits + misses) < MIN_RATE_RATIO * outside[0] / sum(outside):
+        return None
+    evidence = _likelihood(hits, misses) + _likelihood(*outside) - _likelihood(all_hits, all_misses)
+    return Window(best, hits, evidence) if evidence >= MIN_EVIDENCE else None
+
+
+def _trimmed(steps: Sequence[tuple[int, int]], run: range) -> range:
+    """Drop the ends of a run that are far thinner than the run itself, and came into it by chance."""
+    hits, misses = sum(steps[index][0] for index in run), sum(steps[index][1] for index in run)
+    price = hits / max(misses, 1) / MIN_RATE_RATIO
+    gains = [0.0]
+    for index in run:
+        gains.append(gains[-1] + steps[index][0] - price * min(steps[index][1], misses))
+    stop = gains.index(max(gains))
+    start = min(range(stop + 1), key=lambda place: (gains[place], -place))
+    return run[start:stop]
+
+
+def _likelihood(hits: int, misses: int) -> float:
+    return sum(number * math.log(number / (hits + misses)) for number in (hits, misses) if number)
+
+
+def _stretches(lines: Sequence[Line]) -> list[Stretch]:
+    stretches = []
+    for line in lines:
+        passed_over = line.stretches or []
+        own = line.copies - sum(stretch.times for stretch in passed_over)
+        stretches += [*passed_over, *([Stretch(line.number, line.text, own)] if own else [])]
+    return sorted(stretches)

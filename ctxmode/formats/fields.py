@@ -1,0 +1,174 @@
+"""Describe one field of a table: its range or its common values, and which rows it marks out."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import itemgetter
+from typing import Any
+
+from ctxmode.digest.model import FINDING, USEFUL, Candidate
+from ctxmode.text.decode import printable
+from ctxmode.text.measure import one_line
+from ctxmode.text.patterns import lazy
+
+MAX_VALUES = 40
+MAX_VALUE_CHARS = 200
+VALUE_BYTES = 40
+VALUES_SHOWN = 7
+RARE_SHARE = 0.02
+# Rare values say something only in a table of some size, and while few rows have one.
+MIN_ROWS_FOR_RARE, MAX_ODD_SHARE = 10, 0.1
+EXTREMES_KEPT = 3
+OUTLIER_DEVIATIONS = 4
+STANDOUTS_SHOWN = 12
+# Larger numbers would overflow a sum of squares.
+MAX_TAME = 1e100
+
+_TROUBLE = lazy(
+    r"\b(?:error|fail(?:ed|ure)?|fatal|critical|panic|exception|denied|refused|timeout|timed out|unhealthy|crash\w*)\b"
+)
+_ISO_DATE = lazy(r"\d{4}-\d\d-\d\d")
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+_TYPE_NAMES = {type(None): "null", bool: "boolean", int: "number", float: "number", str: "text", list: "list"}
+
+Standout = tuple[float, Candidate, str]
+"""A row's worth, the row, and the value that marks it out."""
+
+
+class Field:
+    """Takes one field's values, a batch at a time."""
+
+    def __init__(self, rows_before: int, first_row: Candidate) -> None:
+        self._types: Counter[str] = Counter({"null": rows_before} if rows_before else {})
+        self._values: Counter[str] | None = Counter({_label(None): rows_before} if rows_before else {})
+        """None once there are too many to be categories. The same goes for the forms, which are without digits."""
+        self._forms: Counter[str] | None = Counter()
+        self._examples = {("type", "null"): first_row, ("value", _label(None)): first_row} if rows_before else {}
+        self._value_of_form: dict[str, str] = {}
+        self._text_range: list[str] = []
+        self._lowest: list[tuple[float, Candidate]] = []
+        self._highest: list[tuple[float, Candidate]] = []
+        self._total = self._squares = 0.0
+        self._last_number: float | None = math.inf
+        """None once a number has been greater than the one before."""
+        self._troubled: list[Candidate] = []
+
+    @property
+    def is_descending(self) -> bool:
+        """True if the table is sorted by this field, the largest first. Numbers that count down by one are ids."""
+        if self._last_number is None or self._types["number"] < MIN_ROWS_FOR_RARE:
+            return False
+        return self._highest[0][0] - self._lowest[0][0] not in (0, self._types["number"] - 1)
+
+    def add(self, values: list[Any], rows: Sequence[Candidate]) -> None:
+        """Take the field's value in each of these rows."""
+        kinds = [_TYPE_NAMES.get(type(value), "object") for value in values]
+        self._tally("type", self._types, kinds, rows)
+        for kind, add in (("number", self._add_numbers), ("text", self._add_texts)):
+            # NaN is not equal to itself.
+            own = [(value, row) for value, row, its in zip(values, rows, kinds, strict=True) if its == kind]
+            if own := [pair for pair in own if pair[0] == pair[0]]:
+                add(own)
+        if self._values is not None:
+            self._values = self._tally("value", self._values, list(map(_label, values)), rows)
+
+    def _add_numbers(self, numbers: list[tuple[Any, Candidate]]) -> None:
+        self._lowest = heapq.nsmallest(EXTREMES_KEPT, self._lowest + numbers, itemgetter(0))
+        self._highest = heapq.nlargest(EXTREMES_KEPT, self._highest + numbers, itemgetter(0))
+        tame = [float(value) for value, _ in numbers if abs(value) < MAX_TAME]
+        self._total += sum(tame)
+        self._squares += math.fsum(value * value for value in tame)
+        if self._last_number is not None:
+            series = [self._last_number, *tame]
+            self._last_number = series[-1] if all(one >= other for one, other in pairwise(series)) else None
+
+    def _add_texts(self, texts: list[tuple[Any, Candidate]]) -> None:
+        values, rows = zip(*texts, strict=True)
+        self._text_range = [min(*self._text_range, *values, values[0]), max(*self._text_range, *values, values[0])]
+        if self._forms is not None:
+            forms = [value[:MAX_VALUE_CHARS].translate(_NO_DIGITS) for value in values]
+            self._forms = self._tally("form", self._forms, forms, rows)
+            self._value_of_form = dict(zip(forms, values, strict=True)) | self._value_of_form if self._forms else {}
+        if len(self._troubled) <= STANDOUTS_SHOWN and _TROUBLE.search("\n".join(set(values)).lower()):
+            self._troubled += [row for value, row in texts if _TROUBLE.search(value.lower())]
+
+    def _tally(
+        self, aspect: str, counts: Counter[str], keys: list[str], rows: Sequence[Candidate]
+    ) -> Counter[str] | None:
+        """Count the keys, and keep the first row of each. Return None once they are too many."""
+        counts.update(keys)
+        if len(counts) > MAX_VALUES:
+            return None
+        for key in counts:
+            if (aspect, key) not in self._examples:
+                self._examples[aspect, key] = rows[keys.index(key)]
+        return counts
+
+    def describe(self, rows: int) -> str:
+        """List the field's values if they are categories, and else give its range for each type."""
+        values = self._values
+        if values and (len(values) * 2 <= rows or rows < 4) and (len(values) <= VALUES_SHOWN or not self._lowest):
+            return _listed(values)
+        parts = []
+        for kind, number in self._types.most_common():
+            part = self._describe_type(kind, number)
+            parts.append(f"{part} ×{number:,}" if len(self._types) > 1 else part)
+        return "; ".join(parts)
+
+    def _describe_type(self, kind: str, number: int) -> str:
+        if kind == "number" and self._lowest:
+            return f"{_label(self._lowest[0][0])} to {_label(self._highest[0][0])}, mean {self._total / number:,.6g}"
+        if kind != "text":
+            return _label(None) if kind == "null" else kind
+        lowest, highest = (one_line(_label(value), VALUE_BYTES) for value in self._text_range)
+        if _ISO_DATE.match(lowest) and _ISO_DATE.match(highest):
+            return f"{lowest} to {highest}"
+        if self._forms and 1 < len(self._forms) <= VALUES_SHOWN and len(self._types) == 1:
+            return "like " + _listed(Counter({_label(self._value_of_form[form]): n for form, n in self._forms.items()}))
+        return f"text, such as {highest}"
+
+    def standouts(self, rows: int) -> list[Standout]:
+        """Return the rows with a word of trouble, a rare value or an outlier."""
+        found: list[Standout] = []
+        if len(self._troubled) <= min(max(5, rows * MAX_ODD_SHARE), STANDOUTS_SHOWN):
+            found += [(FINDING, row, "") for row in self._troubled]
+        for value in filter(lambda value: _TROUBLE.search(value.lower()), self._values or ()):
+            found.append((FINDING, self._examples["value", value], value))
+        for aspect, counts in (("value", self._values), ("form", self._forms), ("type", self._types)):
+            rare = {key: number for key, number in (counts or {}).items() if number <= max(1, rows * RARE_SHARE)}
+            if rows >= MIN_ROWS_FOR_RARE and sum(rare.values()) <= rows * MAX_ODD_SHARE:
+                found += [
+                    (FINDING / (1 + number) ** 0.2, self._examples[aspect, key], key) for key, number in rare.items()
+                ]
+        return found + self._outliers(self._lowest) + self._outliers(self._highest)
+
+    def _outliers(self, extremes: list[tuple[float, Candidate]]) -> list[Standout]:
+        """Return the extremes that lie far from the other values. They are left out of the spread, which they widen."""
+        tame = [value for value, _ in extremes if abs(value) < MAX_TAME]
+        others = self._types["number"] - len(extremes)
+        if others < MIN_ROWS_FOR_RARE // 2:
+            return []
+        mean = (self._total - sum(tame)) / others
+        variance = (self._squares - math.fsum(value * value for value in tame)) / others - mean * mean
+        reach = OUTLIER_DEVIATIONS * math.sqrt(max(variance, 0))
+        far = [(value, row) for value, row in extremes if abs(value) > MAX_TAME or abs(value - mean) > reach > 0]
+        return [(USEFUL + (FINDING - USEFUL) / (2 + place), row, str(value)) for place, (value, row) in enumerate(far)]
+
+
+def _listed(counts: Counter[str]) -> str:
+    """List values with their counts. Of many, the ends of the list say most: what is normal, and what is not."""
+    common = counts.most_common()
+    shown = common if len(common) <= VALUES_SHOWN else common[: VALUES_SHOWN - 3] + common[-1:]
+    listed = ", ".join(f"{one_line(value, VALUE_BYTES)} ×{number:,}" for value, number in shown)
+    return f"{listed}, +{len(common) - len(shown)} more" if len(shown) < len(common) else listed
+
+
+def _label(value: Any) -> str:
+    """Write a value so that it can be sent. JSON can spell half a character."""
+    if isinstance(value, str):
+        return printable(value[:MAX_VALUE_CHARS]) or '""'
+    if isinstance(value, list | dict):
+        return f"{'list' if isinstance(value, list) else 'object'} of {len(value)}"
+    return "null or absent" if value is None else str(value).lower()[:VALUE_BYTES]

@@ -1,0 +1,106 @@
+"""Read an .xlsx file as text: a heading for each sheet, and its rows as CSV."""
+
+import csv
+import io
+import warnings
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from itertools import chain, groupby, islice
+
+from ctxmode.base.errors import Unreadable
+from ctxmode.digest.choose import SAMPLE_LINES
+from ctxmode.digest.model import OVERVIEW, USEFUL, Candidate, Draft, Sample, fading
+from ctxmode.formats import delimited
+from ctxmode.formats.office import MAX_EXPANDED_BYTES, has_part
+from ctxmode.formats.spec import Converted, Document, Records
+from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.measure import byte_count, one_line
+
+HEADING = "## Sheet: "
+LOOSE_LINES_SHOWN = 8
+
+
+def to_text(document: Document) -> Converted | None:
+    """Return every sheet's values as they were last calculated, or None if the document is no workbook."""
+    if not has_part(document.body, "xl/"):
+        return None
+    text = io.StringIO()
+    try:
+        with warnings.catch_warnings(action="ignore"):  # It warns of each style and extension that it does not know.
+            _write_sheets(document.body, text)
+    except Unreadable:
+        raise
+    except Exception as error:  # A damaged file can raise nearly anything.
+        raise Unreadable(f"the workbook cannot be read ({one_line(str(error), 100)}). Try another copy.") from error
+    return Converted(text.getvalue())
+
+
+def _write_sheets(body: bytes, text: io.StringIO) -> None:
+    from openpyxl import load_workbook
+
+    writer = csv.writer(text, lineterminator="\n")
+    for sheet in load_workbook(io.BytesIO(body), read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()  # Some programs claim a million empty rows.
+        text.write(f"{HEADING}{sheet.title}\n")
+        width = 0
+        for values in sheet.iter_rows(values_only=True):
+            cells = [_cell(value) for value in values]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                width = max(width, len(cells))
+                writer.writerow(cells + [""] * (width - len(cells)))
+            if text.tell() > MAX_EXPANDED_BYTES:
+                raise Unreadable(f"it expands past the limit of {byte_count(MAX_EXPANDED_BYTES)}. Export one sheet.")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, float):
+        return f"{value:.15g}"  # As many digits as a spreadsheet shows.
+    return "" if value is None else str(value)
+
+
+def matches(sample: Sample) -> bool:
+    """Return True for the text that `to_text` makes."""
+    return sample.lines[0].startswith(HEADING)
+
+
+def digest(source: Iterable[Passage], _: Sample) -> Draft:
+    """Describe each sheet as a table, or quote its start if it is none."""
+    draft = Draft([])
+    for part, (heading, lines, sample) in enumerate(_sheets(source)):
+        title = Candidate(OVERVIEW, heading.text, heading.first_line, part=part)
+        table = delimited.describe(lines, sample, heading.text[3:]) if delimited.matches(sample) else None
+        loose = (Candidate(USEFUL, line.text, line.first_line) for line in islice(lines, LOOSE_LINES_SHOWN))
+        for candidate in table.candidates if table else list(loose):
+            candidate.part, candidate.worth = part, fading(min(candidate.worth, OVERVIEW), part)
+            candidate.heading = title if candidate.number else None
+            draft.candidates.append(candidate)
+        draft.candidates.append(title)
+        draft.columns = draft.columns or (table.columns if table else ())
+    return draft
+
+
+def records(source: Iterable[Passage], _: Sample) -> Records | None:
+    """Read the first sheet that is a table."""
+    for heading, lines, sample in _sheets(source):
+        if delimited.matches(sample):
+            return delimited.records(lines, sample)._replace(title=heading.text[3:])
+    return None
+
+
+def _sheets(source: Iterable[Passage]) -> Iterator[tuple[Passage, Iterator[Passage], Sample]]:
+    """Yield each sheet's heading, its other lines, and a sample of those."""
+    heading = Passage(0, "")
+
+    def heading_of(line: Passage) -> Passage:
+        nonlocal heading
+        heading = line if line.text.startswith(HEADING) else heading
+        return heading
+
+    for opening, group in groupby(numbered(source), heading_of):
+        lines = iter(group)
+        start = list(islice(lines, SAMPLE_LINES))[1:]
+        yield opening, chain(start, lines), Sample([line.text for line in start] or [""], "sheet.csv")

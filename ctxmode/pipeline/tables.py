@@ -1,0 +1,89 @@
+"""Offer a source to SQL as a table. Its rows are the records that its digest describes."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO
+
+from ctxmode.base.errors import BadInput, Unreadable
+from ctxmode.base.progress import OnProgress
+from ctxmode.digest.choose import sample_of, without_stderr
+from ctxmode.digest.model import DigestRequest, Sample
+from ctxmode.formats.spec import FormatSpec, Record, RecordRole, Records
+from ctxmode.formats.statistics import left_out
+from ctxmode.formats.table import UNKNOWN, format_of
+from ctxmode.pipeline.excerpts import lines_view, values_at
+from ctxmode.pipeline.printed import text_of_document
+from ctxmode.pipeline.reading import digest_request, text_of
+from ctxmode.pipeline.stores import Stores
+from ctxmode.query.sql import Layout, Table
+from ctxmode.query.view import Selection, section_of
+from ctxmode.sources.source import Source
+from ctxmode.text.decode import printable
+from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.ranges import Range
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def table_of(
+    stores: Stores, source: Source, selection: Selection, on_progress: OnProgress, file: str | None = None
+) -> Table:
+    """Return a source as a table, or the part of it that `section` or `select` picks. Nothing is read yet."""
+    source = text_of_document(stores, source)
+    if source.is_binary:
+        raise BadInput(f"{file or source.handle} is binary, so it has no rows. Convert it to text with a command.")
+
+    def write(out: IO[bytes], may_copy: bool) -> Layout:
+        if selection.select:
+            values = (json.loads(value) for value in values_at(stores, source, selection.select))
+            return _write_records(Records("values", (), (Record(0, "", value) for value in values)), out)
+        request = digest_request(stores, source)
+
+        def text() -> Iterable[Passage]:
+            if not selection.section:
+                return text_of(stores, source, on_progress)
+            view = lines_view(stores, source, on_progress)
+            return view.read(section_of(view, selection.section, [Range(1, source.lines)])[0])
+
+        sample = sample_of(text(), request)
+        spec = format_of(sample) if sample.lines else UNKNOWN
+        if may_copy and spec.is_json_lines and not (selection.section or request.stderr_spans):
+            out.writelines(stores.sources.blocks(source))
+            records = spec.records and spec.records([], sample)
+            return Layout(copied_lines=source.lines, is_log=bool(records and records.is_log))
+        try:
+            return _write_records(_records(spec, sample, request, text), out)
+        except Unreadable as error:
+            raise BadInput(f"Cannot read {file or source.handle} as a table: {error}") from error
+
+    return Table(repr((source.id, source.created_at, source.size, selection.section, selection.select)), write, file)
+
+
+def _records(
+    spec: FormatSpec, sample: Sample, request: DigestRequest, text: Callable[[], Iterable[Passage]]
+) -> Records:
+    """Return the format's records, or for any other text its lines."""
+    records = spec.records(without_stderr(text(), request), sample) if spec.records else None
+    if records and records.is_log and spec.records:
+        return spec.records(text(), sample) or records  # A log's records may well go to stderr.
+    return records or Records("lines", ("line", "text"), _lines(text()))
+
+
+def _lines(source: Iterable[Passage]) -> Iterator[Record]:
+    for number, text, _ in numbered(source):
+        yield Record(number, "", {"line": number, "text": text})
+
+
+def _write_records(records: Records, out: IO[bytes]) -> Layout:
+    """Write the rows as JSON Lines."""
+    met: Counter[RecordRole] = Counter()
+    for record in records.rows:
+        met[record.role] += 1
+        if record.role is RecordRole.ROW:
+            row = record.fields if isinstance(record.fields, dict) else {"value": record.fields}
+            out.write(printable(_ENCODER.encode(row)).encode() + b"\n")
+    if not met[RecordRole.ROW]:
+        out.write(_ENCODER.encode(dict.fromkeys(records.columns or ["value"])).encode())
+    remarks = [*records.remarks, *left_out(met)]
+    return Layout(is_log=records.is_log, is_empty=not met[RecordRole.ROW], remarks=remarks)
