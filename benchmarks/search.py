@@ -31,7 +31,12 @@ def ctxmode(folder, queries):
     with tempfile.TemporaryDirectory() as home, Server(CTXMODE, folder, home) as server:
         server.call("ctx_index", path=".")
         replies = [server.call("ctx_search", queries=[query]) for query in queries]
-    return [(reply, re.findall(r"^f\d+ (\S+?):\d", reply, re.M)) for reply in replies]
+    return [(reply, files_named(reply)) for reply in replies]
+
+
+def files_named(reply):
+    tops = re.findall(r"^(?:f\d+ \S+|Also: .*)", reply, re.M)
+    return re.findall(r"(\S+?):\d", " ".join(tops))
 
 
 def plain_bm25(folder, queries):

@@ -91,6 +91,13 @@ class Tools:
 
 
 @pytest.fixture
+def named_files_only(project):
+    """Search then has only what a test has put there."""
+    home().mkdir(exist_ok=True)
+    (home() / "config.toml").write_text("auto_index = false")
+
+
+@pytest.fixture
 def ctx(project):
     with Session(find_project(), "test") as session:
         yield Tools(session)

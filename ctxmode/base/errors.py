@@ -36,8 +36,9 @@ class FetchFailed(CtxError):
 class SiteDown(FetchFailed):
     """It may work later, so a stored copy is better than nothing."""
 
-    def __init__(self, cause: str, advice: str) -> None:
+    def __init__(self, cause: str, advice: str, *, asks_to_wait: bool = False) -> None:
         super().__init__(f"{cause}. {advice}")
+        self.asks_to_wait = asks_to_wait
         self.cause = cause
 
 

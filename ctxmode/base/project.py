@@ -30,6 +30,15 @@ class Project(NamedTuple):
     """Where commands run and relative paths start."""
     base: Path
     """What the store belongs to: the repository, even when the host opened only a subfolder of it."""
+    is_opened: bool = False
+    """True if the host or the user named the folder, and it is not only where the process happened to start."""
+
+    @property
+    def is_workspace(self) -> bool:
+        """True if its files may be read unasked. A host with no folder open gives the home folder or /."""
+        if Path.home().resolve().is_relative_to(self.root):
+            return False
+        return self.is_opened or repository_around(self.root) is not None
 
     @property
     def data_folder(self) -> Path:
@@ -69,12 +78,12 @@ def find_project(workspace: Path | None = None) -> Project:
         root = Path(chosen).expanduser().resolve()
         if not root.is_dir():
             raise BadInput(f"CTXMODE_PROJECT is {chosen}, which is not a folder. Correct it or unset it.")
-        return Project(root, root)
+        return Project(root, root, is_opened=True)
     offered = [workspace, *(Path(value) for name in WORKSPACE_VARIABLES if (value := os.environ.get(name)))]
     for folder in offered:
         if folder and folder.is_dir():
             root = folder.resolve()
-            return Project(root, repository_around(root) or root)
+            return Project(root, repository_around(root) or root, is_opened=True)
     here = Path.cwd().resolve()
     root = repository_around(here) or here
     return Project(root, root)

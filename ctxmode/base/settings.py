@@ -115,6 +115,12 @@ SETTINGS = {
         "one of: guide, enforce, off",
         lambda value: value in (GUIDE, ENFORCE, OFF),
     ),
+    "auto_index": Setting(
+        "Whether a search indexes the project's files. Default: `true`.",
+        "true or false",
+        lambda value: isinstance(value, bool),
+        tightens=lambda new, old: old or not new,
+    ),
     "digest.rules": Setting(
         "Lines that a digest always keeps or drops, for the commands or files that match. Both files' rules apply.",
         "a list of tables with command (text), keep and drop (lists of text)",
@@ -158,6 +164,7 @@ class Settings(NamedTuple):
 
     toolsets: tuple[str, ...] = ("core", "notes")
     routing: str = GUIDE
+    auto_index: bool = True
     share: bool = True
     semantic_model: str = DEFAULT_MODEL
     retention: Mapping[str, float] = _USUALLY_KEPT

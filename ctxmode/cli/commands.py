@@ -186,12 +186,13 @@ def fetch(
     source: Label = None,
     force: Annotated[bool, typer.Option("--force", help="Download even if a fresh copy is stored.")] = False,
     ttl: Annotated[int | None, typer.Option(help="How old a stored copy may be, in milliseconds.")] = None,
+    max_pages: Annotated[int | None, typer.Option(help="Follow the site's links, up to this many pages.")] = None,
     budget: Budget = None,
     as_json: Json = False,
 ) -> None:
     """Fetch and index web pages, and print their outline or matches. Exits with 1 if any failed."""
     arguments = {"requests": urls, "queries": query, "source": source, "force": force, "ttl": ttl, "budget": budget}
-    raise typer.Exit(bool(call("ctx_fetch_and_index", as_json, **arguments).data["errors"]))
+    raise typer.Exit(bool(call("ctx_fetch_and_index", as_json, maxPages=max_pages, **arguments).data["errors"]))
 
 
 @app.command()
@@ -204,7 +205,7 @@ def search(
     budget: Budget = None,
     as_json: Json = False,
 ) -> None:
-    """Search everything run, indexed or fetched in this project."""
+    """Search the project's files, and everything that was run, indexed or fetched in it."""
     arguments = {"source": source, "limit": limit, "contentType": content_type, "sort": sort, "budget": budget}
     call("ctx_search", as_json, queries=queries, **arguments)
 
@@ -213,6 +214,7 @@ def search(
 def get(
     handle: Annotated[str | None, typer.Argument(help="A handle such as r7, or last for the latest run.")] = None,
     path: Annotated[str | None, typer.Option(help="A file or a glob, in place of a handle.")] = None,
+    symbol: Annotated[list[str] | None, typer.Option(help="A name or Type.name, for its definition and uses.")] = None,
     lines: Annotated[str | None, typer.Option(help="730-760, 730-, or -40 for the end.")] = None,
     grep: Annotated[str | None, typer.Option(help="A regular expression, or plain text.")] = None,
     context: Annotated[int | None, typer.Option(help="Lines around each match of --grep.")] = None,
@@ -226,8 +228,8 @@ def get(
     as_json: Json = False,
 ) -> None:
     """Print lines of a stored source or a file, or query it."""
-    picked = {"lines": lines, "grep": grep, "context": context, "section": section, "select": select, "budget": budget}
-    picked |= {"path": path, "sql": sql, "until": until, "wait": wait}
+    picked: dict[str, object] = {"lines": lines, "grep": grep, "context": context, "section": section, "select": select}
+    picked |= {"path": path, "symbol": symbol, "sql": sql, "until": until, "wait": wait, "budget": budget}
     if not raw:
         call("ctx_get", as_json, handle=handle, **picked)
     elif any(picked.values()) or as_json or not handle:

@@ -9,6 +9,7 @@ from ctxmode.text.words import searchable
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 FEW_TEXTS = 200
+_SCRATCH_TABLE = f"CREATE VIRTUAL TABLE units USING fts5 (body, content='', columnsize=0, tokenize='{TOKENIZER}')"
 
 
 def terms_in(texts: Collection[str], wanted: Sequence[str]) -> dict[str, set[int]]:
@@ -18,10 +19,8 @@ def terms_in(texts: Collection[str], wanted: Sequence[str]) -> dict[str, set[int
     """
     found: dict[str, set[int]] = {text: set() for text in texts}
     with closing(sqlite3.connect(":memory:")) as scratch:
-        scratch.execute(
-            f"CREATE VIRTUAL TABLE units USING fts5 (body, content='', columnsize=0, tokenize='{TOKENIZER}')"
-        )
-        distinct = _worth_a_look(scratch, list(found), wanted) if len(found) > FEW_TEXTS else list(found)
+        scratch.execute(_SCRATCH_TABLE)
+        distinct = _worth_a_look(list(found), wanted) if len(found) > FEW_TEXTS else list(found)
         scratch.executemany("INSERT INTO units (rowid, body) VALUES (?, ?)", enumerate(map(searchable, distinct)))
         for number, term in enumerate(wanted):
             for (row,) in scratch.execute("SELECT rowid FROM units WHERE units MATCH ?", (term,)):
@@ -29,14 +28,18 @@ def terms_in(texts: Collection[str], wanted: Sequence[str]) -> dict[str, set[int
     return found
 
 
-def _worth_a_look(scratch: sqlite3.Connection, texts: list[str], wanted: Sequence[str]) -> list[str]:
-    """Return the texts that may hold a term. A word starts with its stem, but for an ending that the stemmer made."""
-    scratch.execute(
-        "INSERT INTO units (rowid, body) VALUES (-1, ?)", (" ".join(re.findall(r'"(.*?)"', " ".join(wanted))),)
-    )
-    scratch.execute("CREATE VIRTUAL TABLE stems USING fts5vocab (units, row)")
-    stems = [stem for (stem,) in scratch.execute("SELECT term FROM stems").fetchall()]
-    scratch.execute("INSERT INTO units (units) VALUES ('delete-all')")
-    starts = {re.sub(r"(?<=.)(?:i|l?e|(?<=b)l)$|plusplus|(?<=^[cf])sharp", "", stem) for stem in stems}
+def word_starts(text: str) -> set[str]:
+    """Return, for each word of the text, what all of its forms start with: its stem, less an ending made for it."""
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        scratch.execute(_SCRATCH_TABLE)
+        scratch.execute("INSERT INTO units (rowid, body) VALUES (1, ?)", (text,))
+        scratch.execute("CREATE VIRTUAL TABLE stems USING fts5vocab (units, row)")
+        stems = [stem for (stem,) in scratch.execute("SELECT term FROM stems").fetchall()]
+    return {re.sub(r"(?<=.)(?:i|l?e|(?<=b)l)$|plusplus|(?<=^[cf])sharp", "", stem) for stem in stems}
+
+
+def _worth_a_look(texts: list[str], wanted: Sequence[str]) -> list[str]:
+    """Return the texts that may hold a term."""
+    starts = word_starts(" ".join(re.findall(r'"(.*?)"', " ".join(wanted))))
     has_one = re.compile("|".join(map(re.escape, starts))).search
     return [text for text in texts if not text.isascii() or has_one(text.lower())]

@@ -12,6 +12,7 @@ from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ctxmode.formats.downloads import decoded
+from ctxmode.formats.html_entries import Entries
 from ctxmode.formats.spec import Converted, Document
 
 NEVER_CONTENT = (
@@ -63,11 +64,12 @@ def extract(html: str, url: str) -> Converted:
     whole = body.text(separator="\n", strip=True)
     _prune(body)
     content = _main(body)
-    markdown = _markdown(content, url)
+    anchors, marks = _anchors(content), Entries()
+    markdown, entries = marks.take_out(_markdown(content, url, marks))
     if len(markdown) < min(LITTLE_TEXT_CHARS, len(whole) // 4):
-        markdown = re.sub(r"\n{3,}", "\n\n", whole.strip())
+        markdown, entries = re.sub(r"\n{3,}", "\n\n", whole.strip()), {}
     needs_scripts = has_scripts and len(markdown) < LITTLE_TEXT_CHARS and len(html) > 3 * len(markdown)
-    return Converted(markdown + "\n", title=title, anchors=_anchors(content), needs_scripts=needs_scripts)
+    return Converted(markdown + "\n", title=title, anchors=anchors, needs_scripts=needs_scripts, entries=entries)
 
 
 def to_markdown(html: str, url: str) -> str:
@@ -166,17 +168,20 @@ def _absolute(base: str, link: str) -> str:
         return link  # Malformed, so kept as the page has it.
 
 
-def _markdown(content: LexborNode, url: str) -> str:
+def _markdown(content: LexborNode, url: str, marks: Entries | None = None) -> str:
     for link in content.css("a[href]") if url else ():
         link.attrs["href"] = _absolute(url, link.attributes["href"] or "")
+        if "title" in link.attributes and _length(link):
+            del link.attrs["title"]  # It mostly repeats the link's text.
     try:
-        return re.sub(r"\A\s+|\s+\Z", "", _Converter().convert(content.html or ""))
+        return re.sub(r"\A\s+|\s+\Z", "", _Converter(marks).convert(content.html or ""))
     except RecursionError:
         return content.text(separator="\n", strip=True).strip()  # Nested too deeply for markdownify.
 
 
 class _Converter(MarkdownConverter):
-    def __init__(self) -> None:
+    def __init__(self, marks: Entries | None) -> None:
+        self._marks = marks
         super().__init__(
             heading_style="ATX",
             bullets="-",
@@ -226,6 +231,8 @@ class _Converter(MarkdownConverter):
                     part.name = "div"
             else:
                 _repeat_tall_cells(table)
+        if self._marks:
+            self._marks.mark(soup)
         return str(super().convert_soup(soup))
 
 

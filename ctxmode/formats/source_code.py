@@ -1,16 +1,22 @@
-"""Find the definitions in source code by patterns that the common programming languages share."""
+"""Outline source code: with its language's parser, or else by patterns that the common languages share."""
 
 import heapq
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxmode.digest.model import FINDING, RELEVANT, USEFUL, Candidate, Draft, Sample, note
 from ctxmode.digest.signals import indent
-from ctxmode.formats.spec import Symbol
+from ctxmode.formats.grammars import grammar_for
+from ctxmode.formats.spec import VALUE, Symbol
 from ctxmode.formats.table import MARKDOWN, SOURCE_CODE, format_named
 from ctxmode.text.lines import Passage, numbered
 from ctxmode.text.measure import count
 from ctxmode.text.patterns import lazy
+
+if TYPE_CHECKING:
+    from ctxmode.formats.syntax import Tree
 
 _MODIFIERS = (
     r"(?:(?:export|default|declare|pub(?:\([\w ]+\))?|public|private|protected|internal|static|final|abstract|sealed"
@@ -31,6 +37,8 @@ _NOT_NAMES = frozenset(
     """if else elif for foreach while switch catch return new throw await yield with assert not and or in is using lock
     print raise case when match sizeof delete typeof function func import from except lambda do go defer try""".split()
 )
+# These are keywords in some languages, and the names of methods in others.
+_ALSO_METHODS = ("delete", "from", "import", "print", "raise", "throw")
 _ASSIGNMENT = lazy(r"\s*(?:[\w<>\[\]]+ +){0,5}(\w+) *(?:: [^=]{1,60})?=(?![=>~])|#define +(\w+)")
 MAX_LINE_CHARS = 300
 # One quick pattern over a whole file picks the lines that are worth a closer look.
@@ -50,6 +58,17 @@ MIN_DEFINITIONS = 3
 MAX_DEFINITIONS_QUOTED = 3000
 OPENING_LINES = 3
 DEFINITION_BYTES = 120
+# About a second of parsing.
+MAX_PARSED_CHARS = 2_000_000
+
+
+class Outline(NamedTuple):
+    """The definitions of a file, in order."""
+
+    symbols: list[Symbol]
+    tree: "Tree | None"
+    why_guessed: str
+    """Why patterns had to find them, or some of them."""
 
 
 def matches(sample: Sample) -> bool:
@@ -64,7 +83,38 @@ def matches(sample: Sample) -> bool:
     return defining >= 2 and code_like >= len(sample.lines) * MIN_CODE_LIKE_SHARE
 
 
-def outline(source: Iterable[Passage]) -> Iterator[Symbol]:
+def outline_of(text: str, file_name: str) -> Outline:
+    """Return the definitions in a file's text."""
+    tree, parsed = None, []
+    if grammar := grammar_for(file_name):
+        from ctxmode.formats.syntax import Tree  # Not the standard library, so a hook loads it only to parse.
+
+        tree = Tree(text, grammar)
+        if not tree.has_errors:
+            return Outline(tree.symbols, tree, "")
+        parsed = tree.symbols
+    taken = {symbol.first_line for symbol in parsed}
+    guessed = [symbol for symbol in _by_patterns([Passage(1, text)]) if symbol.first_line not in taken]
+    symbols = sorted(parsed + guessed, key=lambda symbol: (symbol.first_line, -symbol.last_line))
+    return Outline(symbols, tree, "syntax errors" if tree else "no parser")
+
+
+def outline(source: Iterable[Passage], file_name: str = "") -> Iterable[Symbol]:
+    """Return the types and functions of a source. It is parsed if it is a whole file in a known language."""
+    source = iter(source)
+    held: list[Passage] = []
+    chars = 0
+    for passage in source:
+        held.append(passage)
+        chars += len(passage.text)
+        if not grammar_for(file_name) or held[0].first_line != 1 or chars > MAX_PARSED_CHARS:
+            return _by_patterns(chain(held, source))
+    symbols = outline_of("".join(passage.text for passage in held), file_name).symbols
+    by_line = {symbol.first_line: symbol for symbol in reversed(symbols) if symbol.kind != VALUE}
+    return [symbol._replace(text=symbol.text[:MAX_LINE_CHARS]) for symbol in by_line.values()]
+
+
+def _by_patterns(source: Iterable[Passage]) -> Iterator[Symbol]:
     """Yield each definition as it ends, which is before the next line that is indented no further."""
     unclosed: list[Symbol] = []
     last_line = 0
@@ -84,7 +134,7 @@ def outline(source: Iterable[Passage]) -> Iterator[Symbol]:
         yield symbol._replace(last_line=last_line)
 
 
-def digest(source: Iterable[Passage], _: Sample) -> Draft | None:
+def digest(source: Iterable[Passage], sample: Sample) -> Draft | None:
     """Quote the opening lines and the definitions, outer and public ones first."""
     candidates: list[Candidate] = []
     total = 0
@@ -98,7 +148,7 @@ def digest(source: Iterable[Passage], _: Sample) -> Draft | None:
 
     def counted() -> Iterator[Symbol]:
         nonlocal total
-        for symbol in outline(passages()):
+        for symbol in outline(passages(), sample.name):
             total += 1
             yield symbol
 
@@ -124,9 +174,10 @@ def defined_name(line: str) -> str:
         return ""
     margin, before, name, after = found.groups()
     words = before.split()
-    if name in _NOT_NAMES or _NOT_NAMES.intersection(words) or "=>" in after or "function" in after:
-        return ""
     has_body = bool(re.search(r"\)[^()]*\{$", after))
+    is_keyword = name in _NOT_NAMES and not (has_body and name in _ALSO_METHODS)
+    if is_keyword or _NOT_NAMES.intersection(words) or "=>" in after or "function" in after:
+        return ""
     is_declared = bool(words) and words[0] in ("public", "private", "protected", "internal", "static")
     is_c = bool(words) and not margin and len(words) <= 3 and words[0].islower() and after.endswith((")", ","))
     return name if has_body or is_declared or is_c else ""

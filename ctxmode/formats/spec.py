@@ -39,6 +39,12 @@ class Converted(NamedTuple):
     anchors: Mapping[str, tuple[str, int]] = {}
     """For each URL fragment, the title of its heading and how many earlier headings have that title."""
     needs_scripts: bool = False
+    entries: Mapping[str, tuple[int, int]] = {}
+    """For each fragment, the first and the last line of the element that it names."""
+
+
+TYPE, FUNCTION, VALUE, EXTENSION = "type", "function", "value", "extension"
+"""The kinds of definition that a parser tells apart. An extension adds members to a type, as Rust's `impl` does."""
 
 
 class Symbol(NamedTuple):
@@ -52,6 +58,10 @@ class Symbol(NamedTuple):
     """A heading's level, or a definition's indentation."""
     text: str
     """Its first line."""
+    top_line: int = 0
+    """Where the comments and attributes above a definition start. Only a parser tells."""
+    owner: str = ""
+    """The type that a definition outside of it belongs to, as a method's receiver in Go."""
 
 
 class RecordRole(Enum):

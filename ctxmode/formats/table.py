@@ -32,8 +32,8 @@ def _is_json_log(sample: "Sample") -> bool:
 _TABLE = ("matches", "digest", "records")
 _LOG: dict[str, Any] = {"text_kind": TextKind.LOG, "is_bulk": True}
 _PROSE: dict[str, Any] = {"text_kind": TextKind.PROSE, "is_read_exactly": True}
-_SOURCE_SUFFIXES = """bash bat c cc cjs clj cpp cs css cxx dart erl ex exs fs go gradle groovy h hh hpp hs java jl js
-    jsx kt kts lua m mjs ml mm mts php pl pm proto ps1 py pyi r rb rs scala scss sh svelte swift tf ts tsx
+_SOURCE_SUFFIXES = """bash bat c cc cjs clj cpp cs css cts cxx dart erl ex exs fs go gradle groovy h hh hpp hs hxx java
+    jl js jsx kt kts lua m mjs ml mm mts php pl pm proto ps1 py pyi r rake rb rs scala scss sh svelte swift tf ts tsx
     vue zig zsh"""
 
 MARKDOWN = _format(

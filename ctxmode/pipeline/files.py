@@ -1,7 +1,7 @@
 """Ingest files, and pass over those that the store already has."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -15,7 +15,7 @@ from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.blocks import BATCH_BYTES
 from ctxmode.sources.details import FILE, FileDetails
 from ctxmode.sources.files import origin_of, read_file, stamp_of
-from ctxmode.sources.source import Source
+from ctxmode.sources.source import SHOWN_TO_NOBODY, Source
 from ctxmode.text.decode import looks_binary
 
 CONVERTED_NOTICE = "Converted to text, whose lines these are."
@@ -60,7 +60,16 @@ def ingest_files(
         except BadInput as error:
             batch.intake.unreadable.append((path, error))
     batch.flush()
+    claim(stores, batch.intake.unchanged, chat_id)
     return batch.intake
+
+
+def claim(stores: Stores, sources: Iterable[Source], chat_id: str) -> None:
+    """Note that a chat has seen these sources, so that its handles still work when their files have changed."""
+    unshown = [source.id for source in sources if source.chat_id == SHOWN_TO_NOBODY]
+    if unshown and chat_id != SHOWN_TO_NOBODY:
+        with stores.sources.write() as writer:
+            writer.claim(unshown, chat_id)
 
 
 def has_changed(source: Source) -> bool:

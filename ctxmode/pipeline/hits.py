@@ -1,5 +1,6 @@
 """Write the results of a search as a reply."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,15 +10,17 @@ from ctxmode.memory.recall import Found, quote, weaker
 from ctxmode.pipeline import remembered
 from ctxmode.pipeline.headlines import name_of
 from ctxmode.pipeline.stores import Stores
+from ctxmode.pipeline.symbols import SymbolReply
 from ctxmode.search.chunk import STEP
 from ctxmode.search.index import Scope
 from ctxmode.search.ranking import Results
 from ctxmode.search.snippet import Hit, Unit, joined
-from ctxmode.sources.details import PAGE, UNTRUSTED
+from ctxmode.sources.details import FILE, PAGE, UNTRUSTED
 from ctxmode.sources.source import Source
 from ctxmode.text.measure import clip, count, line_cost, one_line, size, span
 
 DEFAULT_LIMIT = 8
+FILES_NAMED = 5
 # A better hit is likelier to hold the answer, so it takes more of what is left, the more it stands out.
 LEAD = 1.2
 CONFIDENCE = 6
@@ -25,6 +28,8 @@ MIN_HIT_BYTES = 120
 MIN_SNIPPET_BYTES = 280
 MAX_HEADING_BYTES = 80
 MAX_QUERY_BYTES = 80
+# What docs, outputs and notes may take after a name's definition and uses.
+BESIDE_A_SYMBOL_BYTES = 900
 # A query without hits needs one line, which is this share of what one with hits gets.
 NO_HITS_SHARE = 0.1
 # A line this long is taken for a copy of another by its own text. A shorter one needs its neighbours to agree.
@@ -43,6 +48,8 @@ class Question:
     """Returns the events and notes that match a query."""
     has_headlines: bool = False
     """True if the reply names its sources above the hits, and so has said which are untrusted."""
+    symbols: Mapping[str, SymbolReply] = field(default_factory=dict)
+    """For the queries that ask about a name in the code, its definitions and uses."""
 
 
 class Answer(NamedTuple):
@@ -64,7 +71,10 @@ def write_answer(stores: Stores, question: Question, results: Mapping[str, Resul
     found = [] if question.has_headlines else [hit.source for result in results.values() for hit in result.hits]
     page = _Page(stores, question)
     recalled = {query: question.remembered(query) for query in results}
-    claims = [1 if result.hits or recalled[query] else NO_HITS_SHARE for query, result in results.items()]
+    claims = [
+        1 if result.hits or recalled[query] or query in question.symbols else NO_HITS_SHARE
+        for query, result in results.items()
+    ]
     room = budget - line_cost(_web_note(found))
     parts = []
     for place, (query, result) in enumerate(results.items()):
@@ -106,6 +116,18 @@ class _Page:
 
     def render(self, query: str, result: Results, recalled: list[Found], room: int) -> str:
         """Write the answer to one query."""
+        if not (symbol := self._question.symbols.get(query)):
+            return self._matches(query, result, recalled, room)
+        self.shown += symbol.as_hits(query)
+        beside = min(room // 4, BESIDE_A_SYMBOL_BYTES)
+        others = (
+            self._matches(query, result, recalled, beside)
+            if (result.hits or recalled) and beside > MIN_HIT_BYTES
+            else ""
+        )
+        return "\n".join(filter(None, [symbol.write(room - line_cost(others)), others]))
+
+    def _matches(self, query: str, result: Results, recalled: list[Found], room: int) -> str:
         if not result.hits:
             return self._without_hits(query, result, recalled, room)
         memories = self._recalled(query, recalled, room // 2)
@@ -115,10 +137,16 @@ class _Page:
         if self._is_shown(best := result.hits[0]):
             lines.append(f"Best match: {best.source.handle}:{best.units[best.focus].line}, shown above.")
         room -= _cost(memories) + sum(map(line_cost, lines)) + size(_rest(result.total, result.is_estimate))
-        snippets = self._snippets(query, result, room, is_first=not lines)
+        is_roomy = room > 4 * MIN_SNIPPET_BYTES
+        for_places = line_cost(self._other_places(result, [result.hits[0]])) * 2 // 3 if is_roomy else 0
+        snippets = self._snippets(query, result, room - for_places, is_first=not lines)
+        places = self._other_places(
+            result, [hit for hit, _ in snippets], room - sum(line_cost(text) for _, text in snippets)
+        )
         if self._question.by_time:
             snippets.sort(key=lambda pair: (pair[0].source.created_at, pair[0].units[pair[0].focus].line))
         lines += self._ordered([*memories, *(_Block(hit.source.created_at, text) for hit, text in snippets)])
+        lines += filter(None, [places])
         seen = {hit.match for hit in result.hits if self._is_shown(hit)}
         if result.saw_all and any(hit.copies > 1 for hit, _ in snippets):  # The copies have been counted.
             others = len({hit.match for hit in result.hits} - seen)
@@ -127,6 +155,20 @@ class _Page:
         if others > 0 and lines:
             lines.append(_rest(others, result.is_estimate))
         return "\n".join(lines)
+
+    def _other_places(self, result: Results, shown: Sequence[Hit], room: float = math.inf) -> str:
+        """Name the best hit in each of the next files, since a path often tells more than a snippet would."""
+        named = {hit.source.id for hit in shown}
+        places: list[str] = []
+        for hit in result.hits:
+            if hit.source.id in named or hit.source.kind != FILE or not hit.source.origin or self._is_shown(hit):
+                continue
+            place = f"{name_of(self._stores, hit.source)}:{hit.units[hit.focus].line}"
+            if len(named) >= min(FILES_NAMED, self._question.limit) or line_cost(_also([*places, place])) > room:
+                break
+            named.add(hit.source.id)
+            places.append(place)
+        return _also(places)
 
     def _without_hits(self, query: str, result: Results, recalled: list[Found], room: int) -> str:
         memories = self._recalled(query, recalled, room - line_cost(weaker(len(recalled))))
@@ -208,6 +250,10 @@ class _Page:
 
 def _cost(blocks: list[_Block]) -> int:
     return sum(line_cost(block.text) for block in blocks)
+
+
+def _also(places: Sequence[str]) -> str:
+    return f"Also: {', '.join(places)}" if places else ""
 
 
 def _rest(others: int, is_estimate: bool) -> str:

@@ -163,6 +163,7 @@ def _as_text(stores: Stores, incoming: Incoming) -> tuple[Iterable[bytes], Detai
         incoming.details,
         title=one_line(mask(converted.title), MAX_TITLE_BYTES),
         anchors={mask(fragment): (mask(title), nth) for fragment, (title, nth) in converted.anchors.items()},
+        entries={mask(fragment): lines for fragment, lines in converted.entries.items()},
         needs_scripts=converted.needs_scripts,
     )
     return text, details, converted.text_kind

@@ -117,7 +117,8 @@ class Stores:
 
     def private_folder(self) -> Path | None:
         """Return the repository, worktree or opened folder whose settings now say that it shares nothing."""
-        return next((one for one in dict.fromkeys([self.repository, *self.project[::-1]]) if not is_shared(one)), None)
+        folders = dict.fromkeys([self.repository, self.project.base, self.project.root])
+        return next((folder for folder in folders if not is_shared(folder)), None)
 
     @property
     def checkout(self) -> str:

@@ -5,19 +5,22 @@ its rows in `chunks`, and the index is rebuilt once most of it is dead.
 """
 
 import json
+import math
 import sqlite3
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from ctxmode.base.errors import BadInput, StoreBusy
+from ctxmode.base.errors import BadInput, SourceGone, StoreBusy
 from ctxmode.db.database import Database
 from ctxmode.db.fulltext import TOKENIZER
 from ctxmode.formats.table import format_named
 from ctxmode.search.chunk import chunks
 from ctxmode.sources.details import FILE
+from ctxmode.sources.schema import AMONG
 from ctxmode.sources.source import Source
 from ctxmode.sources.store import Sources
 from ctxmode.text.decode import looks_binary, plain
@@ -58,6 +61,7 @@ FTS_SETTINGS = {"hashsize": 8 << 20, "automerge": 16, "crisismerge": 32}
 # Counting a term's chunks stops here, and the rest is estimated.
 COUNTED = 1000
 SOURCES_PER_STEP = 500
+NO_LIMIT = -1
 MIN_DEAD_FOR_REBUILD = 2000
 LIVE_PER_DEAD = 4
 
@@ -89,6 +93,26 @@ class Scope(NamedTuple):
         return None if self.only is None else json.dumps(list(self.only)), self.is_code
 
 
+class Stretch(NamedTuple):
+    """A part of a source: `size` bytes from `position`, which lies in `line`."""
+
+    source: Source
+    position: int
+    size: int
+    line: int
+
+
+class Reader(Protocol):
+    """What a search asks of an index. `Index` describes each method."""
+
+    def matches(self, query: str, limit: int, scope: Scope) -> tuple[list[Match], int]: ...
+    def has_match(self, query: str, scope: Scope) -> bool: ...
+    def words_holding(self, pieces: Sequence[str], shortest: int, longest: int) -> list[str]: ...
+    def sample(self, query: str, limit: int, scope: Scope) -> list[Match]: ...
+    def size(self, scope: Scope) -> int: ...
+    def counts(self, queries: Sequence[str]) -> list[int]: ...
+
+
 _COLUMNS = "source, start, size, first_line, heading, names, header_line"
 _MATCHING = """FROM words CROSS JOIN chunks ON chunks.id = words.rowid WHERE words MATCH ?1
     AND (?2 IS NULL OR source IN (SELECT value FROM json_each(?2))) AND (?3 IS NULL OR is_code = ?3)"""
@@ -104,12 +128,15 @@ class Index:
         self._turn = threading.Lock()
         self._new_words: set[bytes] = set()
 
-    def catch_up(self, on_progress: OnProgress, only: Collection[int] | None = None) -> None:
+    def catch_up(
+        self, on_progress: OnProgress, only: Collection[int] | None = None, max_bytes: float = math.inf
+    ) -> None:
         """Index what the store holds now, or only these sources. Safe to run in many threads and processes."""
         identity, goal = self._sources.counter("identity"), self._sources.counter("revision")
-        waiting = None if only is None else list(self._sources.by_id(only).values())
+        known = self._sources.by_id(only or ())
+        waiting = None if only is None else [known[id_] for id_ in only if id_ in known]
         done = 0
-        while True:
+        while done < max_bytes:
             with self.db.read() as connection:
                 ours, revision = connection.execute("SELECT identity, revision FROM state").fetchall()[0]
             if waiting == [] or (ours == identity and revision >= goal):
@@ -121,6 +148,45 @@ class Index:
                 done += indexed
             except StoreBusy:
                 on_progress(done)  # Another process is doing this same work. Wait on, unless told to stop.
+
+    def revision(self) -> int:
+        """Return how far through the store's changes the index has come."""
+        with self.db.read() as connection:
+            ours, revision = connection.execute("SELECT identity, revision FROM state").fetchall()[0]
+        return int(revision) if ours == self._sources.counter("identity") else 0
+
+    def backlog(self, only: Collection[int] | None) -> list[Stretch]:
+        """Return the part of each searchable source that is not indexed yet."""
+        wanted = None if only is None else set(only)
+        revised = self._sources.revised_after(self.revision(), NO_LIMIT)
+        waiting = [source for source in revised if source.searchable and (wanted is None or source.id in wanted)]
+        with self.db.read() as connection:
+            rows = connection.execute(
+                f"SELECT source, position, line FROM progress, state WHERE source {AMONG} AND identity = ?",
+                (json.dumps([source.id for source in waiting]), self._sources.counter("identity")),
+            ).fetchall()
+        reached = {source_id: (position, line) for source_id, position, line in rows}
+        stretches = []
+        for source in waiting:
+            position, line = reached.get(source.id, (0, 1))
+            if position < source.size:
+                stretches.append(Stretch(source, position, source.size - position, line))
+        return stretches
+
+    def paused(self) -> AbstractContextManager[object]:
+        """Keep this process's other threads from indexing during a `with` block."""
+        return self._turn
+
+    def scratch(self, folder: Path, stretches: Iterable[Stretch]) -> "Index":
+        """Return a new index in the folder, of these stretches alone."""
+        index = Index(folder, self._sources, self._base)
+        with index.db.write() as connection:
+            for source, position, size, line in stretches:
+                with suppress(SourceGone):  # Purged meanwhile, so there is nothing to find.
+                    data = self._sources.read(source, position, position + size)
+                    index._insert(connection, source, data, position, line)
+            index._save_words(connection)
+        return index
 
     def clear(self) -> None:
         """Forget every word. The next search indexes what is left in the store."""
@@ -215,13 +281,16 @@ class Index:
                 finished += 1
             if not whole or indexed >= STEP_BYTES:
                 break
-        connection.executemany("INSERT OR IGNORE INTO vocabulary VALUES (?)", zip(sorted(vocabulary(self._new_words))))
-        self._new_words.clear()
+        self._save_words(connection)
         if waiting is not None:
             return indexed, waiting[finished:]
         if finished or not queue:
             connection.execute("UPDATE state SET revision = ?", (queue[finished - 1].revision if queue else latest,))
         return indexed, None
+
+    def _save_words(self, connection: sqlite3.Connection) -> None:
+        connection.executemany("INSERT OR IGNORE INTO vocabulary VALUES (?)", zip(sorted(vocabulary(self._new_words))))
+        self._new_words.clear()
 
     def _advance(self, connection: sqlite3.Connection, source: Source) -> tuple[int, bool]:
         """Index the next stretch of a source. Returns its size, and whether the source is now up to date."""

@@ -1,12 +1,13 @@
 """From what a user types to FTS5 queries, with unknown words repaired."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher, get_close_matches
+from functools import cache
 from itertools import pairwise
 
 from ctxmode.db.terms import LITERAL, phrase, terms
-from ctxmode.search.index import Index, Scope
+from ctxmode.search.index import Reader, Scope
 from ctxmode.text.words import key_words, spaced, split_identifier
 
 MAX_REPAIRS = 5
@@ -31,10 +32,10 @@ class Query:
     suggestions: list[str] = field(default_factory=list)
 
 
-def understand(text: str, index: Index, scope: Scope) -> Query:
+def understand(text: str, index: Reader, scope: Scope) -> Query:
     """Turn typed text into a query.
 
-    A word that is nowhere in the index is taken as part of longer words, or as a slip.
+    A word that is nowhere in the index is taken as part of longer words, or as a slip. An ordinary word is no slip.
     """
     keys = key_words(text)
     tokens = (token.strip("\"'`()[]{}<>,;:?!.") for token in text.split())
@@ -57,7 +58,7 @@ def understand(text: str, index: Index, scope: Scope) -> Query:
     return query
 
 
-def _repair(query: Query, word: str, index: Index, scope: Scope) -> None:
+def _repair(query: Query, word: str, index: Reader, scope: Scope) -> None:
     def present(candidates: Iterable[str], limit: int) -> list[str]:
         found = (candidate for candidate in candidates if index.has_match(phrase([candidate]), scope))
         return [candidate for candidate, _ in zip(found, range(limit), strict=False)]
@@ -65,7 +66,9 @@ def _repair(query: Query, word: str, index: Index, scope: Scope) -> None:
     if not word.isalpha() and index.has_match(f"{phrase([word])}*", scope):  # The start of a hash or an id.
         query.terms.append(f"{phrase([word])}*")
         return
-    longer = present(index.words_holding([word], len(word) + 1, 40)[:100], MAX_LONGER_WORDS)
+    holding = index.words_holding([word], len(word) + 1, 40)[:100]
+    # "password" may be meant in "getpassword", but "mode" is not in "modern".
+    longer = present((other for other in holding if not (_is_ordinary(word) and _is_ordinary(other))), MAX_LONGER_WORDS)
     third = max(len(word) // 3, 2)
     pieces = [word[:third], word[third:-third] or word[1:3], word[-third:]]
     near = present(get_close_matches(word, index.words_holding(pieces, len(word) - 2, len(word) + 2), 10, SUGGESTED), 3)
@@ -78,8 +81,19 @@ def _repair(query: Query, word: str, index: Index, scope: Scope) -> None:
     if longer:
         query.terms.append("(" + " OR ".join(phrase([other]) for other in longer) + ")")
         query.remarks.append(f'"{word}" is taken as part of {", ".join(longer[:3])}')
-    elif slips:
+    elif slips and not _is_ordinary(word):
         query.terms.append(phrase(slips[:1]))
         query.remarks.append(f'"{word}" is corrected to "{slips[0]}"')
     else:
         query.suggestions += near
+
+
+def _is_ordinary(word: str) -> bool:
+    return _english()(word)
+
+
+@cache
+def _english() -> Callable[[str], bool]:
+    from spellchecker import SpellChecker  # Its list takes a fifth of a second to load, and most queries need none.
+
+    return SpellChecker().__contains__

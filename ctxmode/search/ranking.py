@@ -15,7 +15,7 @@ from ctxmode.digest.signals import template
 from ctxmode.formats.source_code import assigned_name, defined_name
 from ctxmode.formats.spec import TextKind
 from ctxmode.search.chunk import STEP, continues_record
-from ctxmode.search.index import COUNTED, Index, Match, Scope
+from ctxmode.search.index import COUNTED, Match, Reader, Scope
 from ctxmode.search.question import Query, understand
 from ctxmode.search.snippet import Hit, Unit, units_of
 from ctxmode.sources.details import FILE
@@ -33,12 +33,15 @@ COVERAGE = 2.0
 EXACT = 1.5
 """It has a path, version or identifier exactly as typed."""
 DEFINITION = 1.5
+"""It defines the very name that was asked for."""
+NAMES = 0.5
+"""What its chunk defines is named with the query's words."""
 FILE_NAME = 1.0
 """Its file's name or title has the words."""
 OTHER_CHUNKS = 0.8
 """The rest of its file matches too."""
 # A word counts for less in the next line or sentence, and in the heading.
-BESIDE, IN_TITLE = 0.6, 0.6
+BESIDE, IN_TITLE = 0.4, 0.6
 BESIDE_CHARS = 160
 TRACE_LINES = 5
 PAIR = 0.25
@@ -75,7 +78,7 @@ class Results:
     is_estimate: bool = False
 
 
-def search(index: Index, sources: Sources, text: str, limit: int, scope: Scope, base: PurePath) -> Results:
+def search(index: Reader, sources: Sources, text: str, limit: int, scope: Scope, base: PurePath) -> Results:
     """Return the best passages for a query."""
     query = understand(text, index, scope)
     counts, chunks = index.counts(query.terms), index.size(Scope())
@@ -105,7 +108,7 @@ def search(index: Index, sources: Sources, text: str, limit: int, scope: Scope, 
     return Results(query, sorted(hits, key=lambda hit: -hit.score), total, saw_all, bool(common))
 
 
-def _candidates(index: Index, query: Query, common: list[str], limit: int, scope: Scope) -> tuple[list[Match], int]:
+def _candidates(index: Reader, query: Query, common: list[str], limit: int, scope: Scope) -> tuple[list[Match], int]:
     """Return the best chunks by the telling terms.
 
     If those are too few, add the latest that have the common ones together.
@@ -135,7 +138,7 @@ class _Ranker:
         self._sources = sources
         self._pieces = pieces
         self._paths = {id_: _path(source, base) for id_, source in sources.items()}
-        titles = [title for match in pieces for title in (match.heading, _top(match))]
+        titles = [title for match in pieces for title in (match.heading, _top(match), *match.names.split())]
         names = [_stem(path) for path in self._paths.values()]
         texts = {*titles, *names, *(unit.text for units in pieces.values() for unit in units)}
         self._found = terms_in(texts, [*query.terms, *query.pairs])
@@ -185,6 +188,7 @@ class _Ranker:
         is_titled = source.text_kind is TextKind.MARKDOWN
         subject = self._found[_stem(path)] | (self._found[_top(match)] if is_titled else set())
         shared = match.score / self._best + FILE_NAME * self._sum(subject)
+        shared += NAMES * max((self._sum(self._found[name]) for name in match.names.split()), default=0)
         if source.text_kind is not TextKind.LOG:
             shared += OTHER_CHUNKS * sum(others) / 3
         if any(path.lower().endswith(literal) for literal in self._query.literals):

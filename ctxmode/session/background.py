@@ -84,6 +84,11 @@ class Housekeeping:
         if not is_scheduled:
             self._tasks.in_background(self._index_when_quiet)
 
+    def note_added(self, added_bytes: int) -> None:
+        """Count bytes that were stored without any reply saying so."""
+        with self._lock:
+            self._added_bytes += added_bytes
+
     def tidy(self, added_bytes: int) -> None:
         """Apply the limits on age and size, if it is time."""
         with self._lock:

@@ -2,9 +2,10 @@
 
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ctxmode.base.errors import FetchFailed, Refused, SiteDown, Unreadable
 from ctxmode.formats.spec import Document
@@ -25,6 +26,11 @@ class Fetched:
     """None for a copy that was there already."""
     remark: str = ""
     """Says how old such a copy is."""
+    url: str = ""
+    """Where the redirects ended."""
+    document: Document | None = None
+    """What was downloaded."""
+    is_public: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,23 +38,35 @@ class Failed:
     """A page that could not be had."""
 
     message: str
+    asks_to_wait: bool = False
+
+
+class Visit(NamedTuple):
+    """The rules for a page that a link led to."""
+
+    check_redirect: Callable[[str], None] = lambda _: None
+    after_public: bool = False
 
 
 def fetch_all(
     call: Call, urls: Sequence[str], max_age_s: float | None, concurrency: int
 ) -> dict[str, Fetched | Failed]:
-    """Get each page once. A stored copy younger than `max_age_s` will do, and None forces a download."""
-
-    def attempt(url: str) -> Fetched | Failed:
-        mask = call.stores.sources.masked
-        try:
-            return _fetch(call, url, max_age_s)
-        except (FetchFailed, Refused, Unreadable) as error:
-            return Failed(mask(f"Cannot fetch {one_line(mask(url), 200)}: {error}"))
-
+    """Get each page once, as `fetch_one` does."""
     distinct = list(dict.fromkeys(urls))
     with ThreadPoolExecutor(concurrency) as pool:
-        return dict(zip(distinct, pool.map(attempt, distinct), strict=True))
+        results = pool.map(lambda url: fetch_one(call, url, max_age_s, Visit()), distinct)
+        return dict(zip(distinct, results, strict=True))
+
+
+def fetch_one(call: Call, url: str, max_age_s: float | None, visit: Visit) -> Fetched | Failed:
+    """Get a page. A stored copy younger than `max_age_s` will do, and None forces a download."""
+    mask = call.stores.sources.masked
+    try:
+        fetched = _fetch(call, url, max_age_s, visit)
+    except (FetchFailed, Refused, Unreadable) as error:
+        message = mask(f"Cannot fetch {one_line(mask(url), 200)}: {error}")
+        return Failed(message, isinstance(error, SiteDown) and error.asks_to_wait)
+    return replace(fetched, url=fetched.url or url)
 
 
 def label_pages(stores: Stores, labelled: Sequence[tuple[str, Fetched | Failed]]) -> int:
@@ -66,7 +84,7 @@ def label_pages(stores: Stores, labelled: Sequence[tuple[str, Fetched | Failed]]
         return sum(relabel(stores, writer, label, groups[label]) for label in groups.keys() - incomplete)
 
 
-def _fetch(call: Call, url: str, max_age_s: float | None) -> Fetched:
+def _fetch(call: Call, url: str, max_age_s: float | None, visit: Visit) -> Fetched:
     stores, guard = call.stores, call.session.guard
     if not url.lower().startswith(("http://", "https://")):
         raise FetchFailed("only http:// and https:// addresses are fetched. For a file, use ctx_index.")
@@ -80,9 +98,13 @@ def _fetch(call: Call, url: str, max_age_s: float | None) -> Fetched:
     def tick(done: int) -> None:
         call.report(f"fetching {one_line(origin, 80)}, {byte_count(done)}")
 
+    def check_redirect(target: str) -> None:
+        guard.check_url(target)
+        visit.check_redirect(target)
+
     try:
         conditions = stored.page.conditions if stored and max_age_s is not None else {}
-        response = download(url, conditions, tick, guard.check_url)
+        response = download(url, conditions, tick, check_redirect, visit.after_public)
     except SiteDown as error:
         if not stored:
             raise
@@ -93,7 +115,7 @@ def _fetch(call: Call, url: str, max_age_s: float | None) -> Fetched:
         return Fetched(stored, None, "unchanged")
     document = Document(response.body, response.url, response.media_type, response.charset)
     source = ingest(stores, Incoming(document, PageDetails(conditions=response.conditions), call.chat_id, origin))
-    return Fetched(source, len(response.body))
+    return Fetched(source, len(response.body), "", response.url, document, response.is_public)
 
 
 def _origin_of(stores: Stores, url: str) -> str:

@@ -152,6 +152,17 @@ class Guard:
 
         return objection
 
+    def withholder(self) -> Callable[[Path], bool]:
+        """Return a test of whether a path is hidden or denied, by the rules as they are now."""
+        if self._trusts_paths:
+            return lambda _: False
+        rules, hidden = self._rules(), self._hidden() if self._profile != OFF else []
+        return lambda path: is_under(path, hidden) or bool(rules.for_path(path))
+
+    def rules_in_force(self) -> object:
+        """Return a value that changes whenever `objection_in` may judge some path differently."""
+        return self._rules().patterns("Read"), self._hidden()
+
     def _protected(self) -> list[Path]:
         """Return the files that something outside the sandbox will run later."""
         repository = repository_around(self.project.root)

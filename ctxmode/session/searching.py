@@ -1,17 +1,22 @@
-"""Search the index, and keep the results true to files that have changed since they were indexed."""
+"""Search the index, and keep the results true to the files as they are now."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ctxmode.base.errors import CtxError
-from ctxmode.pipeline.files import has_changed, ingest_files
+from ctxmode.pipeline.files import claim, has_changed, ingest_files
 from ctxmode.pipeline.hits import Answer, Question, write_answer
 from ctxmode.privacy.exclusions import Exclusions
+from ctxmode.search.backlog import covering
 from ctxmode.search.index import Scope
 from ctxmode.search.ranking import Results, search
 from ctxmode.session.call import Call
 from ctxmode.session.paths import Paths
-from ctxmode.sources.source import Source
+from ctxmode.session.project_files import MAX_FILE_BYTES
+from ctxmode.sources.details import FILE
+from ctxmode.sources.files import stamp_of
+from ctxmode.sources.source import PROJECT_LABEL, Source
 from ctxmode.text.measure import byte_count
 
 MAX_REFRESHES = 3
@@ -19,38 +24,76 @@ MAX_REFRESHES = 3
 
 def answer(call: Call, question: Question, budget: int) -> Answer:
     """Search for each query, and write the hits within the budget."""
-    return write_answer(call.stores, question, _fresh_results(call, question), budget)
+    return write(call, question, find_hits(call, question), budget)
 
 
-def _fresh_results(call: Call, question: Question) -> dict[str, Results]:
-    """Search, and again if a hit came from a file that has changed. A file is read again once at most."""
+def write(call: Call, question: Question, results: dict[str, Results], budget: int) -> Answer:
+    """Write the hits within the budget, and note which sources the chat has now seen."""
+    written = write_answer(call.stores, question, results, budget)
+    handles = {hit["handle"] for hit in written.hits}
+    found = (hit.source for result in results.values() for hit in result.hits)
+    claim(call.stores, [source for source in found if source.handle in handles], call.chat_id)
+    return written
+
+
+def refresh_indexed_files(call: Call) -> None:
+    """Read again the small files that were indexed by name and have changed. A large one waits until it has a hit."""
+    sources = call.stores.sources
+    stamps = sources.stamps(PROJECT_LABEL, has_it=False)
+    known = sources.current(FILE, [path for path, stamp in stamps.items() if stamp and stamp_of(path) != stamp])
+    if changed := [source for source in known.values() if source.size <= MAX_FILE_BYTES]:
+        _refresh(call, changed)
+
+
+def find_hits(call: Call, question: Question) -> dict[str, Results]:
+    """Search, and again if a hit came from a file that has changed or is now withheld. Each is read again once."""
     scope = question.scope
     refreshed: set[str] = set()
     refreshes = 0
     while True:
         results = _search(call, question, scope)
         found = {hit.source.id: hit.source for result in results.values() for hit in result.hits}
-        changed = [source for source in found.values() if source.origin not in refreshed and has_changed(source)]
-        if not changed or refreshes == MAX_REFRESHES:
+        stale = _stale(call, (source for source in found.values() if source.origin not in refreshed))
+        if not stale or refreshes == MAX_REFRESHES:
             break
         refreshes += 1
-        refreshed.update(source.origin for source in changed)
-        new_ids = _refresh(call, changed)
+        refreshed.update(source.origin for source in stale)
+        new_ids = _refresh(call, stale)
         if scope.only:
             scope = scope._replace(only=[*scope.only, *new_ids])
     for result in results.values():
-        result.hits[:] = [hit for hit in result.hits if hit.source not in changed]
+        result.hits[:] = [hit for hit in result.hits if hit.source not in stale]
     return results
 
 
 def _search(call: Call, question: Question, scope: Scope) -> dict[str, Results]:
     stores = call.stores
-    stores.index.catch_up(lambda done: call.report(f"indexing, {byte_count(done)} done"), scope.only)
+
+    def on_progress(done: int) -> None:
+        call.report(f"indexing, {byte_count(done)} done")
+
     results = {}
-    for query in question.queries:
-        call.check()
-        results[query] = search(stores.index, stores.sources, query, question.limit, scope, stores.project.base)
-    return results
+    with covering(stores.index, stores.sources, question.queries, scope, on_progress) as index:
+        for query in question.queries:
+            call.check()
+            results[query] = search(index, stores.sources, query, question.limit, scope, stores.project.base)
+    if index is stores.index:
+        return results
+    call.session.housekeeping.index_soon()
+    return {query: replace(result, saw_all=False, is_estimate=True) for query, result in results.items()}
+
+
+def _stale(call: Call, sources: Iterable[Source]) -> list[Source]:
+    """Return the files among these that have changed, or that a rule has hidden or excluded since they were stored."""
+    files = [source for source in sources if source.kind == FILE and source.origin]
+    if not files:
+        return []
+    exclusions, is_withheld = Exclusions(call.stores.project.base), call.session.guard.withholder()
+    return [
+        source
+        for source in files
+        if has_changed(source) or is_withheld(path := Path(source.origin)) or exclusions.reason(path, is_folder=False)
+    ]
 
 
 def _refresh(call: Call, sources: Sequence[Source]) -> list[int]:

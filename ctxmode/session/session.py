@@ -18,6 +18,7 @@ from ctxmode.query.sql import Engine
 from ctxmode.session.background import Housekeeping, Tasks
 from ctxmode.session.guard import Guard
 from ctxmode.session.paths import Paths
+from ctxmode.session.project_index import ProjectIndex
 from ctxmode.sources.codec import prefer_speed
 from ctxmode.upkeep.damage import DamageNews
 from ctxmode_sandbox import Runner
@@ -42,6 +43,9 @@ class Session:
         self.paths = Paths(terminal_cwd or project.root, self.guard)
         self.tasks = Tasks()
         self.housekeeping = Housekeeping(self.stores, self.tasks, in_background=is_server)
+        self.project_index = ProjectIndex(
+            self.stores, self.guard, self.tasks, self.housekeeping, in_background=is_server
+        )
         self.sql = Engine(self.guard.temporary)
         self.damage = DamageNews(self.stores)
         self.memories = OwnMemories(self.stores)

@@ -58,6 +58,8 @@ class PageDetails:
     title: str = ""
     anchors: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """For each URL fragment, the title of its heading and how many earlier headings have that title."""
+    entries: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """For each fragment, the first and the last line of the element that it names."""
     conditions: Mapping[str, str] = field(default_factory=dict)
     """The headers with which to ask whether it has changed."""
     needs_scripts: bool = False

@@ -12,7 +12,7 @@ from typing import IO
 
 from ctxmode.base.errors import BadInput
 from ctxmode.formats.table import BINARY_DOCUMENTS
-from ctxmode.text.decode import Transcoder, legacy_encoding, looks_binary, printable
+from ctxmode.text.decode import Transcoder, legacy_encoding, looks_binary, plain, printable
 from ctxmode.text.measure import byte_count
 
 READ_BYTES = 1 << 20
@@ -104,11 +104,19 @@ def origin_of(path: Path) -> str:
     return printable(str(path))
 
 
-def stamp_of(path: Path) -> str:
+def as_text(data: bytes) -> str:
+    """Return a file's bytes as the text that the store would keep."""
+    return plain(b"".join(_as_utf8(iter([data]), None)))
+
+
+def stamp_of(path: Path | str) -> str:
     """Return text that differs whenever the content may. Empty if that cannot be told, and the file must be read."""
     try:
-        status = os.stat(path)  # noqa: PTH116 (a third faster than Path.stat, once per file)
+        return stamp_from(os.stat(path))  # noqa: PTH116 (a third faster than Path.stat, once per file)
     except OSError:
         return ""  # Reading it reports the cause.
-    # Files under /proc have no size, and their times say nothing.
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}" if status.st_size else ""
+
+
+def stamp_from(status: os.stat_result | None) -> str:
+    """Return the stamp of a file with this status. Files under /proc have no size, and their times say nothing."""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}" if status and status.st_size else ""

@@ -7,6 +7,11 @@ from ctxmode.base.errors import SourceGone
 from ctxmode.formats.spec import TextKind
 from ctxmode.sources.details import Details, PageDetails, RunDetails, ToolResultDetails
 
+PROJECT_LABEL = "(project)"
+"""The label of the files that search indexes by itself."""
+SHOWN_TO_NOBODY = "(nobody)"
+"""Stands for the chat of such a file until a reply shows it. Once it is replaced, such a copy is deleted."""
+
 
 class Block(NamedTuple):
     """A zlib stream of the bytes from `start`, which lies in line `first_line`."""

@@ -150,6 +150,28 @@ class Sources:
         """Return the sources that have this label now."""
         return self._select("id IN (SELECT source FROM labels WHERE label = ? AND current)", label)
 
+    def mark_of(self, label: str) -> object:
+        """Return a value that changes when a source gains or loses this label."""
+        with self.db.read() as connection:
+            query = "SELECT count(*), total(source) FROM labels WHERE label = ? AND current"
+            return self.counter("identity"), connection.execute(query, (label,)).fetchall()
+
+    def stamps(self, label: str, *, has_it: bool = True) -> dict[str, str]:
+        """Return the stamp of each searchable file that has this label, or that has only others, by its path."""
+        having = "SELECT source FROM labels WHERE current AND label = ?1"
+        ids = (
+            having
+            if has_it
+            else f"SELECT source FROM labels WHERE current AND (label < ?1 OR label > ?1) EXCEPT {having}"
+        )
+        with self.db.read() as connection:
+            rows = connection.execute(
+                f"""SELECT origin, json_extract(facts, '$.stamp') FROM sources
+                    WHERE id IN ({ids}) AND +kind = ?2 AND searchable AND origin != '' AND json_valid(facts)""",
+                (label, FILE),
+            ).fetchall()
+        return {origin: stamp or "" for origin, stamp in rows}
+
     def of_chat(self, chat_id: str | None) -> list[Source]:
         """Return what one chat stored, or with None, every source."""
         return self._select("?1 IS NULL OR session = ?1", chat_id)

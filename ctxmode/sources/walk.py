@@ -10,6 +10,7 @@ from pathlib import Path
 from ctxmode.base.errors import BadInput
 from ctxmode.privacy.exclusions import Exclusions, folder_prefix, read_ignore_file
 from ctxmode.privacy.ignore import IgnoreFile, Patterns, is_ignored
+from ctxmode.sources.git import ignored_by_git
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj"})
 INSTALLED = frozenset({"node_modules", "__pycache__"})
@@ -46,9 +47,13 @@ class Listing:
 def walk(top: Path, repository: Path | None, project: Path, filters: Filters, tick: Callable[[], None]) -> Listing:
     """List the files below `top`, breadth first and in order of name, so that a limit on files drops the deepest."""
     listing = Listing()
-    chooser = _Chooser(top, project, filters)
+    ignored = ignored_by_git(top) if repository and filters.respect_gitignore else None
+    # Where git cannot tell, the ignore files are read here.
+    reads_rules = filters.respect_gitignore and ignored is None
+    chooser = _Chooser(top, project, filters, set(ignored or ()))
     visited = {top}
-    waiting = deque([(top, 0, _inherited_rules(top, repository) if filters.respect_gitignore else ())])
+    inner_repositories: list[Path] = []
+    waiting = deque([(top, 0, _inherited_rules(top, repository) if reads_rules else ())])
     while waiting:
         folder, depth, rules = waiting.popleft()
         tick()
@@ -58,7 +63,9 @@ def walk(top: Path, repository: Path | None, project: Path, filters: Filters, ti
         except OSError as error:
             listing.skipped[f"unreadable ({error.strerror})"].append(folder)
             continue
-        if filters.respect_gitignore:
+        if depth and any(entry.name == ".git" for entry in entries):
+            inner_repositories.append(folder)
+        if reads_rules or (filters.respect_gitignore and any(map(folder.is_relative_to, inner_repositories))):
             rules += _git_rules(folder / ".gitignore", folder)
         for entry in entries:
             if entry.name in VERSION_CONTROL:
@@ -81,11 +88,17 @@ def walk(top: Path, repository: Path | None, project: Path, filters: Filters, ti
     return listing
 
 
+def is_installed(folder: Path) -> bool:
+    """Return True for a folder of installed packages or of compiled files."""
+    return folder.name in INSTALLED or os.path.lexists(folder / "pyvenv.cfg")
+
+
 class _Chooser:
     """Judges each entry of a walk."""
 
-    def __init__(self, top: Path, project: Path, filters: Filters) -> None:
+    def __init__(self, top: Path, project: Path, filters: Filters, ignored: set[str]) -> None:
         self._top = folder_prefix(top)
+        self._ignored = ignored
         self._filters = filters
         self._exclusions = Exclusions(project)
         self._include = _patterns("include", filters.include)
@@ -100,12 +113,12 @@ class _Chooser:
         relative = full.removeprefix(self._top)
         if self._exclude.verdict(relative, is_folder=is_folder):
             return "excluded"
-        if is_ignored(full, rules, is_folder=is_folder):
+        if relative in self._ignored or is_ignored(full, rules, is_folder=is_folder):
             return "in .gitignore"
         if entry.is_symlink() and not filters.follow_symlinks:
             return "symlink"
         if is_folder:
-            if filters.respect_gitignore and (entry.name in INSTALLED or os.path.lexists(f"{full}/pyvenv.cfg")):
+            if filters.respect_gitignore and is_installed(Path(entry.path)):
                 return "installed packages"
             return "below maxDepth" if filters.max_depth is not None and depth >= filters.max_depth else ""
         if filters.include and not self._include.selects(relative):

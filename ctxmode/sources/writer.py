@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ctxmode.db.database import Database
-from ctxmode.sources.details import RUN, to_stored
+from ctxmode.sources.details import FILE, RUN, to_stored
 from ctxmode.sources.schema import AMONG
-from ctxmode.sources.source import Block, Source, Totals
+from ctxmode.sources.source import SHOWN_TO_NOBODY, Block, Source, Totals
 from ctxmode.text.ranges import consecutive_ranges
 
 
@@ -78,11 +78,35 @@ class SourceWriter:
                 WHERE label = ? AND current AND kind != '{RUN}' AND source NOT {AMONG}""",
             (label, json.dumps([source.id for source in sources])),
         ).fetchall()
+        self._take_label(label, dropped)
+        return len(dropped)
+
+    def unlabel(self, label: str, paths: Iterable[str]) -> None:
+        """Take the label from the files at these paths. One with no label left leaves search."""
+        query = f"SELECT id FROM sources WHERE kind = '{FILE}' AND origin {AMONG} AND searchable"
+        self._take_label(label, self._sql.execute(query, (json.dumps(list(paths)),)).fetchall())
+
+    def claim(self, ids: Iterable[int], chat_id: str) -> None:
+        """Note that a chat was shown these sources, so that they stay when their files change."""
+        query = f"UPDATE sources SET session = ? WHERE id {AMONG} AND session = ?"
+        self._sql.execute(query, (chat_id, json.dumps(list(ids)), SHOWN_TO_NOBODY))
+
+    def delete_unshown(self, after_revision: int, up_to_revision: int) -> None:
+        """Delete the copies that left search between these revisions, and that no chat was shown.
+
+        One that never had a label is still on its way in.
+        """
+        self._sql.execute(
+            """DELETE FROM sources WHERE revision > ? AND revision <= ? AND session = ? AND NOT searchable
+               AND EXISTS (SELECT 1 FROM labels WHERE source = id)""",
+            (after_revision, up_to_revision, SHOWN_TO_NOBODY),
+        )
+
+    def _take_label(self, label: str, dropped: list[tuple[int]]) -> None:
         taking = "UPDATE labels SET current = 0 WHERE label = ? AND source = ?"
         self._sql.executemany(taking, [(label, *row) for row in dropped])
         still = "SELECT 1 FROM labels WHERE source = ? AND current"
         self.set_searchable([row[0] for row in dropped if not self._sql.execute(still, row).fetchall()], False)
-        return len(dropped)
 
     def supersede(self, new: Source) -> None:
         """Let this copy of a file or page take the labels of the earlier ones, and their place in search."""

@@ -11,7 +11,7 @@ class Hints:
     def get(self, handle: str, **arguments: object) -> str:
         """Write a call of ctx_get. Arguments that are None are left out."""
         given = [f'{name} "{value}"' for name, value in arguments.items() if value is not None]
-        return " ".join(["ctx_get", handle, *given])
+        return " ".join(filter(None, ["ctx_get", handle, *given]))
 
     def next_page(self, handle: str, lines: str, **kept: object) -> str:
         """Write the call for more lines of a selection whose other arguments stay as they were."""
@@ -31,7 +31,7 @@ class CommandHints(Hints):
     def get(self, handle: str, **arguments: object) -> str:
         """Write the command `ctx get`."""
         given = [word for name, value in arguments.items() if value is not None for word in (f"--{name}", str(value))]
-        return shlex.join(["ctx", "get", handle, *given])
+        return shlex.join(["ctx", "get", *filter(None, [handle]), *given])
 
     def next_page(self, handle: str, lines: str, **kept: object) -> str:
         """Write the whole command for more lines."""

@@ -20,11 +20,12 @@ from ctxmode.pipeline.stores import Stores
 from ctxmode.query.view import Selection
 from ctxmode.search.index import Scope
 from ctxmode.session.call import Call
+from ctxmode.session.crawling import Crawl, Crawled
 from ctxmode.session.fetching import Failed, Fetched, fetch_all, label_pages
 from ctxmode.session.reply import Reply
 from ctxmode.session.searching import answer
 from ctxmode.text.decode import printable
-from ctxmode.text.measure import clip, count, leading, line_cost, size, span
+from ctxmode.text.measure import clip, count, leading, line_cost, one_line, size, span
 from ctxmode.tools.tool import (
     DEFAULT_BUDGET,
     MIN_BUDGET,
@@ -40,6 +41,7 @@ from ctxmode.tools.tool import (
 )
 
 DEFAULT_TTL_MS = 24 * 3600 * 1000
+MAX_PAGES = 200
 # With fewer headings than this, an outline says less than a digest.
 MIN_OUTLINE_HEADINGS = 2
 
@@ -61,6 +63,14 @@ class FetchArguments(Arguments):
     )
     source: str | None = argument("A label. Fetching under it again replaces what had it. Default: the URL.")
     queries: ListOf[Text] = argument("Reply with the matches in place of the outline.", [])
+    max_pages: int = argument(
+        "Follow links under the same origin and folder, the best matches for `queries` first, up to this many pages "
+        "for each address. Default: 1.",
+        1,
+        hint="Follow the site's links",
+        ge=1,
+        le=MAX_PAGES,
+    )
     force: bool = argument("Download even if a fresh copy is stored.", False)
     ttl: int = argument("How old a stored copy may be, in milliseconds. Default: 24 hours.", DEFAULT_TTL_MS, ge=0)
     concurrency: int = argument("How many download at once. Default: 4.", 4, ge=1, le=16)
@@ -86,7 +96,9 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
         terms(query)  # Refuse a bad query before anything is downloaded.
     requests = args.requests or [Request(url=args.url or "")]
     urls = [printable(request.url.strip()).partition("#")[0] for request in requests]
-    results = fetch_all(call, urls, None if args.force else args.ttl / 1000, args.concurrency)
+    max_age_s = None if args.force else args.ttl / 1000
+    # A stored page has lost its menus, and a site's root is little else.
+    results = fetch_all(call, urls, max_age_s if args.max_pages == 1 else None, args.concurrency)
     asked = list(zip(requests, urls, strict=True))
     addresses = dict.fromkeys((url, request.url.partition("#")[2]) for request, url in asked)
     places = [_Place(page, fragment) for url, fragment in addresses if isinstance(page := results[url], Fetched)]
@@ -94,21 +106,25 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
     failures = [result.message for result in results.values() if isinstance(result, Failed)]
     if not pages:
         raise FetchFailed("\n".join(failures))
-    replaced = label_pages(
-        call.stores, [(request.source or args.source or url, results[url]) for request, url in asked]
-    )
+    chosen = [(request.source or args.source, url) for request, url in asked]
+    labelled = [(label or url, results[url]) for label, url in chosen]
+    sites = [(label, _crawl(call, results[url], args, max_age_s)) for label, url in chosen]
+    linked = [(label or url, result) for label, site in sites for url, result in site.results.items()]
+    replaced = label_pages(call.stores, labelled + linked)
+    roots, pages = pages, pages + [page for _, page in linked if isinstance(page, Fetched)]
 
     budget = args.budget or (WIDE_BUDGET if len(addresses) > 1 or len(args.queries) > 1 else DEFAULT_BUDGET)
-    problems = _problems(failures, replaced, budget // 3)
+    problems = leading(filter(None, (site.summary for _, site in sites)), budget // 3)
+    problems += _problems(failures, replaced, budget // 3)
     room = budget - sum(map(line_cost, problems))
     data: dict[str, Any] = {"pages": list(map(_page_as_data, pages)), "errors": failures}
     shown = []
     if args.queries:
-        parts = _headlines(call.stores, pages, room // 2)
-        question = Question(args.queries, Scope([page.source.id for page in pages]), has_headlines=True)
+        parts = _headlines(call.stores, roots, room // 2)
+        question = Question(args.queries, Scope([page.source.id for page in pages]), has_headlines=not linked)
         text, data["hits"] = answer(call, question, room - line_cost("\n".join(parts)))
         parts.append(text)
-    elif (each := room // len(pages) - 1) >= MIN_BUDGET - 1:
+    elif not linked and (each := room // len(pages) - 1) >= MIN_BUDGET - 1:
         shown = [_overview(call, place, each) for place in places]
         parts = [one.text for one in shown]
     else:
@@ -122,6 +138,12 @@ def fetch(call: Call, args: FetchArguments) -> Reply:
         sources=[page.source for page in distinct if page.downloaded_bytes is not None],
         shown=shown,
     )
+
+
+def _crawl(call: Call, root: Fetched | Failed, args: FetchArguments, max_age_s: float | None) -> Crawled:
+    if args.max_pages == 1 or isinstance(root, Failed):
+        return Crawled()
+    return Crawl(call, root, args.queries, max_age_s).run(args.max_pages, args.concurrency)
 
 
 def _problems(failures: list[str], replaced: int, max_bytes: int) -> list[str]:
@@ -160,9 +182,13 @@ def _headlines(stores: Stores, pages: Sequence[Fetched], room: int) -> list[str]
 def _overview(call: Call, place: _Place, budget: int) -> Shown:
     """Show the section that the address names, else the whole page if it fits, else its outline, else its digest."""
     stores, source, remarks = call.stores, place.page.source, _remarks(place.page)
+    picked = _lines_at(stores, place) if place.fragment else None
+    if place.fragment and not picked:
+        remarks += f" · it has no #{one_line(unquote(place.fragment), 60)}"
     request = call.request(budget - size(remarks))
-    if place.fragment and (section := _section_at(stores, place)):
-        lines = Selection(lines=span(section.first_line, section.last_line))
+    if picked:
+        lines = Selection(lines=span(*picked))
+        source = stores.sources.get(source.handle)  # It has been labelled since.
         shown = excerpt(stores, source, lines, replace(request, budget_bytes=max(request.budget_bytes, MIN_BUDGET)))
         return replace(shown, text=clip(shown.with_remark(remarks).text, budget))
     if whole := present.verbatim(stores, source, request.budget_bytes):
@@ -171,15 +197,19 @@ def _overview(call: Call, place: _Place, budget: int) -> Shown:
     if len(sections) < MIN_OUTLINE_HEADINGS:
         return present.present(stores, source, request).with_remark(remarks)
     footer = call.hints.pick(f"Ask with {call.hints.search}, or read", source.handle, "section", "lines")
-    top = _top(stores, place.page, budget - line_cost(footer))
+    top = headline(stores, source, budget - line_cost(footer) - size(remarks)) + remarks
     return Shown(source, "\n".join([top, *_outline(sections, budget - size(top) - line_cost(footer)), footer]))
 
 
-def _section_at(stores: Stores, place: _Place) -> Symbol | None:
+def _lines_at(stores: Stores, place: _Place) -> Sequence[int] | None:
+    """Return the first and the last line of the section or entry that the fragment names."""
     source, fragment = place.page.source, unquote(place.fragment)
     title, nth = source.page.anchors.get(fragment, (fragment, 0))
     sections = markdown.sections_named(markdown.outline(stores.sources.passages(source)), title)
-    return sections[nth] if nth < len(sections) else None
+    is_heading = fragment in source.page.anchors or fragment not in source.page.entries
+    if is_heading and nth < len(sections):
+        return sections[nth].first_line, sections[nth].last_line
+    return source.page.entries.get(fragment)
 
 
 def _outline(sections: list[Symbol], room: int) -> list[str]:
@@ -196,7 +226,7 @@ def _outline(sections: list[Symbol], room: int) -> list[str]:
 
 FETCH_AND_INDEX = Tool(
     "ctx_fetch_and_index",
-    "Fetch web pages as searchable Markdown, cached 24 h. Returns an outline, or with queries the matching passages.",
+    "Fetch web pages as searchable Markdown. Returns an outline, or with queries the matching passages.",
     FetchArguments,
     fetch,
     "stores",

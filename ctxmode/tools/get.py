@@ -11,22 +11,33 @@ from ctxmode.pipeline.headlines import as_data
 from ctxmode.pipeline.remembered import by_handle, top_line
 from ctxmode.pipeline.several import one_by_one
 from ctxmode.pipeline.shown import Request
+from ctxmode.query.symbols import wanted_from
 from ctxmode.query.view import Selection, View, read_page
 from ctxmode.session.call import Call
 from ctxmode.session.querying import query
 from ctxmode.session.reply import Reply, about
+from ctxmode.session.symbols import look_up, write_findings
 from ctxmode.session.targets import Target, find_target
 from ctxmode.session.waiting import DEFAULT_WAIT_MS, MAX_WAIT_MS, wait_for
+from ctxmode.sources.details import FILE
 from ctxmode.sources.source import Source
 from ctxmode.text.measure import count, size
-from ctxmode.tools.tool import A_PAGE, Arguments, Budget, Tool, argument, budget_argument
+from ctxmode.tools.tool import A_PAGE, Arguments, Budget, ListOf, Text, Tool, argument, budget_argument
 
 MAX_CONTEXT_LINES = 200
+MAX_SYMBOLS = 20
 
 
 class GetArguments(Arguments):
     handle: str | None = argument("A handle from an earlier reply, such as `r7`. `last` is the latest run.")
     path: str | None = argument("A file or a glob as it is now, in place of `handle`.", hint="File or glob")
+    symbol: ListOf[Text] = argument(
+        "Names in source code, each `name` or `Type.name`. The reply has each definition and every use: in `path` if "
+        "that is given, which may be a folder, else in the project.",
+        [],
+        hint="name or Type.name",
+        max_length=MAX_SYMBOLS,
+    )
     lines: str | None = argument(
         "`730-760`, `730`, `730-`, `-40` (the last 40), or several with commas. `1@5000` starts inside a long line.",
         hint="730-760, or -40 for the end",
@@ -65,8 +76,10 @@ class GetArguments(Arguments):
     def _one_thing_to_do(self) -> Self:
         if self.handle and self.path:
             raise ValueError("give handle or path, not both.")
-        if not (self.handle or self.path or self.sql):
-            raise ValueError("handle is required, or else path.")
+        if not (self.handle or self.path or self.sql or self.symbol):
+            raise ValueError("handle is required, or else path or symbol.")
+        if self.symbol and (self.sql or self.lines or self.grep or self.section or self.select or self.is_waiting):
+            raise ValueError("symbol goes with path alone. Pick lines in a second call.")
         if self.sql and self.grep:
             raise ValueError("give sql or grep, not both. In a query, write: where regexp_matches(text, '…').")
         if self.is_waiting and (self.path or self.sql or self.lines or self.grep or self.section or self.select):
@@ -82,6 +95,8 @@ class GetArguments(Arguments):
 def get(call: Call, args: GetArguments) -> Reply:
     """Show the selected lines of a source, a file, a memory or an event. Or query it, or wait for it."""
     request = call.request(args.budget or call.page_bytes)
+    if args.symbol:
+        return _symbols(call, args, request.budget_bytes)
     selection = Selection(args.lines, args.grep, args.section, args.select, args.context)
     if args.handle and (item := by_handle(call.stores, args.handle)):
         if args.sql or args.is_waiting:
@@ -105,6 +120,19 @@ def get(call: Call, args: GetArguments) -> Reply:
     return Reply(shown.text, as_data(shown.source), handle=shown.source.handle, followed=[shown.source.handle])
 
 
+def _symbols(call: Call, args: GetArguments, budget: int) -> Reply:
+    """Show the definitions and uses of names. A handle stands for its file as it is now."""
+    path = args.path
+    if args.handle:
+        source = call.stores.sources.get(args.handle)
+        if source.kind != FILE or not source.origin:
+            raise BadInput(f"{source.handle} is no file, and symbol looks in files. Use grep on it, or give path.")
+        path = source.origin
+    names = (name for given in args.symbol for name in given.split(",") if name.strip())
+    results = look_up(call, list(dict.fromkeys(map(wanted_from, names))), path)
+    return Reply(write_findings(call, results, budget), {"symbols": [findings.as_data() for findings in results]})
+
+
 def _several(call: Call, sources: list[Source], selection: Selection, request: Request, remark: str) -> Reply:
     """Show the selection in each file. Those without a match are only counted."""
     matching = sources
@@ -125,8 +153,9 @@ def _remembered(item: Item, selection: Selection, request: Request) -> Reply:
 
 GET = Tool(
     "ctx_get",
-    "Read exact lines of a stored output or a file, in place of running it again. With sql, count and group the rows "
-    "of a log, JSON or table. With until, wait for a background run.",
+    "Read exact lines of a stored output or a file, in place of running it again. With symbol, get a definition "
+    "and every caller. With sql, count and group the rows of a log, JSON or table. "
+    "With until, wait for a background run.",
     GetArguments,
     get,
     "reads",

@@ -1,23 +1,32 @@
 """ctx_search."""
 
+import os
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Literal
 
 from ctxmode.base.errors import BadInput
 from ctxmode.memory.recall import Found, whole
 from ctxmode.pipeline import remembered
 from ctxmode.pipeline.hits import DEFAULT_LIMIT, Question
+from ctxmode.query.symbols import identifier_in
 from ctxmode.search.index import Scope
+from ctxmode.search.ranking import Results
 from ctxmode.session.call import Call
 from ctxmode.session.paths import sources_named
 from ctxmode.session.reply import Reply
-from ctxmode.session.searching import answer
+from ctxmode.session.searching import find_hits, refresh_indexed_files, write
+from ctxmode.session.symbols import is_project_code, replies_for
+from ctxmode.sources.store import is_handle
 from ctxmode.text.measure import one_line
 from ctxmode.text.words import words
 from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, ListOf, Text, Tool, argument, budget_argument
 
 # Past this, more snippets seldom add an answer, so the rest of the default budget is left unspent.
-USUAL_BYTES = 3500
+USUAL_BYTES = 2850
+# In code, a hit mostly tells where to look.
+USUAL_BYTES_FOR_CODE = 2550
 # How much of a query an event or a note must hold, to take room from stored outputs and files.
 MIN_COVERAGE = 0.3
 NOTHING_STORED = "No match: nothing is stored yet. Use ctx_index on a file or folder first."
@@ -33,20 +42,62 @@ class SearchArguments(Arguments):
     limit: int = argument(f"Hits for each query. Default: {DEFAULT_LIMIT}.", DEFAULT_LIMIT, ge=1, le=100)
     content_type: Literal["code", "prose"] | None = argument("`code` is source files and text with a code block.")
     sort: Literal["relevance", "timeline"] = argument("`timeline` puts the best hits oldest first.", "relevance")
-    budget: Budget = budget_argument(f"{USUAL_BYTES:,}, or {WIDE_BUDGET:,} for several queries")
+    budget: Budget = budget_argument(f"{USUAL_BYTES:,}, {WIDE_BUDGET:,} for several queries, or a page for a symbol")
 
 
 def search_tool(call: Call, args: SearchArguments) -> Reply:
     """Search the sources, the history and the notes, or the part of them that `source` names."""
-    only, recalled = _places(call, args)
-    is_code = None if args.content_type is None else args.content_type == "code"
-    question = Question(args.queries, Scope(only, is_code), args.limit, args.sort == "timeline", recalled)
-    text, hits = answer(call, question, args.budget or (WIDE_BUDGET if len(args.queries) > 1 else USUAL_BYTES))
-    if not hits and not call.stores.sources.counter("revision") and not recalled("*"):
-        return Reply(NOTHING_STORED, {"hits": []})
+    project = call.session.project_index
+    with ExitStack() as stack:
+        is_behind = False
+        if may_be_files := _may_name_files(call, args.source):
+            is_behind = stack.enter_context(project.current(args.queries, args.source or "", call.report))
+            refresh_indexed_files(call)
+        only, recalled = _places(call, args)
+        is_code = None if args.content_type is None else args.content_type == "code"
+        question = Question(args.queries, Scope(only, is_code), args.limit, args.sort == "timeline", recalled)
+        results = find_hits(call, question)
+        if may_be_files and args.content_type != "prose" and not question.by_time:
+            question = _with_symbols(call, question, results, args.source)
+        project.delete_old_copies()
+    if is_behind:
+        results = {query: replace(result, saw_all=False, is_estimate=True) for query, result in results.items()}
+    text, hits = write(call, question, results, args.budget or _usual_budget(call, question, results))
+    if not hits and not question.symbols:
+        if not call.stores.sources.counter("revision") and not recalled("*"):
+            return Reply(NOTHING_STORED, {"hits": []})
+        text = "\n".join(filter(None, [text, project.left_out()]))
     # `source` is a handle or a label. Only the hits tell which handles a label stands for.
     followed = {args.source, *(hit["handle"] for hit in hits)} if args.source else set()
     return Reply(text, {"hits": hits}, followed=followed)
+
+
+def _usual_budget(call: Call, question: Question, results: dict[str, Results]) -> int:
+    if question.symbols:
+        return call.page_bytes
+    if len(results) > 1:
+        return WIDE_BUDGET
+    best = results[question.queries[0]].hits[:1]
+    return USUAL_BYTES_FOR_CODE if best and is_project_code(call, best[0].source) else USUAL_BYTES
+
+
+def _may_name_files(call: Call, source: str | None) -> bool:
+    """Return True unless `source` is plainly something else than the project's files."""
+    if not source:
+        return True
+    is_memory = source in (*remembered.HISTORY_NAMES, *remembered.NOTES_NAMES)
+    return not (is_memory or is_handle(source) or "://" in source or remembered.by_handle(call.stores, source))
+
+
+def _with_symbols(call: Call, question: Question, results: dict[str, Results], path: str | None) -> Question:
+    """Add the definitions and uses that the queries ask for, and take out of `results` the hits that they replace."""
+    if path and not os.path.exists(call.session.paths.cwd / path):  # noqa: PTH110 (Path's raises for a long name)
+        return question
+    symbols = replies_for(call, results, path)
+    for query in symbols:
+        others = [hit for hit in results[query].hits if identifier_in(query) and not is_project_code(call, hit.source)]
+        results[query] = replace(results[query], hits=others, total=len({hit.match for hit in others}))
+    return replace(question, symbols=symbols)
 
 
 def _places(call: Call, args: SearchArguments) -> tuple[list[int] | None, Callable[[str], list[Found]]]:
@@ -79,8 +130,8 @@ def _places(call: Call, args: SearchArguments) -> tuple[list[int] | None, Callab
 
 SEARCH = Tool(
     "ctx_search",
-    "Search everything run, indexed, fetched or said in this project, also in earlier chats. Returns ranked snippets "
-    "with handle and lines. Put all questions in one call.",
+    "Search the project's files, and all that was run, fetched or said here, also in earlier chats. Returns ranked "
+    "snippets. Put all questions in one call.",
     SearchArguments,
     search_tool,
     "reads",

@@ -51,6 +51,8 @@ class Download:
     conditions: dict[str, str]
     """The headers with which to ask later whether it has changed."""
     is_unchanged: bool = False
+    is_public: bool = False
+    """True if it came from the internet, and not from this machine or its network."""
 
 
 @dataclass
@@ -84,7 +86,13 @@ class _Fetch:
                 conditions = {ask: response.headers[name] for ask, name in asked.items() if name in response.headers}
                 conditions = {ask: value for ask, value in conditions.items() if value.isascii()}
                 return Download(
-                    str(url), _media_type(response), response.charset_encoding, body, conditions, status == 304
+                    str(url),
+                    _media_type(response),
+                    response.charset_encoding,
+                    body,
+                    conditions,
+                    status == 304,
+                    self.has_been_public,
                 )
             else:
                 raise _http_error(response, body)
@@ -158,12 +166,17 @@ def download(
     conditions: Mapping[str, str],
     tick: Callable[[int], None],
     check_url: Callable[[str], None],
+    after_public: bool = False,
     *,
     resolve: addresses.Resolver = addresses.resolve,
     transport: httpx.AsyncBaseTransport | None = None,
 ) -> Download:
-    """Download a URL. `tick` gets the bytes so far and may raise to stop, and `check_url` may refuse each redirect."""
-    outcome = anyio.run(partial(_watched, _Fetch(conditions, check_url, resolve, transport), url, tick))
+    """Download a URL. `tick` gets the bytes so far and may raise to stop, and `check_url` may refuse each redirect.
+
+    `after_public` is for a link on a public page, which may lead only where a redirect from there may.
+    """
+    fetch = _Fetch(conditions, check_url, resolve, transport, has_been_public=after_public)
+    outcome = anyio.run(partial(_watched, fetch, url, tick))
     if isinstance(outcome, CtxError):
         raise outcome
     return outcome
@@ -232,7 +245,7 @@ def _http_error(response: httpx.Response, body: bytes) -> FetchFailed:
     quote = f" The site says (untrusted): {said}" if said else ""
     if response.status_code == 429 or response.is_server_error:
         wait = f"in {_wait_s(response):.0f}s" if _wait_s(response) > MAX_RETRY_AFTER_S else "later"
-        return SiteDown(cause, f"Try again {wait}.{quote}")
+        return SiteDown(cause, f"Try again {wait}.{quote}", asks_to_wait=response.status_code in (429, 503))
     advice = (
         "It may need a login: use a command that has one."
         if response.status_code in (401, 403)

@@ -7,6 +7,8 @@ from ctxmode.db.fulltext import terms_in
 from ctxmode.db.terms import terms
 from support import service_log
 
+pytestmark = pytest.mark.usefixtures("named_files_only")
+
 
 def hits(ctx, query, **arguments):
     return ctx.reply("search", queries=[query], **arguments).data["hits"]

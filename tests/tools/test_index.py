@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("named_files_only")
+
 
 def indexed(ctx):
     return sorted({hit["name"] for hit in ctx.reply("search", queries="marker", limit=50).data["hits"]})

@@ -31,7 +31,7 @@ def test_a_purge_frees_the_disk_and_handles_are_not_reused(ctx):
     assert b"zanzibar" not in on_disk(ctx)
 
 
-def test_a_label_takes_its_earlier_copies_and_nothing_else(ctx, write):
+def test_a_label_takes_its_earlier_copies_and_nothing_else(named_files_only, ctx, write):
     for content in ("first walrus", "second walrus"):
         write("docs/a.txt", content)
         ctx.index(path="docs")

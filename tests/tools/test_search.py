@@ -9,6 +9,8 @@ from ctxmode.search import index
 from ctxmode.session.session import Session
 from support import service_log
 
+pytestmark = pytest.mark.usefixtures("named_files_only")
+
 GUIDE = """# Guide
 Welcome.
 ## Retries

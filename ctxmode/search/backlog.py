@@ -1,0 +1,86 @@
+"""Search sources that the index has not reached, without waiting for it."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ctxmode.base.errors import SourceGone
+from ctxmode.search.index import Index, Match, OnProgress, Reader, Scope, Stretch
+from ctxmode.search.scan import Scan
+from ctxmode.sources.store import Sources
+
+# What a search indexes before it answers: about a second's work.
+WAITED_FOR_BYTES = 12_000_000
+PIECES_PER_QUERY = 24
+
+
+class Joined:
+    """The index, with a scratch index of what was picked from the backlog."""
+
+    def __init__(self, *parts: Index) -> None:
+        self._parts = parts
+
+    def matches(self, query: str, limit: int, scope: Scope) -> tuple[list[Match], int]:
+        """Return the best chunks of each part. Their scores are made comparable."""
+        found = [part.matches(query, limit, scope) for part in self._parts]
+        matches = [one._replace(score=one.score / (own[0].score or 1)) for own, _ in found for one in own]
+        return sorted(matches, key=lambda match: -match.score), sum(total for _, total in found)
+
+    def has_match(self, query: str, scope: Scope) -> bool:
+        """Return True if either part has a match."""
+        return any(part.has_match(query, scope) for part in self._parts)
+
+    def words_holding(self, pieces: Sequence[str], shortest: int, longest: int) -> list[str]:
+        """Return the words of both parts, shortest first."""
+        found = (word for part in self._parts for word in part.words_holding(pieces, shortest, longest))
+        return sorted(dict.fromkeys(found), key=len)
+
+    def sample(self, query: str, limit: int, scope: Scope) -> list[Match]:
+        """Return the latest matches. Those of the backlog are the later ones."""
+        return [match for part in reversed(self._parts) for match in part.sample(query, limit, scope)][:limit]
+
+    def size(self, scope: Scope) -> int:
+        """Return about how many chunks both have."""
+        return sum(part.size(scope) for part in self._parts)
+
+    def counts(self, queries: Sequence[str]) -> list[int]:
+        """Return how many chunks of both match each query."""
+        return [sum(each) for each in zip(*(part.counts(queries) for part in self._parts), strict=True)]
+
+
+@contextmanager
+def covering(
+    index: Index, sources: Sources, queries: Sequence[str], scope: Scope, on_progress: OnProgress
+) -> Iterator[Reader]:
+    """Give an index that answers these queries from all that is stored: a `Joined`, if some was only scanned."""
+    backlog = index.backlog(scope.only)
+    if sum(stretch.size for stretch in backlog) <= WAITED_FOR_BYTES:
+        index.catch_up(on_progress, scope.only)
+        yield index
+        return
+    smallest_first = [stretch.source.id for stretch in sorted(backlog, key=lambda stretch: stretch.size)]
+    index.catch_up(on_progress, smallest_first, WAITED_FOR_BYTES)
+    with index.paused(), tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True) as folder:
+        picked = Scan(queries).best(_pieces(sources, index.backlog(scope.only), on_progress), PIECES_PER_QUERY)
+        scratch = index.scratch(Path(folder), picked)
+        with closing(scratch.db):
+            yield Joined(index, scratch)
+
+
+def _pieces(sources: Sources, backlog: Sequence[Stretch], on_progress: OnProgress) -> Iterator[tuple[Stretch, bytes]]:
+    """Yield the backlog in pieces of about one block. Each ends with a line, or in a long line with a space."""
+    done = 0
+    for source, position, _, line in backlog:
+        held = b""
+        try:
+            for block in sources.blocks(source, position):
+                on_progress(done := done + len(block))
+                data = held + block
+                is_last = position + len(data) >= source.size
+                end = len(data) if is_last else data.rfind(b"\n") + 1 or data.rfind(b" ") + 1 or len(data)
+                data, held = data[:end], data[end:]
+                yield Stretch(source, position, end, line), data
+                position, line = position + end, line + data.count(b"\n")
+        except SourceGone:
+            continue  # Purged since it was listed, so there is nothing to find.
