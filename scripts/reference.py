@@ -40,6 +40,7 @@ VARIABLES = {
     "directory, else that directory.",
     "CTXMODE_SANDBOX": "Sets `sandbox.profile`, over the user's file.",
     "CTXMODE_STORE": "As `--store`, without showing a password in the list of processes.",
+    "CTXMODE_HEADER_NAME": "An HTTP header for `ctx proxy --url`, with `_` for each `-` in its name.",
     "MEMORY_FILE_PATH": "A JSON Lines file to keep the graph in.",
     "AZURE_STORAGE_CONNECTION_STRING": "Keeps the `users` toolset in Azure Table Storage.",
     "NO_COLOR": "No colour on a terminal.",

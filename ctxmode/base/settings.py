@@ -12,6 +12,7 @@ TOOLSETS = ("core", "notes", "graph", "conversations", "users")
 KEPT = ("outputs", "history", "stats", "notes", "graph", "conversations", "users")
 """The kinds of data, each of which has its own retention."""
 GUIDE, ENFORCE = "guide", "enforce"
+WHOLE, UNSEEN, FOLDED = READS = ("whole", "unseen", "folded")
 PROJECT_SETTINGS_NAME = ".ctxmode.toml"
 OFF, WORKSPACE, STRICT = PROFILES = ("off", "workspace", "strict")
 """From loosest to tightest."""
@@ -115,6 +116,11 @@ SETTINGS = {
         "one of: guide, enforce, off",
         lambda value: value in (GUIDE, ENFORCE, OFF),
     ),
+    "reads": Setting(
+        "What hooks do to the host's [file reads](hosts.md#file-reads). Default: `unseen`.",
+        f"one of: {', '.join(READS)}",
+        lambda value: value in READS,
+    ),
     "auto_index": Setting(
         "Whether a search indexes the project's files. Default: `true`.",
         "true or false",
@@ -164,6 +170,7 @@ class Settings(NamedTuple):
 
     toolsets: tuple[str, ...] = ("core", "notes")
     routing: str = GUIDE
+    reads: str = UNSEEN
     auto_index: bool = True
     share: bool = True
     semantic_model: str = DEFAULT_MODEL

@@ -140,6 +140,7 @@ class Chats:
         """Drop the parts of a chat's state that may quote its events."""
         with self.open(chat_id) as chat:
             chat.state.plan = {}
+            chat.state.focus = []
             chat.state.undelivered_context = ""
 
     def expire_states(self, before: float) -> None:

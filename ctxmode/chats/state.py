@@ -16,6 +16,7 @@ _STORED_KEYS = {
     "ignore_precompress_until": "believed",
     "last_event": "last",
     "recent_event_ids": "ids",
+    "focus": "focus",
 }
 
 
@@ -42,6 +43,8 @@ class ChatState:
         self.last_event: tuple[int, float] | None = None
         """The checksum and time of the last event, to tell when it is delivered twice."""
         self.recent_event_ids: list[int] = []
+        self.focus: list[str] = []
+        """The names and places in its recent prompts, searches and errors, the latest first."""
 
         self._unknown = {key: value for key, value in stored.items() if key not in _STORED_KEYS.values()}
         for attribute, key in _STORED_KEYS.items():

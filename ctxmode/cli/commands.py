@@ -15,7 +15,7 @@ from ctxmode import __version__
 from ctxmode.base.errors import CtxError
 from ctxmode.base.project import find_project
 from ctxmode.base.settings import TOOLSETS, load_settings
-from ctxmode.cli import doctor, listing, memory, setup, stats, tokens
+from ctxmode.cli import doctor, listing, memory, proxy, replay, setup, stats, tokens
 from ctxmode.cli.options import Json, StoreName, call
 
 app = typer.Typer(
@@ -244,6 +244,8 @@ def get(
 
 app.command("list")(listing.list_sources)
 app.command()(stats.stats)
+app.command()(replay.replay)
+app.command(context_settings={"allow_interspersed_args": False})(proxy.proxy)
 app.command()(doctor.doctor)
 
 

@@ -26,10 +26,13 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, 
 def init(
     host: Annotated[str | None, typer.Argument(help=f"One of: {CHOICES}. Default: each that is in use.")] = None,
     user: User = False,
+    proxy: Annotated[
+        list[str] | None, typer.Option(help="Put `ctx proxy` in front of this other server. May be repeated.")
+    ] = None,
     dry_run: DryRun = False,
 ) -> None:
     """Add the server, hooks and instructions to a host. Safe to repeat. Exits with 1 if a file was left alone."""
-    from ctxmode.setup.install import configured_hosts, install
+    from ctxmode.setup.install import configured_hosts, hosts_with_servers, install
 
     with _errors_shown():
         project = find_project()
@@ -37,11 +40,14 @@ def init(
         for problem in settings.problems:
             print(problem, file=sys.stderr)
         hosts = [named(host, scope)] if host else configured_hosts(scope, list(filter(scope.shows, HOSTS.values())))
+        if proxy:
+            hosts = hosts_with_servers(hosts or list(HOSTS.values()), scope, proxy)
         if not hosts:
             raise BadInput(f"Found no host in use. Run `ctx init HOST` with one of: {CHOICES}.")
         advice = list(_advice(hosts, scope))
         _say(f"{'Would set' if dry_run else 'Setting'} up {', '.join(h.name for h in hosts)} {_where(scope)}")
-        has_failed = _report(install(hosts, scope, settings.toolsets, dry_run=dry_run), scope)
+        steps = install(hosts, scope, settings.toolsets, dry_run=dry_run, proxied=tuple(proxy or ()))
+        has_failed = _report(steps, scope)
     _say("\n" + "\n".join(advice))
     raise typer.Exit(has_failed)
 

@@ -3,7 +3,7 @@
 import re
 
 from ctxmode.digest.findings import count_by_rule
-from ctxmode.digest.model import FINDING, KEPT, NEVER_LOST, USEFUL, DigestRequest, Draft, fading
+from ctxmode.digest.model import FINDING, KEPT, NEVER_LOST, USEFUL, DigestRequest, Draft, fading, note
 from ctxmode.digest.repeats import fold
 from ctxmode.digest.sheet import Sheet
 from ctxmode.digest.signals import Role
@@ -12,11 +12,19 @@ from ctxmode.text.patterns import lazy
 # A summary this near the end has the last word.
 CONCLUDING_LINES = 10
 ENDING_LINES = 2
+# Go has a line for each package and no total. More are counted.
+PACKAGES_LISTED = 5
+LOGGED_SHOWN = 4
 
 _COUNTS_A_FAILURE = lazy(r"(?i)\b[1-9]\d* (?:\w+ )?(?:fail|error)|\b(?:fail\w*|errors?)\b[:= ] *[1-9]\d*\b(?! \w)")
+# As in "Task 2 failed", which counts nothing.
+_NUMBERED_THING = lazy(r"(?i)\b(?!tests? |files |suites |specs |with |found |and )[a-z]+ \d+ failed")
+_COUNTS_NO_FAILURE = lazy(r"(?i)(?:^|[\s,(])0 fail(?:ed|ing|ures)?\b")
+_PACKAGE_PASSED = lazy(r"ok\s+\S+\s+(?:[\d.]+s|\(cached\))$")
+_PACKAGE_RAN_NOTHING = lazy(r"ok\s.*\[no tests to run\]$")
 _RAN_NOTHING = lazy(r"\b0 passed; 0 failed")
 _OUTCOME = lazy(
-    r"""\s*(?:Successfully\ (?:installed|built)|Finished\ |Success:|\d+\ (?:pending|skipped)|ok\s+\S+\s+[\d(]
+    r"""\s*(?:Successfully\ (?:installed|built)|Finished\ |Success:|\d+\ (?:pending|skipped|pass$)|ok\s+\S+\s+[\d(]
     | (?:added|removed|changed|Installed|Audited|up\ to\ date,\ audited)\ \d+\ package | (?:found\ )?\d+\ .*vulnerabilit
     | \W*(?:built|[Cc]ompiled|Done)\ (?:in|successfully))""",
     re.X,
@@ -35,9 +43,12 @@ def has_passed(sheet: Sheet, request: DigestRequest) -> bool:
     reports = _reports(sheet)
     roles = {index: role for index, role in enumerate(sheet.roles) if index not in reports}
     summaries = [index for index, role in roles.items() if role is Role.SUMMARY]
-    if Role.TITLE in roles.values() or Role.VERDICT in roles.values():
-        return False
-    if any(_COUNTS_A_FAILURE.search(sheet.lines[index].text) for index in summaries):
+    count_at = _last_clean_count(sheet)
+    for index in summaries:
+        text = sheet.lines[index].text
+        if _COUNTS_A_FAILURE.search(_NUMBERED_THING.sub("", text) if index < count_at else text):
+            return False
+    if any(role in (Role.TITLE, Role.VERDICT) for index, role in roles.items() if index > count_at):
         return False
     return request.is_check or (bool(summaries) and sum(index > summaries[-1] for index in roles) < CONCLUDING_LINES)
 
@@ -51,22 +62,40 @@ def read(sheet: Sheet) -> Draft:
             sheet.raise_to(index, KEPT if is_total else max(fading(FINDING, place), USEFUL))
         sheet.roles[index] = Role.PLAIN
     entries = [entry for entry in fold(sheet, [1.0] * len(sheet)) if sheet.roles[entry.index] is not Role.SUSPECT]
+    notes = count_by_rule(sheet, range(len(sheet)), has_other_errors=False)
+    count_at = _last_clean_count(sheet)
+    entries.sort(key=lambda entry: entry.index > count_at)
+    logged = [entry for entry in entries if entry.index <= count_at]
+    if rest := logged[LOGGED_SHOWN:]:
+        notes.append(note(f"More errors or warnings were printed, from line {sheet.lines[rest[0].index].number}"))
+        entries = logged[:LOGGED_SHOWN] + entries[len(logged) :]
     for place, entry in enumerate(entries):
         sheet.raise_to(entry.index, fading(FINDING if sheet.roles[entry.index] is Role.ERROR else USEFUL, place))
         if (below := sheet.place_below(entry.index)) is not None:
             sheet.raise_to(below, sheet.worth[entry.index])
-    notes = count_by_rule(sheet, range(len(sheet)), has_other_errors=False)
     outcomes = [
         index
         for index, line in enumerate(sheet.lines)
-        if sheet.roles[index] is Role.SUMMARY or _OUTCOME.match(line.text)
+        if (sheet.roles[index] is Role.SUMMARY and not _NUMBERED_THING.search(line.text))
+        or _OUTCOME.match(line.text)
+        or index == count_at
     ]
     outcomes = [index for index in outcomes if not _RAN_NOTHING.search(sheet.lines[index].text)] or outcomes[-1:]
+    for alike, words in ((_PACKAGE_PASSED, "ok"), (_PACKAGE_RAN_NOTHING, "ok, [no tests to run]")):
+        packages = [index for index in outcomes if alike.match(sheet.lines[index].text)]
+        if len(packages) > PACKAGES_LISTED and not any(sheet.lines[index].is_sampled for index in packages):
+            notes.append(note(f"{len(packages):,} packages: {words}"))
+            outcomes = sorted(set(outcomes).difference(packages[:-1]))
     ending = [index for index, role in enumerate(sheet.roles) if role is not Role.CHATTER][-ENDING_LINES:]
     for index in outcomes or ending:
         sheet.muted.discard(index)
         sheet.raise_to(index, NEVER_LOST if index in outcomes[-1:] else KEPT)
     return Draft([*notes, *sheet.candidates()], has_passed=True)
+
+
+def _last_clean_count(sheet: Sheet) -> int:
+    """Return where a runner last counts no failures, or -1. Errors before that were logged by tests that passed."""
+    return max((index for index, line in enumerate(sheet.lines) if _COUNTS_NO_FAILURE.search(line.text)), default=-1)
 
 
 def _reports(sheet: Sheet) -> set[int]:

@@ -45,7 +45,7 @@ def _answer(named_host: str, named_event: str, payload: object) -> None:
         outcome = respond(stores, host, event)
         if reply := host.render(event, outcome.response):
             print(json.dumps(reply), flush=True)
-            account(stores, event, outcome)
+        account(stores, event, outcome)
 
 
 def _report(where: str, error: Exception) -> None:

@@ -7,12 +7,13 @@ from ctxmode.base.settings import ENFORCE
 from ctxmode.hooks import idle
 from ctxmode.hosts.adapter import HostAdapter
 from ctxmode.hosts.event import AFTER, BEFORE, COMPACT, END, PROMPT, START, STOP, Event, Response
-from ctxmode.hosts.tooluse import FETCH, MCP, OTHER, READ, SHELL
+from ctxmode.hosts.tooluse import FETCH, MCP, READ, SHELL, UNRECORDED
 from ctxmode.hosts.trace import stamp
 from ctxmode.pipeline.stores import Stores
 
 if TYPE_CHECKING:
     from ctxmode.chats.chat import Chat
+    from ctxmode.hooks.reads import Shortened
     from ctxmode.pipeline.shown import Shown
 
 # Two hook files deliver an event within moments of each other.
@@ -26,6 +27,7 @@ class Outcome(NamedTuple):
 
     response: Response = Response()
     digest: "Shown | None" = None
+    read: "Shortened | None" = None
 
 
 def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
@@ -34,8 +36,10 @@ def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
         return Outcome(_before_tool(stores, host, event))
     if not event.phase:
         return Outcome()
-    from ctxmode.hooks import continuity
+    from ctxmode.hooks import continuity, reads
 
+    if event.is_subagent and event.phase in (PROMPT, STOP):
+        return Outcome()  # Those are an agent's words, and not the user's or the chat's.
     if event.phase == STOP and event.transcript and not event.text:
         event = continuity.with_answer(host, event)
     with stores.chats.open(event.chat_id) as chat:
@@ -49,7 +53,7 @@ def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
         if event.phase == PROMPT:
             texts.append(continuity.prompted(stores, chat, event))
         _note_for_idle_hooks(stores, event, chat)
-    digest = None
+    digest, read = None, reads.follow(stores, host, event)
     if event.phase == START:
         texts.append(continuity.started(stores, host, event))
     elif event.phase in (STOP, END):
@@ -57,7 +61,7 @@ def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
     elif event.phase == AFTER and event.tool:
         if BEFORE not in host.abilities.speaks_at and host.can_speak(event):
             texts.append(_steer(stores, host, event).context)
-        if event.tool.kind not in (READ, OTHER):
+        if event.tool.kind not in UNRECORDED:
             from ctxmode.hooks.results import after_tool
 
             digest, fixes = after_tool(stores, host, event, event.tool)
@@ -68,18 +72,22 @@ def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
         context = ""
     if digest:
         return Outcome(Response(context, replacement=digest.text, handle=digest.source.handle), digest)
-    return Outcome(Response(context))
+    return Outcome(Response(context, replacement=read.text, first_line=read.first_line), read=read)
 
 
 def account(stores: Stores, event: Event, outcome: Outcome) -> None:
     """Enter what the host was given in the ledger: a digest is a saving, and added context is a cost."""
-    from ctxmode.stats.ledger import Usage
+    if outcome.read and outcome.read.path:
+        from ctxmode.hooks import reads
 
+        reads.account(stores, event, outcome.read)
     if outcome.digest and event.tool:
         from ctxmode.pipeline.host_results import account_for_result
 
         account_for_result(stores, event, event.tool, outcome.digest)
     if added := len((outcome.response.context + outcome.response.denial).encode(errors="replace")):
+        from ctxmode.stats.ledger import Usage
+
         stores.ledger.record(event.chat_id, "briefs and hints", "", Usage(returned=added))
 
 
@@ -137,7 +145,7 @@ def _is_delivered_twice(chat: "Chat", event: Event) -> bool:
     # An id that is only a time differs a little between deliveries.
     has_lasting_id = bool(event.id) and not event.id[:4].isdecimal()
     came_just_now = checksum == last_checksum and event.at - last_at < TWICE_S
-    if not tool or tool.kind not in (READ, OTHER):  # These leave no event, and are not worth a write.
+    if not tool or tool.kind not in UNRECORDED:  # Those are not worth a write.
         state.last_event = (checksum, event.at)
         state.recent_event_ids = [*state.recent_event_ids[-IDS_KEPT:], checksum_with_id]
     return has_known_id or (came_just_now and not has_lasting_id)

@@ -1,4 +1,4 @@
-"""Most events need nothing: a read of source, a search, the start of an edit. This tells so without any other import.
+"""Most events need nothing: a first read of source, a search, the start of an edit. This tells so quickly.
 
 A small file for each chat says where its project's stamp is, and whether news is waiting for the chat.
 """
@@ -6,6 +6,7 @@ A small file for each chat says where its project's stamp is, and whether news i
 # ruff: noqa: PTH103, PTH111, PTH118, PTH120, PTH123
 
 import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,14 +31,33 @@ def pass_over(payload: "Any") -> bool:
     is_before = event in ("pretooluse", "beforetool")
     if not _needs_nothing(str(payload.get("tool_name")).lower(), payload["tool_input"], is_before):
         return False
-    chat_id = str(payload.get("conversation_id") or payload.get("session_id"))
+    chat_id = str(payload.get("parent_agent_id") or payload.get("conversation_id") or payload.get("session_id"))
     try:
         known_chat_id, stamp, state = _read(chat_id)
         if known_chat_id != chat_id or not (is_before or (event == "posttooluse" and state == "settled")):
             return False
         os.utime(stamp)
+        return is_before or _leaves_reads_alone(chat_id, payload)
     except (OSError, ValueError):
         return False
+
+
+def _leaves_reads_alone(chat_id: str, payload: "dict[str, Any]") -> bool:
+    """Return True if a read has nothing to leave out, and record it. A search matters only where reads are folded."""
+    from ctxmode.chats.seen import SeenChat, SeenFile
+    from ctxmode.hosts.reads import read_in
+
+    chat = SeenChat(chat_id)
+    read = read_in(payload["tool_input"], payload.get("tool_response") or payload.get("tool_result"))
+    if str(payload.get("tool_name")).lower() not in _READS:
+        return not chat.folds
+    if not chat.is_followed or not read:
+        return True
+    chat.touch(time.time())
+    file = SeenFile(chat, str(payload.get("agent_id") or ""), read.path)
+    if read.range in file.shortened or file.may_fold(read) or file.runs_in(read):
+        return False
+    file.note_read(read, str(payload.get("tool_use_id") or payload.get("timestamp") or ""))
     return True
 
 

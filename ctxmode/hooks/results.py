@@ -10,20 +10,17 @@ from ctxmode.hosts.adapter import HostAdapter
 from ctxmode.hosts.event import Event
 from ctxmode.hosts.tooluse import ASK, EDIT, MCP, PLAN, SHELL, ToolUse
 from ctxmode.pipeline.stores import Stores
+from ctxmode.pipeline.worth_reducing import may_shrink
+from ctxmode.stats.baseline import baseline_of
 from ctxmode.text.patterns import lazy
 
 if TYPE_CHECKING:
     from ctxmode.hosts.shell import Simple
     from ctxmode.pipeline.shown import Shown
 
-LARGE_BYTES = 10_000
 FIX_BYTES = 500
 MAX_WORDS_CHECKED = 60
 MAX_PATH_CHARS = 1000
-# More would outlast the hook's timeout. The host's own preview and file then stand.
-MAX_SPILL_BYTES = 100_000_000
-_READS_A_FILE = lazy(r"(?:read|get|view|open)_?(?:\w+_)?files?(?:_contents?|_text\w*)?$", re.I)
-_HUNK = lazy(r"^@@ -\d[\d,]* \+\d[\d,]* @@", re.M)
 _LOADS_ENVIRONMENT = lazy(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*")
 _ONLY_QUOTES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc rg grep".split())
 
@@ -51,8 +48,8 @@ def after_tool(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -
         if tool.name.endswith("save_memory"):
             with stores.chats.open(event.chat_id) as chat:
                 chat.state.has_saved_a_note = True
-    elif _may_be_replaced(stores, host, event, tool) and not (_READS_A_FILE.search(tool.name) or _is_diff(tool.output)):
-        return AfterTool(_digest(stores, event, tool))
+    else:
+        return AfterTool(_reduced(stores, host, event, tool))
     return AfterTool()
 
 
@@ -78,9 +75,7 @@ def _after_command(stores: Stores, host: HostAdapter, event: Event, tool: ToolUs
     parts = as_written(tool.command)
     if _names_an_excluded_file(stores, event, tool.command, parts):
         return AfterTool()
-    digest = None
-    if _may_be_replaced(stores, host, event, tool) and not _is_wanted_whole(stores, event, tool):
-        digest = _digest(stores, event, tool)
+    digest = _reduced(stores, host, event, tool)
     if not tool.failed:
         _record_edits(stores, event, _files_written(parts), by_shell=True)
     error, fixes = _error_and_fixes(stores, tool, digest)
@@ -160,36 +155,18 @@ def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: b
                 chat.edited((path.relative_to(base) if path.is_relative_to(base) else path).as_posix())
 
 
-def _may_be_replaced(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> bool:
-    if tool.spill:
-        is_worth_it = Path(tool.spill).stat().st_size <= MAX_SPILL_BYTES
-    else:
-        is_worth_it = len(tool.output.encode(errors="replace")) > LARGE_BYTES
-    return is_worth_it and stores.settings.is_routing and not event.is_subagent and host.can_replace(event)
-
-
-def _digest(stores: Stores, event: Event, tool: ToolUse) -> "Shown":
+def _reduced(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> "Shown | None":
+    """Return what takes the place of a result, or None if it stays as it is."""
+    if not (stores.settings.is_routing and host.can_replace(event)):
+        return None
+    if not may_shrink(tool, baseline_of(event.host, stores.settings.host_cap).cap):
+        return None
     from ctxmode.pipeline.host_results import reduce_result
+    from ctxmode.text.hints import COMMAND_HINTS, TOOL_HINTS
 
-    return reduce_result(stores, event, tool)
+    if not event.is_subagent or event.agent_type in host.abilities.agents_with_all_tools:
+        return reduce_result(stores, event, tool, TOOL_HINTS)
+    import shutil
 
-
-def _is_diff(output: str) -> bool:
-    """Return True if the output is a patch. The name of the tool that returned it does not tell."""
-    return output.startswith("diff --git ") or bool(_HUNK.search(output, 0, 5000))
-
-
-def _is_wanted_whole(stores: Stores, event: Event, tool: ToolUse) -> bool:
-    """Return True if a command shows lines that the model chose, and the host will pass all of them on."""
-    from ctxmode.formats.table import is_bulk
-    from ctxmode.hosts.purposes import selection_in
-    from ctxmode.stats.baseline import baseline_of
-
-    if tool.spill or len(tool.output) > baseline_of(event.host, stores.settings.host_cap).cap:
-        return False
-    selection = selection_in(tool.command)
-    if not selection:
-        return _is_diff(tool.output)
-    # JSON and text of this size are as likely to be settings or prompts as data.
-    are_data = (is_bulk(name) and not name.endswith((".json", ".txt")) for name in selection.whole_files)
-    return selection.is_filtered or not all(are_data)
+    # Any other subagent may lack ctxmode's tools. One that has a shell can reach the rest through that.
+    return reduce_result(stores, event, tool, COMMAND_HINTS) if tool.kind == SHELL and shutil.which("ctx") else None

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ctxmode.base.errors import BadInput
-from ctxmode.hosts.event import AFTER, BEFORE, COMPACT, END, PROMPT, START, STOP, Event, Response
+from ctxmode.hosts.event import AFTER, BEFORE, COMPACT, END, PROMPT, START, STOP, UNNAMED, Event, Response
 from ctxmode.hosts.tooluse import MCP, OTHER, SHELL, ToolUse, decoded, kind_named, spill_file, text_at, text_in
 from ctxmode.text.decode import printable
 
@@ -44,6 +44,10 @@ class Abilities(NamedTuple):
     replaces_failed_commands: bool = True
     keeps_images: bool = False
     """True if a replacement can pass on the blocks of a result that are not text."""
+    numbers_reads: bool = False
+    """True if it numbers the lines of a read after the hook."""
+    agents_with_all_tools: tuple[str, ...] = ()
+    """The types of subagent that can call ctxmode's tools."""
     restarts: bool = False
     """True if the chat's start fires again after compaction."""
     announces_only_real_compactions: bool = True
@@ -56,6 +60,8 @@ class HostAdapter:
     abilities = Abilities()
     project_variable = ""
     """Names the folder that the host has open. The payload's own follows the agent's `cd`."""
+    is_replay = False
+    """True if the events come from a transcript, which has told of every compaction already."""
 
     def parse(self, event_name: str, payload: Payload) -> Event:
         """Read a payload. Raise BadInput if its folder is not a path."""
@@ -64,13 +70,15 @@ class HostAdapter:
         cwd = text_at(payload, "cwd") or root
         if not _is_path(cwd) or not _is_path(root):
             raise BadInput("the payload's folder is not a path")
-        chat_id = printable(text_at(payload, "conversation_id", "session_id", "sessionId")[:MAX_CHAT_ID_CHARS])
+        chat_id = printable(
+            text_at(payload, "parent_agent_id", "conversation_id", "session_id", "sessionId")[:MAX_CHAT_ID_CHARS]
+        )
         turn_id = text_at(payload, "prompt_id", "turn_id", "generation_id") if phase in (PROMPT, STOP) else ""
         return Event(
             host=self.name,
             name=event_name,
             phase=phase,
-            chat_id=chat_id or f"{self.name}-unnamed",
+            chat_id=chat_id or f"{self.name}-{UNNAMED}",
             at=time.time(),
             cwd=cwd,
             workspace=root or cwd,
@@ -79,7 +87,8 @@ class HostAdapter:
             cause=text_at(payload, "source", "trigger"),
             transcript=text_at(payload, "transcript_path", "transcriptPath"),
             tool=self.tool_use(event_name, payload) if phase in (BEFORE, AFTER) else None,
-            is_subagent=bool(payload.get("agent_id")),
+            agent_id=str(payload.get("agent_id") or ""),
+            agent_type=text_at(payload, "agent_type"),
         )
 
     def open_folder(self, payload: Payload) -> str:
@@ -143,6 +152,18 @@ class HostAdapter:
     def compacted_since(self, transcript: str, position: int) -> tuple[bool, int] | None:
         """Return whether the transcript shows a compaction past this position, and its end. None if it cannot tell."""
         return None
+
+    def transcript_of(self, event: Event) -> str:
+        """Return the path of the chat's transcript, also at events that do not name it."""
+        return event.transcript
+
+    def has_kept_context(self, event: Event, position: int) -> bool:
+        """Return True if the agent is sure to have every result since its chat's transcript had this size."""
+        return False
+
+    def text_before_edit(self, tool: ToolUse, old: str, new: str) -> str:
+        """Return a file as it was before an edit, or an empty string if that is not known."""
+        return text_at(tool.response, "originalFile", "originalFileContents")
 
     def can_speak(self, event: Event) -> bool:
         """Return True if context that is added at this event reaches the model."""

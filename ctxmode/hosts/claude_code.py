@@ -2,7 +2,7 @@
 
 from ctxmode.hosts.adapter import Abilities, HostAdapter, Json, other_blocks
 from ctxmode.hosts.event import Event, Response
-from ctxmode.hosts.tooluse import FETCH, MCP, SHELL, ToolUse
+from ctxmode.hosts.tooluse import FETCH, MCP, READ, SHELL, ToolUse
 
 _SIGNS_OF_DOUBT = ("interrupted", "backgroundTaskId", "returnCodeInterpretation", "isImage")
 
@@ -12,7 +12,12 @@ class Adapter(HostAdapter):
 
     name = "claude-code"
     abilities = Abilities(
-        replaces=(SHELL, FETCH, MCP), replaces_failed_commands=False, keeps_images=True, restarts=True
+        replaces=(SHELL, FETCH, MCP, READ),
+        replaces_failed_commands=False,
+        keeps_images=True,
+        numbers_reads=True,
+        agents_with_all_tools=("general-purpose", "Explore", "Plan"),
+        restarts=True,
     )
     project_variable = "CLAUDE_PROJECT_DIR"
 
@@ -22,11 +27,25 @@ class Adapter(HostAdapter):
         is_unclear = tool.failed or any(map(fields.get, _SIGNS_OF_DOUBT))
         return None if is_unclear else 0, tool.output
 
+    def has_kept_context(self, event: Event, position: int) -> bool:
+        """Look for a compaction, a clearing of old results, a long pause and a rewind. Only the first has a hook."""
+        from ctxmode.hosts.transcripts import has_a_dead_branch, has_a_long_pause, records_from
+
+        transcript = event.transcript
+        if event.agent_id:
+            transcript, position = f"{transcript.removesuffix('.jsonl')}/subagents/agent-{event.agent_id}.jsonl", 0
+        records = [one for one in records_from(transcript, position) if event.agent_id or not one.get("isSidechain")]
+        was_cut = any(str(record.get("subtype")).endswith("_boundary") for record in records)
+        return not (was_cut or has_a_long_pause(records) or has_a_dead_branch(records))
+
     def add_replacement(self, event: Event, response: Response, top: Json, nested: Json) -> None:
         """Give the new result the shape of the old, which the host checks."""
         assert event.tool
         text, old = response.replacement, event.tool.response
-        if isinstance(old, list):
+        if event.tool.kind == READ:
+            lines = {"content": text, "startLine": response.first_line, "numLines": text.count("\n") + 1}
+            nested["updatedToolOutput"] = old | {"file": old["file"] | lines}
+        elif isinstance(old, list):
             nested["updatedToolOutput"] = [{"type": "text", "text": text}, *other_blocks(old)]
         elif event.tool.kind == MCP or not isinstance(old, dict):
             nested["updatedToolOutput"] = text

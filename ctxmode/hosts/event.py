@@ -6,6 +6,7 @@ from ctxmode.hosts.tooluse import ToolUse
 
 START, PROMPT, BEFORE, AFTER, COMPACT, STOP, END = "start", "prompt", "before", "after", "compact", "stop", "end"
 """The phases of a chat. BEFORE and AFTER are those of a tool's call."""
+UNNAMED = "unnamed"
 
 
 class Event(NamedTuple):
@@ -30,7 +31,19 @@ class Event(NamedTuple):
     """Why a chat starts, or is compacted."""
     transcript: str = ""
     tool: ToolUse | None = None
-    is_subagent: bool = False
+    agent_id: str = ""
+    """Set for a subagent."""
+    agent_type: str = ""
+
+    @property
+    def is_subagent(self) -> bool:
+        """True if it happened to an agent that the chat's own has started."""
+        return bool(self.agent_id)
+
+    @property
+    def is_named(self) -> bool:
+        """True if the host has said which chat this is."""
+        return self.chat_id != f"{self.host}-{UNNAMED}"
 
     @property
     def is_failure(self) -> bool:
@@ -47,3 +60,5 @@ class Response(NamedTuple):
     """Takes the place of a tool's result."""
     handle: str = ""
     """The handle under which that result is stored."""
+    first_line: int = 0
+    """For a read, the number in its file of the replacement's first line."""

@@ -16,11 +16,12 @@ _COPILOT_KEYS = ("tool_result", "initial_prompt", "stop_reason", "toolName")
 _VSCODE_TOOLS = ("run_in_terminal", "fetch_webpage", "replace_string_in_file", "multi_replace_string_in_file")
 
 
-def adapter_for(host: str) -> HostAdapter:
+def adapter_for(host: str, *, is_replay: bool = False) -> HostAdapter:
     """Return the `Adapter` of the module that is named after the host. A hook imports no other."""
     if host not in HOSTS:
         raise BadInput(f"no host {host!r}. Use one of: {', '.join(HOSTS)}")
     adapter: HostAdapter = import_module(f"ctxmode.hosts.{host.replace('-', '_')}").Adapter()
+    adapter.is_replay = is_replay
     return adapter
 
 

@@ -7,10 +7,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-SHELL, READ, EDIT, FETCH, PLAN, ASK, MCP, OTHER = "shell read edit fetch plan ask mcp other".split()
+SHELL, READ, SEARCH, EDIT, FETCH, PLAN, ASK, MCP, OTHER = "shell read search edit fetch plan ask mcp other".split()
+UNRECORDED = (READ, SEARCH, OTHER)
+"""The kinds of call that leave no event."""
 _KINDS = {
     SHELL: "bash powershell shell run_in_terminal run_shell_command exec_command",
     READ: "read view read_file",
+    SEARCH: "grep rg grep_search",
     EDIT: """edit multiedit write create notebookedit delete strreplace apply_patch replace write_file create_file
         replace_string_in_file multi_replace_string_in_file insert_edit_into_file edit_notebook_file""",
     FETCH: "webfetch web_fetch fetch_webpage",

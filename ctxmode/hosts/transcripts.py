@@ -2,13 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
 from ctxmode.hosts.tooluse import text_at, text_in
 
 TAIL_BYTES = 2 << 20
+# After an hour, a host's cache has expired, and it may clear old results to make the next request cheaper.
+LONG_PAUSE_S = 30 * 60
 _ANSWERS = ("assistant.message", "assistant", "gemini")
 _PROMPTS = ("user.message", "user")
 
@@ -39,3 +43,50 @@ def latest_records(path: str, holding: bytes = b"") -> Iterator[dict[str, Any]]:
         with suppress(ValueError, RecursionError):
             if holding in line and isinstance(record := json.loads(line), dict):
                 yield record
+
+
+def records_from(path: str, position: int) -> Iterator[dict[str, Any]]:
+    """Yield the whole records after a position, in order."""
+    if not os.path.isfile(path):
+        return
+    with open(path, "rb") as file:  # noqa: PTH123
+        file.seek(position)
+        for line in file:
+            with suppress(ValueError, RecursionError):
+                if isinstance(record := json.loads(line), dict):
+                    yield record
+
+
+def time_of(record: dict[str, Any]) -> float:
+    """Return when a record was written, or 0 if it does not say."""
+    try:
+        return datetime.fromisoformat(text_at(record, "timestamp")).timestamp()
+    except ValueError:
+        return 0
+
+
+def has_a_long_pause(records: Sequence[dict[str, Any]]) -> bool:
+    """Return True if nothing happened for a long time between two of the records."""
+    return any(
+        later - earlier > LONG_PAUSE_S for earlier, later in pairwise(sorted(filter(None, map(time_of, records))))
+    )
+
+
+def has_a_dead_branch(records: Sequence[dict[str, Any]]) -> bool:
+    """Return True if some prompt or answer of Claude Code's does not lead up to the last one, as after a rewind."""
+    parents = {text_at(record, "uuid"): text_at(record, "parentUuid") for record in records}
+    # The results of calls that were made together each hang on their own call, so they prove nothing.
+    said = [
+        one for one in records if one.get("type") in ("user", "assistant") and "uuid" in one and not _is_result(one)
+    ]
+    alive, step = set(), text_at(said[-1], "uuid") if said else ""
+    while step in parents and step not in alive:
+        alive.add(step)
+        step = parents[step]
+    answers_alive = {text_at(one.get("message"), "id") for one in said if one["uuid"] in alive} - {""}
+    return any(one["uuid"] not in alive and text_at(one.get("message"), "id") not in answers_alive for one in said)
+
+
+def _is_result(record: dict[str, Any]) -> bool:
+    content = record["message"].get("content") if isinstance(record.get("message"), dict) else None
+    return isinstance(content, list) and any(text_at(block, "type") == "tool_result" for block in content)

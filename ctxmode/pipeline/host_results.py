@@ -1,37 +1,91 @@
-"""Store a large result of one of the host's tools, and digest it."""
+"""Store the result of a host's tool or of another server, and reduce it."""
 
 import json
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
+from ctxmode.formats.compact_json import compact
 from ctxmode.formats.spec import TextKind
 from ctxmode.hosts.event import Event
 from ctxmode.hosts.tooluse import FETCH, MCP, SHELL, ToolUse, text_at, text_in
 from ctxmode.pipeline.account import digested_subjects
 from ctxmode.pipeline.compare import remember_failures
 from ctxmode.pipeline.fixes import note_fixes
+from ctxmode.pipeline.headlines import headline
 from ctxmode.pipeline.ingest import Incoming, ingest
 from ctxmode.pipeline.present import present
 from ctxmode.pipeline.printed import with_text_of_document
 from ctxmode.pipeline.shown import DIGEST_BYTES, Request, Shown
 from ctxmode.pipeline.stores import Stores
+from ctxmode.pipeline.worth_reducing import LARGE_BYTES, is_json
 from ctxmode.sources.details import RunDetails, ToolResultDetails
 from ctxmode.sources.files import read_file
+from ctxmode.sources.source import Source
 from ctxmode.sources.status import State, Status
 from ctxmode.stats import subjects
 from ctxmode.stats.baseline import baseline_of, client_named
 from ctxmode.stats.ledger import Usage
+from ctxmode.text.decode import decode, printable
+from ctxmode.text.hints import Hints
 from ctxmode.text.measure import size
 
+# A replacement must be at most this share of the result, or it is not worth the change of form.
+MAX_SHARE = 0.85
+# A digest that uses this much of its budget had more to say. Of another server's result of a few pages,
+# the model wants values that no digest can foresee, so it gets a whole page.
+FULL_SHARE, PAGES = 0.75, 4
+# Indentation and repeated keys are seldom more than this many times the rest.
+MAX_JSON_PAGES = 10
 
-def reduce_result(stores: Stores, event: Event, tool: ToolUse) -> Shown:
-    """Store the result and return its digest. Call `account_for_result` once the host has been given that."""
+
+def reduce_result(
+    stores: Stores, event: Event, tool: ToolUse, hints: Hints, large_bytes: int = LARGE_BYTES
+) -> Shown | None:
+    """Store the result and return a shorter form. Call `account_for_result` once the host has been given that.
+
+    If there is no such form, nothing is kept.
+    """
     source = ingest(stores, _incoming(event, tool))
-    if tool.kind == SHELL:
-        source = with_text_of_document(stores, note_fixes(stores, source))
+    page_bytes = client_named(event.host).page
+    shown = _as_compact_json(stores, source, tool, page_bytes)
+    if not shown:
+        if tool.kind == SHELL:
+            source = with_text_of_document(stores, note_fixes(stores, source))
+        shown = _as_digest(stores, source, tool, hints, page_bytes, large_bytes)
+    if tool.spill or size(shown.text) <= source.size * MAX_SHARE or source.size > page_bytes:
+        return shown
+    with stores.sources.write() as writer:
+        writer.delete([source])
+    return None
+
+
+def _as_digest(stores: Stores, source: Source, tool: ToolUse, hints: Hints, page_bytes: int, large_bytes: int) -> Shown:
     intent = text_at(tool.input, "prompt", "query") if tool.kind == FETCH else ""
-    extra_page_bytes = client_named(event.host).page - DIGEST_BYTES
-    return present(stores, source, Request(DIGEST_BYTES, intent, extra_page_bytes=extra_page_bytes))
+    is_large = bool(tool.spill) or source.size > large_bytes
+    # With room for all of a small result, only a passing run's summary is shorter.
+    budget = DIGEST_BYTES if is_large else max(2 * source.size, DIGEST_BYTES)
+    request = Request(budget, intent, hints=hints, extra_page_bytes=max(page_bytes - budget, 0), shortens_passing=True)
+    shown = present(stores, source, request)
+    holds_values = tool.kind == MCP and source.size < PAGES * page_bytes
+    if is_large and holds_values and size(shown.text) > budget * FULL_SHARE:
+        return present(stores, source, replace(request, budget_bytes=page_bytes, extra_page_bytes=0))
+    return shown
+
+
+def _as_compact_json(stores: Stores, source: Source, tool: ToolUse, page_bytes: int) -> Shown | None:
+    """Return all that the result says, if it is JSON and that fits a page."""
+    may_be_json = is_json(tool) or (tool.spill and tool.kind == MCP)
+    if not may_be_json or tool.failed or source.size > page_bytes * MAX_JSON_PAGES:
+        return None
+    is_selected = bool(re.search(r"--json\b|graphql", tool.command)) or "fields" in tool.input
+    compacted = compact(decode(stores.sources.read(source)), keeps_all=is_selected)
+    if not compacted:
+        return None
+    text, remarks = compacted
+    text = printable(" · ".join([headline(stores, source, 200, sized=False), "JSON", *remarks]) + f"\n{text}")
+    return Shown(source, text, [(1, source.lines)], is_complete=True) if size(text) <= page_bytes else None
 
 
 def account_for_result(stores: Stores, event: Event, tool: ToolUse, shown: Shown) -> None:

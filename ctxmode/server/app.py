@@ -1,9 +1,7 @@
 """The tools as MCP handlers. Each call runs in a thread, so that none blocks another."""
 
 import itertools
-import json
 import logging
-import re
 import secrets
 import threading
 import time
@@ -11,8 +9,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import anyio
 import anyio.to_thread
@@ -24,6 +20,7 @@ from ctxmode import __version__
 from ctxmode.base.errors import CtxError, StoreError
 from ctxmode.base.project import Project, chat_from_environment, find_project
 from ctxmode.base.settings import load_settings
+from ctxmode.hosts.roots import folder_among
 from ctxmode.pipeline.stores import Stores
 from ctxmode.server import prompts
 from ctxmode.server.resources import Resources
@@ -34,7 +31,7 @@ from ctxmode.session.session import Session
 from ctxmode.stats.ledger import Overhead
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import size
-from ctxmode.tools.catalog import TOOLSETS, find
+from ctxmode.tools.catalog import TOOLSETS, find, instructions_for, listing_of
 from ctxmode.tools.dispatch import dispatch
 from ctxmode.tools.tool import Tool
 
@@ -43,23 +40,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_CORE = """\
-ctxmode ("Context Mode") keeps large output on disk and returns the part that answers, with a handle such as r7.
-- Tests, builds, logs, any output that may be long: ctx_execute. Several commands: ctx_batch_execute.
-- A large log or data file: ctx_execute_file. Read files that you will edit with your own tools.
-- Web pages: ctx_fetch_and_index with queries. Docs or code to ask about: ctx_index, then ctx_search.
-- To see what a reply left out, use ctx_get with its handle. Do not run the command again.
-Code is sandboxed: write in the project or $TMPDIR. Times are in ms; budget is the reply's size in bytes.
-When the user says "use Context Mode", use these tools. "ctx stats" means call ctx_stats, and "ctx doctor" \
-ctx_doctor: show their replies as they are."""
-INSTRUCTIONS = {
-    "core": _CORE,
-    "notes": "Before you finish a substantial task, call save_memory with its cause, fix and error. If this chat got "
-    "no ctxmode brief and earlier work may matter, call get_recent_context or search_memory.",
-    "graph": "Look up people, systems and decisions with search_nodes, and record lasting facts in the graph.",
-    "conversations": "For code from another repository or window, call get_related_context with its names first.",
-    "users": "Call GetMemories once per conversation, and SaveMemory for lasting facts about the user.",
-}
 # It lists the tools to test the server, and no model reads them.
 DOCTOR_CLIENT = "ctx doctor"
 
@@ -94,7 +74,7 @@ class App:
         self.server: Server[Any] = Server(
             "ctxmode",
             version=__version__,
-            instructions="\n".join(INSTRUCTIONS[name] for name in dict.fromkeys(toolsets)),
+            instructions=instructions_for(toolsets),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             **prompting if "core" in toolsets else {},
@@ -229,14 +209,8 @@ class App:
         self._charged.add(chat_id)
         if self._client == DOCTOR_CLIENT:
             return
-        # Only what a model is given: the annotations are for the host.
-        tools = [
-            {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
-            for tool in self._listed or map(_describe, self._tools)
-        ]
-        listing = json.dumps(tools, separators=(",", ":"), ensure_ascii=False)
         block = instruction_block_bytes(stores.project.root, self._client)
-        charge(stores, chat_id, Overhead(size(listing), size(self.server.instructions or ""), block))
+        charge(stores, chat_id, Overhead(size(listing_of(self._tools)), size(self.server.instructions or ""), block))
 
     def _charge_idle_chat(self) -> None:
         """Count a chat that paid for the tool list and never made a call.
@@ -305,11 +279,4 @@ async def _host_folder(connection: ServerSession) -> Path | None:
     except (MCPError, TimeoutError, ValueError) as error:
         log.warning("The host did not list its roots (%r), so the working directory is used.", error)
         return None
-    addresses = [urlsplit(str(root.uri)) for root in listed.roots]
-    folders = [
-        Path(url2pathname(re.sub("(?i)%3A", ":", address.path)))
-        for address in addresses
-        if address.netloc in ("", "localhost")
-    ]
-    folders = [folder.resolve() for folder in folders if folder.is_dir()]
-    return min(folders, key=lambda folder: not Path.cwd().is_relative_to(folder), default=None)
+    return folder_among(str(root.uri) for root in listed.roots)

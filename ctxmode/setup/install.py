@@ -1,11 +1,11 @@
 """`ctx init` and `ctx uninstall`, file by file. A file that cannot be edited does not hold up the others."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
 
-from ctxmode.base.errors import CtxError
+from ctxmode.base.errors import BadInput, CtxError
 from ctxmode.setup import files, launch, project_map, receipts
 from ctxmode.setup.parts import SERVER_NAME, Hooks, Instructions, Part, Server, Wanted, parts_of
 from ctxmode.setup.table import HOSTS, Host, Scope
@@ -66,14 +66,32 @@ def _has_entry(server: Server) -> bool:
         return True  # Broken, but it names us.
 
 
-def install(hosts: Sequence[Host], scope: Scope, toolsets: tuple[str, ...], *, dry_run: bool) -> Iterator[Step]:
+def hosts_with_servers(hosts: Sequence[Host], scope: Scope, names: Sequence[str]) -> list[Host]:
+    """Return those of the hosts that have any of these other servers. Raise BadInput for a name that none has."""
+    listed = {}
+    for host in hosts:
+        if path := scope.path(host.server):
+            try:
+                listed[host.name] = list(Server(host, path).others(files.read(path).text))
+            except (OSError, ValueError) as error:
+                raise BadInput(f"Cannot read {scope.shown(path)}: {error}. Correct it, then run this again.") from error
+    known = sorted({name for own in listed.values() for name in own})
+    if missing := [name for name in names if name not in known]:
+        others = f"Use one of: {', '.join(known)}" if known else f"Try {'without' if scope.is_user else 'with'} --user"
+        raise BadInput(f"No other server is configured as {missing[0]!r} here. {others}.")
+    return [host for host in hosts if set(names) & set(listed.get(host.name, ()))]
+
+
+def install(
+    hosts: Sequence[Host], scope: Scope, toolsets: tuple[str, ...], *, dry_run: bool, proxied: tuple[str, ...] = ()
+) -> Iterator[Step]:
     """Add ctxmode to the hosts' files, and draft a project map. Yield a step for each file."""
     present = [host for host in HOSTS.values() if host in hosts or is_set_up(host, scope)]
 
     def add(text: str, part: Part) -> str:
         # A shared hook file names the last of its hosts, which is Copilot CLI's only mark of its own.
         label = [host for host in present if host is part.host or _sharers(part, [host], scope)][-1].name
-        return part.add(text, Wanted(launch.spelling(has_path=part.host.has_path), toolsets, label))
+        return part.add(text, Wanted(launch.spelling(has_path=part.host.has_path), toolsets, label, proxied))
 
     for parts in _by_file(hosts, scope):
         yield _attempt(parts[0].path, partial(_add, parts, add, scope, dry_run))
@@ -111,8 +129,11 @@ def _add(parts: list[Part], add: Callable[[str, Part], str], scope: Scope, dry_r
     if text == file.text:
         return KEEP, "up to date"
     if not dry_run:
-        if _stripped(file.text, parts) == file.text:
-            receipts.keep(file, _stripped(text, parts))
+        before, left = _stripped(file.text, parts), _stripped(text, parts)
+        if before == file.text:
+            receipts.keep(file, left)
+        elif before != left and (receipt := receipts.find(file.path)):  # Another server's entry has a new layout.
+            receipts.keep(replace(file, text=receipt.restored(before), exists=receipt.existed), left)
         # Hosts put credentials in the user's files.
         file.write(text, 0o600 if scope.is_user else 0o666)
     return UPDATE if file.exists else CREATE, _names(parts)

@@ -12,7 +12,7 @@ LINES = {
     "core": (
         "Run commands with long output (tests, builds, logs) through `ctx_execute`, and read large logs or data"
         " with `ctx_execute_file` and web pages with `ctx_fetch_and_index`.",
-        "Get more of a stored result with `ctx_search` or `ctx_get`; do not run it again.",
+        "Get more of a stored result, or a `symbol` with its callers, from `ctx_get`.",
         "Read files that you will edit with your usual tools.",
     ),
     "notes": (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctxmode.setup import instructions, jsonc, layout, toml
+from ctxmode.setup import instructions, jsonc, layout, proxied, toml
 from ctxmode.setup.launch import IS_WINDOWS, HookCommand, hook_host, parse_hook
 from ctxmode.setup.table import Host, Scope
 
@@ -25,6 +25,8 @@ class Wanted:
     toolsets: tuple[str, ...]
     hook_label: str
     """The host that hook commands name."""
+    proxied: tuple[str, ...] = ()
+    """The other servers to put the proxy in front of."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,10 @@ class Server:
             entry = {"command": [wanted.program, *args]}
         if self._is_toml and toml.get(text, [CODEX_WAIT.partition(" ")[0]]) is None:
             text = CODEX_WAIT + layout.newline(text) + text
+        for name, other in self.others(text).items():
+            if name in wanted.proxied or proxied.is_wrapped(other):
+                takes_urls = not self._is_toml and not self.host.has_args_in_command
+                text = self._changed(text, name, proxied.wrapped(other, wanted.program, takes_urls=takes_urls))
         if old is None:
             return put(text, keys, entry | dict(self.host.extras))
         missing = {key: value for key, value in self.host.extras.items() if key not in self._get(text, keys)}
@@ -62,11 +68,28 @@ class Server:
         return text
 
     def remove(self, text: str) -> str:
-        """Remove the entry."""
+        """Remove the entry, and take the proxy away from the others."""
+        for name, other in self.others(text).items():
+            text = self._changed(text, name, proxied.unwrapped(other))
         remove = toml.remove if self._is_toml else jsonc.remove
         for keys in self.host.keys:
             text = remove(text, (*keys, SERVER_NAME))
         return re.sub(rf"(?m)^{CODEX_WAIT}(?:\r?\n|\Z)", "", text) if self._is_toml else text
+
+    def others(self, text: str) -> dict[str, dict[str, Any]]:
+        """Return the entries of the other servers, by name."""
+        listed = self._get(text, self._keys(text)[:-1])
+        entries = listed.items() if isinstance(listed, dict) else ()
+        return {name: entry for name, entry in entries if name != SERVER_NAME and isinstance(entry, dict)}
+
+    def _changed(self, text: str, name: str, new: dict[str, Any]) -> str:
+        """Make another server's entry say this. The keys that stay as they are keep their layout and comments."""
+        editor, keys, old = toml if self._is_toml else jsonc, (*self._keys(text)[:-1], name), self.others(text)[name]
+        for key, value in new.items():
+            text = text if old.get(key) == value else editor.put(text, (*keys, key), value)
+        for key in sorted(old.keys() - new.keys()):
+            text = editor.remove(text, (*keys, key))
+        return text
 
     @property
     def _is_toml(self) -> bool:

@@ -193,7 +193,7 @@ class Scope:
         return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
 
     def _expanded(self, place: str) -> Path:
-        return self.root / Path(place.format_map(_folders())).expanduser()
+        return self.root / Path(place.format_map(folders())).expanduser()
 
 
 def named(name: str, scope: Scope) -> Host:
@@ -205,7 +205,9 @@ def named(name: str, scope: Scope) -> Host:
     return HOSTS[name]
 
 
-def _folders() -> dict[str, str]:
+def folders() -> dict[str, str]:
+    """Return the folders that hosts keep the user's files in, by the names that the rows use."""
+
     def variable(name: str, default: str) -> str:
         return os.environ.get(name) or default
 

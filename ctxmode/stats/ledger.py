@@ -164,6 +164,16 @@ class Ledger:
             ).fetchall()
         return {subject: Digests(*counts) for subject, *counts in rows}
 
+    def followed(self, session: str | None) -> list[tuple[str, str, int, int]]:
+        """Return, by chat and day, how often digests were gone back to, and what those digests seemed to save."""
+        with self.db.read() as connection:
+            return connection.execute(
+                f"""SELECT session, {_DAY}, sum(turns), sum(max(coalesce(baseline, 0) - returned, 0))
+                    FROM (SELECT call, sum(follow_ups) AS turns FROM digests WHERE follow_ups GROUP BY call)
+                    JOIN calls ON calls.id = call WHERE {_IN_SESSION} GROUP BY 1, 2""",
+                (session,),
+            ).fetchall()
+
     def sessions(self) -> set[str]:
         """Return the id of every chat that has an entry."""
         with self.db.read() as connection:

@@ -1,4 +1,4 @@
-"""A report as one HTML page, with no script and nothing to load. Every name passes through `_table`'s escaping."""
+"""A report as one HTML page, with no script and nothing to load. Every name passes through `table`'s escaping."""
 
 import base64
 import hashlib
@@ -36,11 +36,7 @@ POLICY = f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; base-uri 'none'
 def render(report: Report) -> str:
     """Write the report as a page."""
     parts = [
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>ctxmode: {escape(report.title)}</title>\n<style>{_STYLE}</style>",
-        f"<h1>{escape(report.title)}</h1>\n<p>{wording.headline(report)}</p>",
+        f"<p>{wording.headline(report)}</p>",
         f'<p id="net">Net saving: {signed(report.net)} B</p>\n<p>{wording.estimate(report)}</p>',
         "<h2>The sum</h2>",
         _sum(report),
@@ -48,9 +44,20 @@ def render(report: Report) -> str:
         f"<h2>Follow-ups</h2>\n<p>{wording.follow_ups(report.digests)}</p>",
         _follow_ups(report),
         *(f"<h2>By {group}</h2>\n{_group(report, group)}" for group, rows in report.groups.items() if rows),
-        "</html>\n",
     ]
-    return "\n".join(parts)
+    return document(report.title, parts)
+
+
+def document(title: str, parts: Sequence[str]) -> str:
+    """Put a page around these pieces of HTML."""
+    head = [
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>ctxmode: {escape(title)}</title>\n<style>{_STYLE}</style>",
+        f"<h1>{escape(title)}</h1>",
+    ]
+    return "\n".join([*head, *parts, "</html>\n"])
 
 
 def _sum(report: Report) -> str:
@@ -61,7 +68,7 @@ def _sum(report: Report) -> str:
         spans.append((level, level + amount))
         level += amount
     cells = [(name, signed(amount)) for name, amount in [*terms, ("Net saving", report.net)]]
-    return _table("sum", ("", "bytes"), cells, _bars([*spans, (0, report.net)]))
+    return table("sum", ("", "bytes"), cells, draw_bars([*spans, (0, report.net)]))
 
 
 def _group(report: Report, group: str) -> str:
@@ -71,7 +78,7 @@ def _group(report: Report, group: str) -> str:
         for name, row in rows
     ]
     header = (group, "calls", "processed", "returned", "saved")
-    return _table(group, header, cells, _bars([(0, row.saved) for _, row in rows]))
+    return table(group, header, cells, draw_bars([(0, row.saved) for _, row in rows]))
 
 
 def _follow_ups(report: Report) -> str:
@@ -81,10 +88,10 @@ def _follow_ups(report: Report) -> str:
     most = max(row.digests for _, row in rows)
     cells = [(name, f"{row.digests:,}", f"{row.followed:,}", f"{row.follow_ups:,}") for name, row in rows]
     bars = [_rect("all", 0, row.digests / most) + _rect("loss", 0, row.followed / most) for _, row in rows]
-    return _table("follow-ups", ("command", "digests", "followed up", "reads"), cells, bars)
+    return table("follow-ups", ("command", "digests", "followed up", "reads"), cells, bars)
 
 
-def _bars(spans: Sequence[tuple[int, int]]) -> list[str]:
+def draw_bars(spans: Sequence[tuple[int, int]]) -> list[str]:
     """Draw a bar from each start to its end, on one scale that holds zero."""
     ends = [0, *(end for span in spans for end in span)]
     low, width = min(ends), max(ends) - min(ends) or 1
@@ -99,7 +106,8 @@ def _rect(kind: str, left: float, width: float) -> str:
     return f'<rect class="{kind}" x="{left:.2%}" width="{width:.2%}" height="100%"/>'
 
 
-def _table(name: str, header: Sequence[str], cells: Sequence[Sequence[str]], bars: Sequence[str]) -> str:
+def table(name: str, header: Sequence[str], cells: Sequence[Sequence[str]], bars: Sequence[str]) -> str:
+    """Write a table with a bar at the end of each row. Only the first cell of a row may hold a user's text."""
     head = "".join(f"<th>{title}</th>" for title in header)
     body = [
         f'<tr><th scope="row">{escape(label)}</th>{"".join(f"<td>{number}</td>" for number in numbers)}'

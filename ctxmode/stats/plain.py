@@ -19,7 +19,7 @@ def render(report: Report, *, with_bars: bool = False) -> str:
     terms = [*wording.terms(report), ("Net saving", report.net)]
     parts = [
         [f"{report.title}: {wording.headline(report)}"],
-        [*_aligned([(name, f"{signed(amount)} B") for name, amount in terms]), wording.estimate(report)],
+        [*aligned([(name, f"{signed(amount)} B") for name, amount in terms]), wording.estimate(report)],
         wording.remarks(report),
         *(_table(report, group, limit, with_bars) for group in report.groups if with_bars or group != "day"),
         _follow_ups(report, limit),
@@ -38,7 +38,7 @@ def _table(report: Report, group: str, limit: int, with_bars: bool) -> list[str]
             (one_line(name, 60), f"{usage.calls:,}", f"{usage.processed:,}", f"{usage.returned:,}", signed(row.saved))
         )
     bars = _bars([row.saved for _, row in rows]) if with_bars else [""] * len(rows)
-    return [f"{line}  {bar}".rstrip() for line, bar in zip(_aligned(cells), ["", *bars], strict=True)]
+    return [f"{line}  {bar}".rstrip() for line, bar in zip(aligned(cells), ["", *bars], strict=True)]
 
 
 def _bars(amounts: Sequence[int]) -> list[str]:
@@ -58,9 +58,10 @@ def _follow_ups(report: Report, limit: int) -> list[str]:
     if not report.subjects:
         return []
     cells = [(name, f"{row.followed:,}", f"of {row.digests:,}") for name, row in wording.subjects(report, limit)]
-    return [wording.follow_ups(report.digests), *_aligned(cells)]
+    return [wording.follow_ups(report.digests), *aligned(cells)]
 
 
-def _aligned(cells: Sequence[Sequence[str]]) -> list[str]:
+def aligned(cells: Sequence[Sequence[str]]) -> list[str]:
+    """Write rows with their first cells aligned left, and the others right."""
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for name, *rest in cells]

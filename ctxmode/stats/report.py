@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ctxmode.stats.ledger import Digests, Entry, Ledger, Overhead, Usage, total
+from ctxmode.stats.prices import CHARS_PER_TOKEN, TURN_BYTES
 
-# A rule of thumb for English and code. No tokenizer is run.
-BYTES_PER_TOKEN = 4
 COMMAND_LINE = "cli"
 # By the names in the ledger, which may be those of an earlier release.
 _COST_OF_TOOL = {"briefs and hints": "briefs_and_hints", "ctx_get": "follow_up_reads", "ctx_search": "follow_up_reads"}
 OVERHEAD = "tool list and instructions"
+FOLLOW_UPS = "follow-ups"
+_COSTS = ("replies", "follow_up_reads", "follow_up_turns", "read_back", "briefs_and_hints", *Overhead._fields)
 LATEST_CALLS = 1000
 PAGE_NAME = "stats.html"
 
@@ -35,9 +36,7 @@ class Report:
     """Rows by tool and by day, and by session or project where there are several."""
     whole: Usage = field(default_factory=Usage)
     baseline: int = 0
-    costs: dict[str, int] = field(
-        default_factory=lambda: dict.fromkeys(("replies", "follow_up_reads", "briefs_and_hints", *Overhead._fields), 0)
-    )
+    costs: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_COSTS, 0))
     chats: int = 0
     command_line: Usage = field(default_factory=Usage)
     old_calls: int = 0
@@ -64,6 +63,13 @@ class Report:
         """Add the entries of one ledger, or of one chat in it."""
         # All is read first, so that a damaged ledger adds nothing.
         entries, overheads, digests = ledger.entries(session), ledger.overheads(session), ledger.digests(session)
+        followed = ledger.followed(session)
+        for chat, day, turns, saved in followed:
+            if chat != COMMAND_LINE:
+                self.costs["follow_up_turns"] += turns * TURN_BYTES
+                self.costs["read_back"] += saved
+                keys = {"tool": FOLLOW_UPS, "day": day, "session": chat, "project": project}
+                self._add_to_rows(keys, Usage(), -turns * TURN_BYTES - saved)
         for entry in entries:
             self._add_calls(entry, project)
         for chat, day, overhead in overheads:
@@ -82,7 +88,8 @@ class Report:
             f"by_{name}": {key: {**row.usage._asdict(), "saved": row.saved} for key, row in rows.items()}
             for name, rows in self.groups.items()
         }
-        groups["by_tool"].pop(OVERHEAD, None)  # Scripts take these keys for tools. It is under `net`.
+        for name in (OVERHEAD, FOLLOW_UPS):  # Scripts take these keys for tools. Both are under `net`.
+            groups["by_tool"].pop(name, None)
         return {
             **self.whole._asdict(),
             **groups,
@@ -91,7 +98,7 @@ class Report:
                 **self.costs,
                 "saved": self.net,
                 "estimated_tokens": tokens(self.net),
-                "bytes_per_token": BYTES_PER_TOKEN,
+                "bytes_per_token": CHARS_PER_TOKEN,
                 "chats": self.chats,
             },
             "digests": {**self.digests._asdict(), "by_command": {name: row._asdict() for name, row in self.weakest}},
@@ -124,7 +131,7 @@ def empty(title: str, *groups: str) -> Report:
 
 def tokens(amount: int) -> int:
     """Estimate the tokens in so many bytes."""
-    return int(amount / BYTES_PER_TOKEN)
+    return int(amount / CHARS_PER_TOKEN)
 
 
 def _sum(counts: Iterable[Digests]) -> Digests:

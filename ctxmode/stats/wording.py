@@ -1,12 +1,15 @@
 """A report in words and rows: the same for the model, the terminal and the page."""
 
 from ctxmode.stats.ledger import Digests, total
-from ctxmode.stats.report import BYTES_PER_TOKEN, Report, Tally, tokens
+from ctxmode.stats.prices import CHARS_PER_TOKEN
+from ctxmode.stats.report import Report, Tally, tokens
 from ctxmode.text.measure import byte_count, count
 
 _COSTS = {
     "replies": "Replies",
     "follow_up_reads": "Follow-up reads (ctx_get, ctx_search)",
+    "follow_up_turns": "The turns that follow-ups took",
+    "read_back": "Not saved, as it was read back",
     "briefs_and_hints": "Briefs and hints",
     "tool_list": "Tool list, {chats}",
     "instructions": "Server instructions",
@@ -30,7 +33,7 @@ def terms(report: Report) -> list[tuple[str, int]]:
 def estimate(report: Report) -> str:
     """Say what the net saving is in tokens."""
     outcome = "lost" if report.net < 0 else "saved"
-    return f"About {abs(tokens(report.net)):,} tokens {outcome} (an estimate, at {BYTES_PER_TOKEN} bytes a token)"
+    return f"About {abs(tokens(report.net)):,} tokens {outcome} (an estimate, at {CHARS_PER_TOKEN} bytes a token)"
 
 
 def remarks(report: Report) -> list[str]:

@@ -166,8 +166,7 @@ def _statuses(sources: list[Source], budget: int) -> str:
 
 BATCH_EXECUTE = Tool(
     "ctx_batch_execute",
-    "Run several shell commands in one call. Each gets its status, digest and handle. With queries, returns the "
-    "matching passages.",
+    "Run several shell commands; queries search their output.",
     BatchArguments,
     batch_execute,
     "destroys",

@@ -1,5 +1,7 @@
-"""The list of tools, by toolset."""
+"""The tools and the instructions of each toolset. Every turn of every chat pays for their words."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from ctxmode.base.errors import BadInput
@@ -26,6 +28,26 @@ TOOLSETS: dict[str, list[Tool[Any]]] = {
     "conversations": conversations.TOOLS,
     "users": users.TOOLS,
 }
+INSTRUCTIONS = {
+    "core": 'ctxmode ("Context Mode") stores output whole and returns what answers, with a handle for ctx_get: never '
+    "rerun to see more. Use your own tools for short commands and files to edit. Times are in ms, budget in bytes. "
+    '"ctx stats", "ctx doctor": call that tool and show its reply.',
+    "notes": "After a summary of this chat, or if it got no ctxmode brief, call get_recent_context.",
+    "graph": "Look up people, systems and decisions with search_nodes, and record lasting facts in the graph.",
+    "conversations": "For code from another repository or window, call get_related_context with its names first.",
+    "users": "Call GetMemories once per conversation, and SaveMemory for lasting facts about the user.",
+}
+
+
+def instructions_for(toolsets: Sequence[str]) -> str:
+    """Return what a server with these toolsets tells its model."""
+    return "\n".join(INSTRUCTIONS[name] for name in dict.fromkeys(toolsets))
+
+
+def listing_of(tools: Sequence[Tool[Any]]) -> str:
+    """Return the tool list as a model is given it. The annotations are only for the host."""
+    told = [{"name": tool.name, "description": tool.description, "inputSchema": tool.schema()} for tool in tools]
+    return json.dumps(told, separators=(",", ":"), ensure_ascii=False)
 
 
 def find(tools: list[Tool[Any]], name: str) -> Tool[Any]:

@@ -46,7 +46,7 @@ def _rows(findings: list[Finding]) -> Iterator[str]:
 
 DOCTOR = Tool(
     "ctx_doctor",
-    "Check the server, sandbox, runtimes, store and hooks, with a fix for each failure.",
+    "Check the set-up.",
     Arguments,
     doctor,
     "reads",

@@ -41,21 +41,18 @@ class ExecuteArguments(Arguments):
     language: Language = argument(
         "The code's language. Default: shell.",
         "shell",
-        hint="Default shell",
         json_schema_extra={"enum": list(LANGUAGES)},
     )
-    intent: str = argument("Words that steer the digest towards matching lines.", "", hint="What to look for")
+    intent: str = argument("Words that steer the digest towards matching lines.", "")
     timeout: Timeout = argument(
         f"Milliseconds until the process tree is ended. Default: {DEFAULT_TIMEOUT_MS:,}, and none in the background.",
-        hint=f"ms, default {DEFAULT_TIMEOUT_MS}",
     )
     cwd: str | None = argument("The working directory. Default: the project root.")
     background: bool = argument(
         "Return the handle at once. The run lasts until it exits, is stopped, or the server ends.",
         False,
-        hint="Return a handle at once",
     )
-    stop: str | None = argument("The handle of a run to end, in place of `code`.", hint="Handle of a run to end")
+    stop: str | None = argument("The handle of a run to end, in place of `code`.")
     budget: Budget = budget_argument(_BUDGET_DOC)
 
     @model_validator(mode="before")
@@ -115,9 +112,8 @@ class FileArguments(Arguments):
         "A file, a handle or a glob. A file of that exact name wins. Gzip is unpacked, and other encodings are "
         "decoded. Code gets the files of a glob joined into one, in the order of their names.",
         ...,
-        hint="File, handle or glob",
     )
-    language: Language | None = argument("The code's language.", hint="As ctx_execute")
+    language: Language | None = argument("The code's language.")
     code: str | None = argument("Gets `FILE_PATH` and `FILE_CONTENT` (in Elixir, `file_path` and `file_content`).")
     intent: str = argument("Words that steer the digest towards matching lines.", "")
     timeout: Timeout = argument(f"Milliseconds until the process tree is ended. Default: {DEFAULT_TIMEOUT_MS:,}.")
@@ -156,8 +152,8 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
 
 EXECUTE = Tool(
     "ctx_execute",
-    "Run a command or code in the project. Small output returns whole; large output is stored, and you get its "
-    "errors, ending and a handle. Use for tests, builds, logs and anything long. What you select yourself comes exact.",
+    "Run tests, builds or anything long, sandboxed; shell by default. Returns status, errors and ending. intent: "
+    "what to look for. stop: a background run's handle.",
     ExecuteArguments,
     execute,
     "destroys",
@@ -165,8 +161,7 @@ EXECUTE = Tool(
 )
 EXECUTE_FILE = Tool(
     "ctx_execute_file",
-    "Digest a large log or data file without reading it, or run code that gets FILE_PATH and FILE_CONTENT and "
-    "prints the answer.",
+    "Digest a large log or data file, or run code that reads FILE_PATH or FILE_CONTENT.",
     FileArguments,
     execute_file,
     "destroys",

@@ -67,7 +67,6 @@ class FetchArguments(Arguments):
         "Follow links under the same origin and folder, the best matches for `queries` first, up to this many pages "
         "for each address. Default: 1.",
         1,
-        hint="Follow the site's links",
         ge=1,
         le=MAX_PAGES,
     )
@@ -226,7 +225,7 @@ def _outline(sections: list[Symbol], room: int) -> list[str]:
 
 FETCH_AND_INDEX = Tool(
     "ctx_fetch_and_index",
-    "Fetch web pages as searchable Markdown. Returns an outline, or with queries the matching passages.",
+    "Read web pages; give queries for the passages that answer. maxPages follows links.",
     FetchArguments,
     fetch,
     "stores",

@@ -30,40 +30,34 @@ MAX_SYMBOLS = 20
 
 class GetArguments(Arguments):
     handle: str | None = argument("A handle from an earlier reply, such as `r7`. `last` is the latest run.")
-    path: str | None = argument("A file or a glob as it is now, in place of `handle`.", hint="File or glob")
+    path: str | None = argument("A file or a glob as it is now, in place of `handle`.")
     symbol: ListOf[Text] = argument(
         "Names in source code, each `name` or `Type.name`. The reply has each definition and every use: in `path` if "
         "that is given, which may be a folder, else in the project.",
         [],
-        hint="name or Type.name",
         max_length=MAX_SYMBOLS,
     )
     lines: str | None = argument(
         "`730-760`, `730`, `730-`, `-40` (the last 40), or several with commas. `1@5000` starts inside a long line.",
-        hint="730-760, or -40 for the end",
     )
     grep: str | None = argument(
         "A regular expression, or plain text. Case counts only if it has a capital. A colon marks each matching line.",
-        hint="Regex",
     )
     context: int | None = argument(
         "Lines to show on each side of a `grep` match. Default: 5 for up to 3 matches, 2 for up to 20, else 1.",
         ge=0,
         le=MAX_CONTEXT_LINES,
     )
-    section: str | None = argument("A Markdown heading, or a part of one. Its subsections come too.", hint="Heading")
+    section: str | None = argument("A Markdown heading, or a part of one. Its subsections come too.")
     select: str | None = argument(
         "A JSON path (RFC 9535) into JSON or JSON Lines. `lines` and `grep` then apply to the values, one a line.",
-        hint="JSON path",
     )
     sql: str | None = argument(
         "One query in DuckDB's dialect. `t` is the given source, and any other is named by its handle. `section` picks "
         "a sheet, `select` picks the rows in JSON, and `lines` picks rows of the result.",
-        hint="DuckDB query; the source is t",
     )
     until: str | None = argument(
         "For a background run: wait until it prints this pattern or ends, and show what is new since the last wait.",
-        hint="Regex to wait for",
     )
     wait: int | None = argument(
         f"The most milliseconds to wait. Without `until`, it waits for the run's end. Default: {DEFAULT_WAIT_MS:,}.",
@@ -153,9 +147,9 @@ def _remembered(item: Item, selection: Selection, request: Request) -> Reply:
 
 GET = Tool(
     "ctx_get",
-    "Read exact lines of a stored output or a file, in place of running it again. With symbol, get a definition "
-    "and every caller. With sql, count and group the rows of a log, JSON or table. "
-    "With until, wait for a background run.",
+    "Read a handle, path or glob exactly: lines (7-90, -40), grep (regex), section (heading), select (JSON path),"
+    " sql (DuckDB; the table is t), until (regex to wait for). symbol gives a definition and all its callers in "
+    "one call.",
     GetArguments,
     get,
     "reads",

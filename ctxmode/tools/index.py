@@ -21,9 +21,7 @@ DEFAULT_MAX_FILES = 50_000
 class IndexArguments(Arguments):
     path: str | None = argument("A file or a folder.")
     content: str | None = argument("Text, in place of `path`. It is read as Markdown.")
-    source: str | None = argument(
-        "A label. Indexing under it again replaces what had it. Default: the path.", hint="Label; reuse replaces"
-    )
+    source: str | None = argument("A label. Indexing under it again replaces what had it. Default: the path.")
     include: ListOf[str] = argument("Only files that match one of these, written as in `.gitignore`.", [])
     exclude: ListOf[str] = argument("No files or folders that match one of these.", [])
     extensions: ListOf[str] = argument("Only files with one of these extensions.", [])
@@ -106,7 +104,7 @@ def _skips(stores: Stores, indexed: Indexed) -> str:
 
 INDEX = Tool(
     "ctx_index",
-    "Make a file, folder or text searchable with ctx_search, without reading it.",
+    "Add text, or ignored or large files, to ctx_search.",
     IndexArguments,
     index,
     "stores",

@@ -70,7 +70,7 @@ def _named(call: Call, name: str, chat_id: str | None) -> list[Source]:
 
 PURGE = Tool(
     "ctx_purge",
-    "Delete stored outputs, files and pages for good. Only when the user asks.",
+    "Delete stored data, only if the user asks.",
     PurgeArguments,
     purge,
     "destroys",

@@ -37,7 +37,6 @@ class SearchArguments(Arguments):
     source: str | None = argument(
         "Search only this handle, or the sources whose label, path or URL contains this text. `history` is the "
         "events of chats, where the query `*` gives the latest, and `memory` is the notes.",
-        hint="Handle, part of a label or path, or history",
     )
     limit: int = argument(f"Hits for each query. Default: {DEFAULT_LIMIT}.", DEFAULT_LIMIT, ge=1, le=100)
     content_type: Literal["code", "prose"] | None = argument("`code` is source files and text with a code block.")
@@ -130,8 +129,8 @@ def _places(call: Call, args: SearchArguments) -> tuple[list[int] | None, Callab
 
 SEARCH = Tool(
     "ctx_search",
-    "Search the project's files, and all that was run, fetched or said here, also in earlier chats. Returns ranked "
-    "snippets. Put all questions in one call.",
+    "Search project files, past output and chats by words, when no exact text is known to grep. source: a handle,"
+    " path or history.",
     SearchArguments,
     search_tool,
     "reads",

@@ -51,4 +51,4 @@ def _all_projects() -> Report:
     return report
 
 
-STATS = Tool("ctx_stats", "Bytes processed, returned and saved.", StatsArguments, stats, "reads")
+STATS = Tool("ctx_stats", "Savings so far.", StatsArguments, stats, "reads")

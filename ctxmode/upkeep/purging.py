@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ctxmode.base.project import home
+from ctxmode.chats.seen import SeenChat
 from ctxmode.memory.items import MESSAGE, Where
 from ctxmode.memory.notes import is_fallback
 from ctxmode.pipeline.stores import Stores
@@ -26,6 +27,8 @@ def purge_chat(stores: Stores, sources: Sequence[Source], chat_id: str | None) -
     _delete(stores, sources)
     stores.ledger.forget(chat_id)
     _forget_copies_in_memory(stores, chat_id)
+    for known in [chat_id] if chat_id else stores.chats.ids():
+        SeenChat(known).forget()
     stores.chats.forget(chat_id)
     return _give_back_space(stores, before)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from ctxmode.base.errors import CtxError
 from ctxmode.base.project import home, make_folder
 from ctxmode.base.settings import Settings
+from ctxmode.chats import seen
 from ctxmode.chats.chat import Chats
 from ctxmode.db.quarantine import process_lock
 from ctxmode.memory.items import ENTITY, FACT, MESSAGE, NOTE, RELATION, Where
@@ -64,6 +65,7 @@ def _sweep(stores: Stores) -> None:
     folders = sorted((home() / "projects").glob("*"))
     steps = [partial(_expire_outputs, folders, limits), partial(_expire_saved, stores, limits)]
     steps += [partial(_expire_records, folder, limits) for folder in folders]
+    steps.append(partial(seen.remove_chats, None, time.time() - DAY_S))
     for step in steps:
         try:
             step()

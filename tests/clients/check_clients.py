@@ -3,12 +3,15 @@
 A launch takes seconds, so each client has two chats, and all of its tests read the requests of those.
 """
 
+import json
 import re
+import sys
 from types import SimpleNamespace
 
 import pytest
 
-from clients.drivers import ClaudeCode, Codex, CopilotCli, Gemini, strings, tool_results
+from clients.drivers import OTHER_SERVER, ClaudeCode, Codex, CopilotCli, Gemini, call, strings, tool_results
+from support import CTX
 
 BUG = "    public List<Todo> List() => repository.GetAll().ToList();"
 FIX = "    public List<Todo> List() => repository.GetAll()?.ToList() ?? [];"
@@ -106,11 +109,38 @@ class ChecksWithShellDigest(Checks):
         assert "exit 0" in seen.large
 
 
-class TestClaudeCode(ChecksWithShellDigest):
+class ChecksWithReads(ChecksWithShellDigest):
+    def test_reads_are_shortened_for_the_agent_that_has_the_lines_and_the_proxy_reduces(self, tmp_path):
+        client = self.client(tmp_path.resolve())
+        lines = [f"setting_{n} = load('a value that is long enough to count', {n})" for n in range(1, 121)]
+        (client.folder / "build.log").write_text(build_log())
+        other = {
+            "command": sys.executable,
+            "args": [str(OTHER_SERVER), str(client.folder / "build.log")],
+            "alwaysLoad": True,
+        }
+        client.set_up({"app.py": "\n".join(lines), ".mcp.json": json.dumps({"mcpServers": {"other": other}})})
+        client.run(*CTX, "init", client.host, "--proxy", "other")
+        path = client.repo / "app.py"
+        first, second, subagents = (client.read(path) for _ in range(3))
+        change, edit = (
+            client.shell("sed -i 's/, 60)/, 0)/' app.py; sleep 2"),
+            client.edit(path, lines[9], "edited = 1")[-1],
+        )
+        report = call("other.{1,2}report$")
+        subagent = [client.subagent("Read app.py"), subagents, {"text": "Read."}]
+        chat = client.chat("Look at app.py", [first, change, second, edit, report, *subagent, {"text": "Done."}])
+        assert lines[9] in chat.result_of(first) and lines[9] not in chat.result_of(second)
+        assert "setting_60 = " in chat.result_of(second) and "Lines 1-56 are as" in chat.result_of(second)
+        assert "edited = 1" in path.read_text() and lines[20] in chat.result_of(subagents)
+        assert_one_holds([chat.result_of(report)], ERROR_LINE, "not shown: ctx_get")
+
+
+class TestClaudeCode(ChecksWithReads):
     client = ClaudeCode
 
 
-class TestCopilotCli(ChecksWithShellDigest):
+class TestCopilotCli(ChecksWithReads):
     client = CopilotCli
     page_bytes = 7500
 

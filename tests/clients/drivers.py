@@ -13,6 +13,7 @@ from support import CTX
 
 LAUNCH_TIMEOUT_S = 180
 SERVER = "ctxmode"
+OTHER_SERVER = Path(__file__).with_name("other_server.py")
 FULL_CONTEXT = {"tokens": 990_000}
 
 
@@ -57,11 +58,14 @@ class Chat:
         self.steps, self.requests = steps, requests
 
     def result_of(self, step):
-        return tool_results(self.requests[self.steps.index(step) + 1])[-1]
+        return tool_results(self.requests[self._place(step) + 1])[-1]
+
+    def _place(self, step):
+        return next(place for place, one in enumerate(self.steps) if one is step)
 
     def added_by(self, step):
         """All the text that a step added to the conversation, with what hooks put beside its result."""
-        index = self.steps.index(step)
+        index = self._place(step)
         before, after = map(history, self.requests[index : index + 2])
         return "\n".join(strings(after[len(before) :]))
 
@@ -140,7 +144,7 @@ class ClaudeCode(Client):
 
     def launch(self, url, prompt):
         self.run(
-            *("claude", "-p", prompt, "--allowedTools", f"Bash,Edit,mcp__{SERVER}"),
+            *("claude", "-p", prompt, "--allowedTools", f"Bash,Edit,mcp__{SERVER},mcp__other"),
             ANTHROPIC_BASE_URL=url,
             ANTHROPIC_API_KEY="dummy",
             CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
@@ -148,6 +152,14 @@ class ClaudeCode(Client):
 
     def shell(self, command):
         return call("Bash", command=command)
+
+    def read(self, path):
+        return call("Read", file_path=str(path))
+
+    def subagent(self, prompt):
+        return call(
+            "Agent", description="Look", prompt=prompt, subagent_type="general-purpose", run_in_background=False
+        )
 
     def edit(self, path, old, new):
         return [call("Read", file_path=str(path)), call("Edit", file_path=str(path), old_string=old, new_string=new)]
@@ -168,6 +180,12 @@ class CopilotCli(Client):
     def shell(self, command):
         return call("bash", command=command, description="Run a command")
 
+    def read(self, path):
+        return call("view", path=str(path))
+
+    def subagent(self, prompt):
+        return call("task", name="look", description="Look", prompt=prompt, agent_type="general-purpose")
+
     def edit(self, path, old, new):
         return [call("edit", path=str(path), old_str=old, new_str=new)]
 
@@ -176,7 +194,7 @@ class Codex(Client):
     host, program = "codex", "codex"
 
     def launch(self, url, prompt):
-        other_server = [str(Path(__file__).with_name("other_server.py")), str(self.folder / "build.log")]
+        other_server = [str(OTHER_SERVER), str(self.folder / "build.log")]
         self.write_user_file(
             ".codex/config.toml",
             f"""

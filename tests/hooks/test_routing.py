@@ -101,10 +101,9 @@ def test_what_the_agent_may_edit_from_is_never_replaced(command):
     assert Chat("claude-code").run(command, LOG[:20_000]) == {}
 
 
-def test_a_read_a_subagents_result_and_routing_off_are_left_alone_but_a_log_is_not(write):
+def test_a_first_read_and_routing_off_are_left_alone_but_a_log_is_not(write):
     chat = Chat("copilot-cli")
     assert chat.send("PostToolUse.read", tool_result={"text_result_for_llm": LOG}) == {}
-    assert Chat("claude-code").run("./serve", LOG, agent_id="a1") == {}
     assert "modifiedResult" in chat.run("tail -n 5000 logs/app.log", LOG)
     write(".ctxmode.toml", 'routing = "off"')
     assert chat.run("./serve", LOG) == Chat("vscode").before("pytest") == {}

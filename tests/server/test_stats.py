@@ -59,8 +59,10 @@ def test_the_lines_add_up_to_the_net_saving_and_each_is_what_was_sent(project):
     *parts, net = terms(report).values()
     sent = [digest, reads, hint, json.dumps(tools, separators=(",", ":")), wire.hello["instructions"]]
     sent.append((project / "AGENTS.md").read_text().strip())
-    assert hint and parts == [40_000, *(-len(text.encode()) for text in sent)] and net == sum(parts)
-    assert f"About {net // 4:,} tokens saved (an estimate, at 4 bytes a token)" in report
+    costs = [-len(text.encode()) for text in sent]
+    costs[2:2] = [-4096, len(digest.encode()) - 40_000]  # The follow-up's turn, and the digest that was read back.
+    assert hint and parts == [40_000, *costs] and net == sum(parts)
+    assert f"About {int(-net / 2.8):,} tokens lost (an estimate, at 2.8 bytes a token)" in report
     assert len(report.encode()) < 1600 and "█" not in report
 
 

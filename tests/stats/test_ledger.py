@@ -28,7 +28,8 @@ def test_calls_of_format_1_keep_their_counts_and_stay_out_of_the_net(ctx):
 def test_a_ledger_of_format_2_opens_whole(ctx):
     shutil.copytree(STORES / "2", find_project().data_folder)
     data = ctx.reply("stats", scope="project").data
-    assert (data["calls"], data["processed"], data["returned"], data["net"]["saved"]) == (2, 90_000, 1500, 22_000)
+    assert (data["calls"], data["processed"], data["returned"], data["net"]["saved"]) == (2, 90_000, 1500, -11_096)
+    assert (data["net"]["follow_up_turns"], data["net"]["read_back"]) == (4096, 29_000)
     assert data["digests"]["by_command"] == {"npm test": {"digests": 1, "followed": 1, "follow_ups": 1}}
 
 

@@ -34,9 +34,7 @@ class NoteArguments(SnakeArguments):
     root_cause: str = argument("Why it happened.", "")
     fix: str = argument("What was done about it.", "")
     files_touched: ListOf[str] = argument("The files that changed.", [], max_length=1000)
-    error_signature: str = argument(
-        "The error as it was printed. A run that fails with it gets this note.", "", hint="The error line, verbatim"
-    )
+    error_signature: str = argument("The error as it was printed. A run that fails with it gets this note.", "")
     tags: ListOf[str] = argument("Words to find it by.", [])
     session_id: str = argument(
         "The chat that it belongs to. Default: this one.", "", max_length=200, pattern=r"^[^\x00]*$"
@@ -94,14 +92,12 @@ def get_recent_context(call: Call, args: RecentArguments) -> Reply:
 TOOLS: list[Tool[Any]] = [
     Tool(
         "save_memory",
-        "Record a fix or decision for later chats. Call it before you finish a substantial task.",
+        "Record a fix or decision before you finish a task. error_signature: the exact error line.",
         NoteArguments,
         save_memory,
         "stores",
         has_news_for_team=True,
     ),
-    Tool("search_memory", "Find past fixes by keyword, file name or error.", SearchArguments, search_memory, "reads"),
-    Tool(
-        "get_recent_context", "The last task, its state and recent fixes.", RecentArguments, get_recent_context, "reads"
-    ),
+    Tool("search_memory", "Find past fixes by words, file or error.", SearchArguments, search_memory, "reads"),
+    Tool("get_recent_context", "The last task and its state.", RecentArguments, get_recent_context, "reads"),
 ]

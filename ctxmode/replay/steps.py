@@ -1,0 +1,65 @@
+"""What happened in a recorded chat, in one shape for all hosts."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class Opened(NamedTuple):
+    """The folder that the chat worked in."""
+
+    folder: str
+
+
+class Turn(NamedTuple):
+    """One request to the model, in tokens. All are 0 if the host did not record them."""
+
+    uncached: int = 0
+    written: int = 0
+    cached: int = 0
+    output: int = 0
+
+
+class Said(NamedTuple):
+    """Words of the user, the host or the model."""
+
+    text: str
+    is_prompt: bool = False
+    is_by_model: bool = False
+
+
+class Called(NamedTuple):
+    """The model's call of a tool."""
+
+    id: str
+    name: str
+    input: Mapping[str, Any]
+
+
+class Returned(NamedTuple):
+    """A call's result: the text that the model got, and the fields that a hook would have got."""
+
+    id: str
+    text: str
+    fields: Json
+    event_name: str = "PostToolUse"
+
+
+class Compacted(NamedTuple):
+    """The context was replaced by a summary."""
+
+
+Step = Opened | Turn | Said | Called | Returned | Compacted
+
+
+def object_at(record: Any, *keys: str) -> Json:
+    """Return the object at this path, or an empty one. No host promises its transcript's format."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record if isinstance(record, dict) else {}
+
+
+def numbers_at(record: Json, *keys: str) -> list[int]:
+    """Return the count under each key, or 0."""
+    return [value if isinstance(value := record.get(key), int) else 0 for key in keys]
