@@ -77,7 +77,7 @@ def command_sections(path, command):
     if hasattr(command, "commands"):
         return [part for name, inner in command.commands.items() for part in command_sections(f"{path} {name}", inner)]
     rows = []
-    for param in command.params:
+    for param in (param for param in command.params if not param.hidden):
         is_option = param.param_type_name == "option"
         names = [*param.opts, *param.secondary_opts] if is_option else [param.name.upper()]
         kinds = typing.get_args(param.type_descriptor.annotation) or [param.type_descriptor.annotation]

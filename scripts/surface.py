@@ -33,7 +33,7 @@ def fields(schema):
 
 def commands(path, command):
     yield f"command {path}"
-    for param in command.params:
+    for param in (param for param in command.params if not param.hidden):
         names = [*param.opts, *param.secondary_opts] if param.param_type_name == "option" else [param.name.upper()]
         yield f"  {' '.join(names)}{'*' * param.required}"
     for name, inner in getattr(command, "commands", {}).items():

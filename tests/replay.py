@@ -9,7 +9,7 @@ from support import cli
 
 PAYLOADS = Path(__file__).parent / "payloads"
 FOLDERS = {
-    "vscode": "vscode-from-docs",
+    "vscode": "vscode",
     "claude-code": "claude-code",
     "copilot-cli": "copilot-cli",
     "codex": "codex",
@@ -105,7 +105,7 @@ class Chat:
         elif host == "cursor":
             changes["tool_output"] = json.dumps({"exitCode": code, "stdout": output})
         elif host == "vscode":
-            changes["tool_response"] = output + f"\n\nCommand exited with code {code}" * bool(code)
+            changes["tool_response"] = output
         payload = self.payload(name, tool_input={"command": command}, **changes)
         if host == "codex":
             payload["tool_response"] = output
@@ -126,7 +126,8 @@ class Chat:
 
     def edit(self, name):
         payload = self.payload("afterFileEdit" if self.host == "cursor" else "PostToolUse.edit")
-        return hook(self.host, json.loads(json.dumps(payload).replace("a.txt", name)))
+        text = json.dumps(payload).replace("a.txt", name).replace("cart.py", name)
+        return hook(self.host, json.loads(text))
 
     def stop(self, answer):
         self.write({"type": "assistant.message", "data": {"content": answer}})
@@ -144,4 +145,4 @@ class Chat:
         if self.host == "gemini":
             self.write({"type": "gemini", "content": [{"text": "Got it. Thanks for the additional context!"}]})
         told = self.start(source="compact") if self.host in ("claude-code", "codex") else ""
-        return told + context(self.host, self.run("echo next"))
+        return told + context(self.host, self.before("echo next")) + context(self.host, self.run("echo next"))

@@ -85,8 +85,16 @@ def find_project(workspace: Path | None = None) -> Project:
             root = folder.resolve()
             return Project(root, repository_around(root) or root, is_opened=True)
     here = Path.cwd().resolve()
+    if is_in_plugin(here):
+        raise BadInput("The host has not said which folder is open. Set CTXMODE_PROJECT, or run `ctx init` there.")
     root = repository_around(here) or here
     return Project(root, root)
+
+
+def is_in_plugin(folder: Path) -> bool:
+    """Return True if a host started this process in a plugin's own folder, which is no project."""
+    roots = filter(None, map(os.environ.get, ("CTXMODE_PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT")))
+    return any(folder.resolve().is_relative_to(Path(root).resolve()) for root in roots)
 
 
 def repository_around(folder: Path) -> Path | None:

@@ -11,7 +11,7 @@ from ctxmode.base.project import Project, home
 TOOLSETS = ("core", "notes", "graph", "conversations", "users")
 KEPT = ("outputs", "history", "stats", "notes", "graph", "conversations", "users")
 """The kinds of data, each of which has its own retention."""
-GUIDE, ENFORCE = "guide", "enforce"
+GUIDE, ENFORCE, REWRITE = "guide", "enforce", "rewrite"
 WHOLE, UNSEEN, FOLDED = READS = ("whole", "unseen", "folded")
 PROJECT_SETTINGS_NAME = ".ctxmode.toml"
 OFF, WORKSPACE, STRICT = PROFILES = ("off", "workspace", "strict")
@@ -112,9 +112,11 @@ SETTINGS = {
         for default in [_USUALLY_KEPT.get(f"{kind}.{limit}")]
     },
     "routing": Setting(
-        "What hooks do about large output from the host's own tools. Default: `guide`.",
-        "one of: guide, enforce, off",
-        lambda value: value in (GUIDE, ENFORCE, OFF),
+        "What hooks do about large output from the host's own tools. "
+        "Default: `guide`. A project cannot choose `rewrite`.",
+        "one of: guide, enforce, rewrite, off",
+        lambda value: value in (GUIDE, ENFORCE, REWRITE, OFF),
+        tightens=lambda new, old: new != REWRITE or old == REWRITE,
     ),
     "reads": Setting(
         "What hooks do to the host's [file reads](hosts.md#file-reads). Default: `unseen`.",

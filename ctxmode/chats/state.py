@@ -17,6 +17,7 @@ _STORED_KEYS = {
     "last_event": "last",
     "recent_event_ids": "ids",
     "focus": "focus",
+    "subagents": "subagents",
 }
 
 
@@ -45,6 +46,8 @@ class ChatState:
         self.recent_event_ids: list[int] = []
         self.focus: list[str] = []
         """The names and places in its recent prompts, searches and errors, the latest first."""
+        self.subagents: dict[str, bool] = {}
+        """Where their events do not name them: those that are running, and whether each has had its prompt."""
 
         self._unknown = {key: value for key, value in stored.items() if key not in _STORED_KEYS.values()}
         for attribute, key in _STORED_KEYS.items():

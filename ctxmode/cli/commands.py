@@ -13,7 +13,7 @@ import typer
 
 from ctxmode import __version__
 from ctxmode.base.errors import CtxError
-from ctxmode.base.project import find_project
+from ctxmode.base.project import find_project, is_in_plugin
 from ctxmode.base.settings import TOOLSETS, load_settings
 from ctxmode.cli import doctor, listing, memory, proxy, replay, setup, stats, tokens
 from ctxmode.cli.options import Json, StoreName, call
@@ -81,7 +81,8 @@ def serve(
 ) -> None:
     """Run the MCP server, over stdio unless --http is given."""
     try:
-        settings = load_settings(find_project())
+        # A plugin's server learns of its project only later, so the user's own settings must do.
+        settings = load_settings(find_project(Path.home() if is_in_plugin(Path.cwd()) else None))
     except CtxError as error:
         sys.exit(str(error))
     for problem in settings.problems:
@@ -119,10 +120,17 @@ def run(
     timeout: Annotated[int | None, typer.Option(help="Milliseconds until it is ended. Default: 120,000.")] = None,
     budget: Budget = None,
     as_json: Json = False,
+    chat: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run a command, with stdin closed, and print its digest. Exits with its status, or 124 on a timeout."""
     code = command[0] if len(command) == 1 and not shutil.which(command[0]) else shlex.join(command)
-    reply = call("ctx_execute", as_json, language="shell", code=code, intent=intent, timeout=timeout, budget=budget)
+    if chat:
+        from ctxmode.cli.rewritten import for_chat
+        from ctxmode.cli.terminal import perform
+
+        reply = perform(for_chat(chat), {"code": code}, as_json)
+    else:
+        reply = call("ctx_execute", as_json, language="shell", code=code, intent=intent, timeout=timeout, budget=budget)
     raise typer.Exit(reply.data["exit_code"])
 
 

@@ -9,7 +9,7 @@ from ctxmode.cli.options import Json
 
 def doctor(
     fix: Annotated[
-        bool, typer.Option("--fix", help="First recover what can be read of damaged stores, and rebuild the index.")
+        bool, typer.Option("--fix", help="First recover damaged stores, and remove a file of ours that hides yours.")
     ] = False,
     as_json: Json = False,
 ) -> None:

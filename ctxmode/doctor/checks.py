@@ -180,7 +180,9 @@ def _run(call: Call, language: str, code: str) -> tuple[int, str]:
 
 def _runtime(language: str, call: Call) -> Finding:
     """Run a line of code in one language."""
-    row = LANGUAGES[language]
+    row, root = LANGUAGES[language], call.stores.project.root
+    is_used = any(any(root.glob(depth + sign)) for sign in row.signs.split() for depth in ("", "*/", "*/*/"))
+    broken: Literal["note", "FAIL"] = "FAIL" if is_used or language in REQUIRED_LANGUAGES else "note"
     try:
         status, said = _run(call, language, row.probe)
     except Refused:
@@ -189,7 +191,7 @@ def _runtime(language: str, call: Call) -> Finding:
         result: Literal["note", "FAIL"] = "FAIL" if language in REQUIRED_LANGUAGES else "note"
         return Finding(language, result, f"not installed. To use it, install {row.needs}.")
     except (CtxError, StartFailed) as error:
-        return Finding(language, "FAIL", f"could not start: {one_line(str(error), 200)}. Repair or remove {row.needs}.")
+        return Finding(language, broken, f"could not start: {one_line(str(error), 200)}. Repair or remove {row.needs}.")
     if status or "42" not in said.split():
-        return Finding(language, "FAIL", f"exit {status}: {one_line(said, 200)} Repair or remove {row.needs}.")
+        return Finding(language, broken, f"exit {status}: {one_line(said, 200)} Repair or remove {row.needs}.")
     return Finding(language, "ok", "ran code")

@@ -5,7 +5,7 @@ import time
 
 from ctxmode.chats.chat import Chat
 from ctxmode.hosts.adapter import HostAdapter
-from ctxmode.hosts.event import AFTER, PROMPT, STOP, Event
+from ctxmode.hosts.event import AFTER, BEFORE, PROMPT, STOP, Event
 from ctxmode.memory import items
 from ctxmode.memory.items import Item, Where
 from ctxmode.pipeline.stores import Stores
@@ -104,10 +104,10 @@ def before_compaction(host: HostAdapter, chat: Chat, event: Event) -> None:
 
 def take_waiting_news(stores: Stores, host: HostAdapter, chat: Chat, event: Event) -> str:
     """Return what could not be said when it was due, if this event can carry it. A snapshot replaces the rest."""
-    if event.phase not in (PROMPT, AFTER) or not host.can_speak(event) or event.is_subagent:
+    if event.phase not in (PROMPT, BEFORE, AFTER) or not host.can_speak(event) or event.is_subagent:
         return ""
     state = chat.state
-    if not host.abilities.announces_only_real_compactions and _has_compacted(host, chat, event):
+    if event.phase != BEFORE and _has_compacted(host, chat, event):
         state.needs_snapshot = True
     news = _snapshot(stores, event) if state.needs_snapshot else state.undelivered_context
     state.needs_snapshot, state.undelivered_context = False, ""

@@ -3,12 +3,24 @@
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
-from ctxmode.base.settings import ENFORCE
+from ctxmode.base.settings import ENFORCE, REWRITE
 from ctxmode.hooks import idle
 from ctxmode.hosts.adapter import HostAdapter
-from ctxmode.hosts.event import AFTER, BEFORE, COMPACT, END, PROMPT, START, STOP, Event, Response
+from ctxmode.hosts.event import (
+    AFTER,
+    AGENT_START,
+    AGENT_STOP,
+    BEFORE,
+    COMPACT,
+    END,
+    PROMPT,
+    START,
+    STOP,
+    Event,
+    Response,
+)
 from ctxmode.hosts.tooluse import FETCH, MCP, READ, SHELL, UNRECORDED
-from ctxmode.hosts.trace import stamp
+from ctxmode.hosts.trace import note_folder, stamp
 from ctxmode.pipeline.stores import Stores
 
 if TYPE_CHECKING:
@@ -32,14 +44,14 @@ class Outcome(NamedTuple):
 
 def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
     """Record the event, and return what the host is to be told."""
+    if not host.abilities.names_subagents and event.phase in (AGENT_START, AGENT_STOP, PROMPT, STOP):
+        event = _with_subagent(stores, event)
     if event.phase == BEFORE:
         return Outcome(_before_tool(stores, host, event))
-    if not event.phase:
-        return Outcome()
+    if event.phase in ("", AGENT_START, AGENT_STOP) or (event.is_subagent and event.phase in (PROMPT, STOP)):
+        return Outcome()  # Those are an agent's words, and not the user's or the chat's.
     from ctxmode.hooks import continuity, reads
 
-    if event.is_subagent and event.phase in (PROMPT, STOP):
-        return Outcome()  # Those are an agent's words, and not the user's or the chat's.
     if event.phase == STOP and event.transcript and not event.text:
         event = continuity.with_answer(host, event)
     with stores.chats.open(event.chat_id) as chat:
@@ -97,11 +109,38 @@ def _before_tool(stores: Stores, host: HostAdapter, event: Event) -> Response:
         idle.note(event.chat_id, str(stamp(stores.project, event.host)), has_news_waiting=True)
     if event.tool.kind == MCP:
         stores.chats.claims.leave(event.chat_id, event.tool.name, event.tool.input)
-    return _steer(stores, host, event)
+    response = _steer(stores, host, event)
+    if AFTER in host.abilities.speaks_at or response.denial:
+        return response
+    from ctxmode.hooks import continuity
+
+    with stores.chats.open(event.chat_id) as chat:
+        news = "" if chat.state.subagents else continuity.take_waiting_news(stores, host, chat, event)
+        _note_for_idle_hooks(stores, event, chat)
+    return response._replace(context="\n".join(filter(None, [news, response.context])))
+
+
+def _with_subagent(stores: Stores, event: Event) -> Event:
+    """Return the event with its subagent, which is known only from the start that came before a prompt."""
+    with stores.chats.open(event.chat_id) as chat:
+        running = chat.state.subagents
+        waiting = next((agent for agent, has_prompt in running.items() if not has_prompt), "")
+        if event.phase == AGENT_START:
+            running.setdefault(event.agent_id, False)
+        elif event.phase == AGENT_STOP:
+            running.pop(event.agent_id, None)
+        elif event.phase == PROMPT and running and _is_delivered_twice(chat, event._replace(cause="subagent")):
+            return event._replace(agent_id=next(iter(running)))
+        elif event.phase == PROMPT and waiting:
+            running[waiting] = True
+            return event._replace(agent_id=waiting)
+        else:
+            running.clear()
+    return event
 
 
 def _steer(stores: Stores, host: HostAdapter, event: Event) -> Response:
-    """Point to ctxmode if it would serve this call better: by one hint for each kind of tool, or by one refusal."""
+    """Point to ctxmode if it would serve this call better: by a change, one hint for each kind, or one refusal."""
     assert event.tool
     # A subagent may not have our tools.
     if not stores.settings.is_routing or event.is_subagent or event.tool.kind not in (SHELL, FETCH, READ):
@@ -110,6 +149,15 @@ def _steer(stores: Stores, host: HostAdapter, event: Event) -> Response:
 
     advice = advice_for(stores, host.abilities, event, event.tool)
     if not advice:
+        return Response()
+    may_narrow = host.abilities.narrows_reads and event.tool.kind == READ and stores.settings.routing != ENFORCE
+    may_rewrite = host.abilities.rewrites and advice.kind == SHELL and stores.settings.routing == REWRITE
+    if may_narrow or may_rewrite:
+        from ctxmode.hooks.rewriting import narrowed, rewritten
+
+        if response := (narrowed if may_narrow else rewritten)(stores, event, event.tool):
+            return response
+    if event.tool.kind == READ and event.tool.is_ranged:
         return Response()
     with stores.chats.open(event.chat_id) as chat:
         if event.phase == BEFORE and stores.settings.routing == ENFORCE:
@@ -132,6 +180,8 @@ def _keep_for_later(stores: Stores, event: Event, context: str) -> None:
 def _note_for_idle_hooks(stores: Stores, event: Event, chat: "Chat") -> None:
     """Update the chat's small file. Call it inside the chat's transaction, so that no hook leaves an older state."""
     idle.note(event.chat_id, str(stamp(stores.project, event.host)), has_news_waiting=chat.state.has_news_waiting)
+    if event.phase in (START, PROMPT):
+        note_folder(event.chat_id, stores.project.root)
 
 
 def _is_delivered_twice(chat: "Chat", event: Event) -> bool:

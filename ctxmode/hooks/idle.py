@@ -34,7 +34,7 @@ def pass_over(payload: "Any") -> bool:
     chat_id = str(payload.get("parent_agent_id") or payload.get("conversation_id") or payload.get("session_id"))
     try:
         known_chat_id, stamp, state = _read(chat_id)
-        if known_chat_id != chat_id or not (is_before or (event == "posttooluse" and state == "settled")):
+        if known_chat_id != chat_id or state != "settled" or not (is_before or event == "posttooluse"):
             return False
         os.utime(stamp)
         return is_before or _leaves_reads_alone(chat_id, payload)

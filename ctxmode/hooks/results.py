@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ctxmode.base.settings import REWRITE
 from ctxmode.chats.chat import UNKNOWN
 from ctxmode.hosts.adapter import HostAdapter
 from ctxmode.hosts.event import Event
@@ -41,7 +42,7 @@ def after_tool(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -
     if tool.failed:
         return AfterTool()
     if tool.kind == EDIT:
-        _record_edits(stores, event, tool.paths)
+        _record_edits(stores, event, host.edited_paths(event, tool))
     elif tool.kind in (PLAN, ASK):
         _record_plan_or_choice(stores, event, tool)
     elif tool.kind == MCP and _is_own_tool(stores, tool.name):
@@ -72,6 +73,11 @@ def _record_plan_or_choice(stores: Stores, event: Event, tool: ToolUse) -> None:
 def _after_command(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> AfterTool:
     from ctxmode.hosts.shell import as_written
 
+    if stores.settings.routing == REWRITE:
+        from ctxmode.hooks.rewriting import was_rewritten
+
+        if was_rewritten(tool):
+            return AfterTool()  # `ctx run` has recorded it.
     parts = as_written(tool.command)
     if _names_an_excluded_file(stores, event, tool.command, parts):
         return AfterTool()

@@ -60,7 +60,8 @@ def advice_for(stores: Stores, abilities: Abilities, event: Event, tool: ToolUse
         return None
     try:
         if tool.kind == READ:
-            return None if tool.is_ranged else _for_file(stores, event, "".join(tool.paths[:1]))
+            is_one_place = tool.is_ranged and not abilities.narrows_reads  # That goes by the range's size.
+            return None if is_one_place else _for_file(stores, event, "".join(tool.paths[:1]))
         if tool.kind == FETCH:
             is_replaced = FETCH in abilities.replaces
             return None if is_replaced else _for_pages(stores, tool.urls, text_at(tool.input, "query", "prompt"))

@@ -7,7 +7,20 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ctxmode.base.errors import BadInput
-from ctxmode.hosts.event import AFTER, BEFORE, COMPACT, END, PROMPT, START, STOP, UNNAMED, Event, Response
+from ctxmode.hosts.event import (
+    AFTER,
+    AGENT_START,
+    AGENT_STOP,
+    BEFORE,
+    COMPACT,
+    END,
+    PROMPT,
+    START,
+    STOP,
+    UNNAMED,
+    Event,
+    Response,
+)
 from ctxmode.hosts.tooluse import MCP, OTHER, SHELL, ToolUse, decoded, kind_named, spill_file, text_at, text_in
 from ctxmode.text.decode import printable
 
@@ -27,6 +40,8 @@ _EVENT_NAMES = {
     COMPACT: "precompact precompress",
     STOP: "stop agentstop afteragent afteragentresponse",
     END: "sessionend",
+    AGENT_START: "subagentstart",
+    AGENT_STOP: "subagentstop",
 }
 _RESULT_KEYS = ("tool_response", "tool_result", "toolResult", "tool_output")
 _ADDED_BY_HOST = r"<(hook_context|system[-_]reminder|ide_\w+|task-notification|current_datetime)>.*?</\1>"
@@ -48,6 +63,12 @@ class Abilities(NamedTuple):
     """True if it numbers the lines of a read after the hook."""
     agents_with_all_tools: tuple[str, ...] = ()
     """The types of subagent that can call ctxmode's tools."""
+    names_subagents: bool = True
+    """False if a subagent's events look like the chat's own."""
+    rewrites: bool = False
+    """True if a command can be changed without also being allowed, and its result cannot always be replaced."""
+    narrows_reads: bool = False
+    """True if it gives a large file whole, unless a hook changes the range."""
     restarts: bool = False
     """True if the chat's start fires again after compaction."""
     announces_only_real_compactions: bool = True
@@ -143,6 +164,10 @@ class HostAdapter:
         """Return a command that has run, with whatever only the transcript tells about it."""
         return tool
 
+    def edited_paths(self, event: Event, tool: ToolUse) -> list[str]:
+        """Return the files that an edit has changed."""
+        return tool.paths
+
     def final_answer(self, transcript: str) -> str:
         """Return the agent's last words since the user's last, or an empty string if it has said none yet."""
         from ctxmode.hosts.transcripts import final_answer
@@ -150,7 +175,7 @@ class HostAdapter:
         return final_answer(transcript)
 
     def compacted_since(self, transcript: str, position: int) -> tuple[bool, int] | None:
-        """Return whether the transcript shows a compaction past this position, and its end. None if it cannot tell."""
+        """Return whether the chat shows a compaction past this position, and the new one. None if it cannot tell."""
         return None
 
     def transcript_of(self, event: Event) -> str:
@@ -188,6 +213,8 @@ class HostAdapter:
             self.add_context(response.context, top, nested)
         if response.denial:
             self.add_denial(response.denial, top, nested)
+        if response.new_input:
+            nested["updatedInput"] = response.new_input
         if response.replacement:
             self.add_replacement(event, response, top, nested)
         if nested:

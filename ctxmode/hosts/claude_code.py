@@ -17,6 +17,7 @@ class Adapter(HostAdapter):
         keeps_images=True,
         numbers_reads=True,
         agents_with_all_tools=("general-purpose", "Explore", "Plan"),
+        rewrites=True,
         restarts=True,
     )
     project_variable = "CLAUDE_PROJECT_DIR"

@@ -1,4 +1,4 @@
-"""Deny rules from the settings of Claude Code, Gemini CLI and Cursor's CLI. Standard library only."""
+"""Deny and ask rules from the settings of Claude Code, Gemini CLI and Cursor's CLI. Standard library only."""
 
 import json
 import os
@@ -6,12 +6,13 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ctxmode.base.errors import Refused
+from ctxmode.base.project import Project
 from ctxmode.hosts.shell import commands
 from ctxmode.text.decode import file_text
 
@@ -44,13 +45,17 @@ class Rule:
     """What a path with one leading slash is relative to."""
     written: str
     """As its file has it. `tool` and `pattern` are in Claude Code's terms."""
+    only_asks: bool = False
 
     def refusal(self, what: str) -> Refused:
         """Return the error that tells the model of this rule."""
+        if self.only_asks:
+            why = f"{what} needs the user's approval, by {self.written} in {self.file}"
+            return Refused(f"{why}. Run it with your own shell tool, which will ask.")
         return Refused(f"{what} is denied by {self.written} in {self.file}. Do not work around it: ask the user.")
 
     def paths(self, project: Path) -> list[str]:
-        """Return the rule as absolute patterns. As in .gitignore, a bare name matches at any depth."""
+        """Return the rule as absolute patterns. A bare name matches at any depth, and so does `name/**`."""
         pattern = (self.pattern or "//**").rstrip("/")
         if pattern.startswith("//"):
             return [pattern[1:]]
@@ -58,21 +63,27 @@ class Rule:
             return [f"{Path.home().resolve().as_posix()}{pattern[1:]}"]
         if pattern.startswith("/"):
             return [self.anchor.as_posix() + pattern]
-        depth = "" if "/" in pattern else "**/"
+        depth = "" if "/" in pattern.removesuffix("/**") else "**/"
         return [f"{project.as_posix()}/{depth}{pattern.removeprefix('./')}"]
 
 
 class DenyRules:
     """The deny rules that apply in one project, as its hosts' settings stand now."""
 
-    def __init__(self, project: Path, others: Sequence[Path] = ()) -> None:
-        claude, gemini, cursor = _files((project, *others), MANAGED, *map(os.environ.get, _VARIABLES))
+    def __init__(self, project: Path, others: Sequence[Path] = (), *, is_typed: bool = False) -> None:
+        """`is_typed` says that the user gave the command, and so need not be asked."""
+        tops = (project, *others)
+        claude, gemini, cursor = _files(tops, MANAGED, *map(os.environ.get, _VARIABLES))
+        if (main := Project(project, tops[-1]).repository) != tops[-1]:  # A worktree has the main checkout's too.
+            claude = claude | {main / ".claude/settings.local.json": project}
         drop_ins = os.path.join(MANAGED, "managed-settings.d")  # noqa: PTH118 (this runs for every call)
         if os.path.isdir(drop_ins):
             claude = claude | dict.fromkeys(sorted(Path(drop_ins).glob("*.json")), project)
         self._project = project
         self._rules = [rule for file, anchor in claude.items() for rule in _read(file, anchor)]
-        self._rules += _shell_rules(gemini, cursor)
+        self._rules += [*_shell_rules(gemini, cursor), *_policy_rules(gemini)]
+        asking = [] if is_typed else [rule for rule in self._rules if rule.only_asks and rule.tool == "Bash"]
+        self._rules = [rule for rule in self._rules if not rule.only_asks] + asking
         self._by_path = [
             (rule, _compiled(pattern))
             for rule in self._rules
@@ -136,8 +147,11 @@ def _started(code: str) -> Iterator[str]:
 def _matches(pattern: str, line: str) -> bool:
     """Return True if a rule covers a command.
 
-    `git push *` covers `git push` with or without arguments, not `git pushy`.
+    `git push *` covers `git push` with or without arguments, not `git pushy`. After a NUL, a pattern is
+    a regular expression.
     """
+    if pattern.startswith("\0"):
+        return bool(re.match(pattern[1:], line))
     pattern = re.sub(r"[\[?]", r"[\g<0>]", " ".join(re.sub(r":\*$", " *", pattern).split()))
     return fnmatchcase(line, pattern) or line == pattern.removesuffix(" *")
 
@@ -145,8 +159,14 @@ def _matches(pattern: str, line: str) -> bool:
 def _compiled(pattern: str) -> re.Pattern[str]:
     """Compile a path pattern. A match for a folder covers all below it."""
     wild = {"/**/": "/(?:.*/)?", "/**": "", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    parts = re.split(r"(/\*\*/|/\*\*$|\*+|\?)", pattern)
-    expression = "".join(wild.get(part, re.escape(part)) for part in parts) + "(?:/|$)"
+    expression = ""
+    for part in re.split(r"(/\*\*/|/\*\*$|\*+|\?|\[[^\]/]+\])", pattern):
+        if re.fullmatch(r"\[[^\]/]+\]", part):  # A folder may also be called [id].
+            one_of = translate(part.replace("[^", "[!")).removesuffix("\\Z").removesuffix("\\z")
+            expression += f"(?:{one_of}|{re.escape(part)})"
+        else:
+            expression += wild.get(part, re.escape(part))
+    expression += "(?:/|$)"
     if sys.platform == "win32":  # Rules write C:\Users as /c/Users.
         expression = re.sub(r"^/([A-Za-z])(?=/|\()", r"\1:", expression)
         expression = f"(?:[A-Z]:)?{expression}"
@@ -154,8 +174,12 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _read(file: Path, anchor: Path) -> Iterator[Rule]:
-    for rule in _entries(file, ["permissions.deny"], "deny"):
-        yield Rule(rule[1], rule[2] or "", file, anchor, rule[0])
+    for kind in ("deny", "ask"):
+        for rule in _entries(file, [f"permissions.{kind}"], f'deny|"{kind}"'):
+            tool = "Bash" if rule[1] == "PowerShell" else rule[1]
+            # Turning PowerShell off says nothing of the other shell.
+            if rule[1] != "PowerShell" or sys.platform == "win32" or rule[2] not in (None, "", "*"):
+                yield Rule(tool, rule[2] or "", file, anchor, rule[0], only_asks=kind == "ask")
 
 
 @lru_cache(16)
@@ -185,29 +209,46 @@ def _shell_rules(gemini: Sequence[Path], cursor: Sequence[Path]) -> Iterator[Rul
                 yield Rule("Bash", _prefix(re.sub(r"^([^\s:]+):", r"\1 ", rule[2] or "")), file, file.parent, rule[0])
 
 
+def _policy_rules(gemini: Sequence[Path]) -> Iterator[Rule]:
+    """Yield the rules in Gemini CLI's policy files, which lie in a folder beside each file of settings."""
+    folders = [folder for file in gemini if os.path.isdir(folder := file.parent / "policies")]
+    if folders:
+        from ctxmode.hosts.gemini_policies import shell_rules
+
+        for file, pattern, written, only_asks in shell_rules(folders):
+            yield Rule("Bash", pattern, file, file.parent, written, only_asks)
+
+
 def _prefix(start: str) -> str:
     start = start.strip()
     return f"{start} *" if start and not start.endswith("*") else start
 
 
 def _entries(file: Path, lists: Sequence[str], sign: str) -> list[re.Match[str]]:
-    """Return the rules in these lists of a file.
-
-    If it is unreadable, raise Refused only if `sign` shows that it may hold one.
-    """
-    if not os.path.isfile(file):
+    """Return the rules in these lists of a file."""
+    settings = settings_in(file, sign)
+    try:
+        entries = [entry for dotted_key in lists for entry in _value_at(settings, dotted_key)]
+        return [rule for entry in entries if (rule := _RULE.fullmatch(entry.strip()))]
+    except (AttributeError, TypeError) as error:
+        if re.search(sign, json.dumps(settings)):
+            raise Refused(f"The deny rules in {file} cannot be read: {error}. Correct the file.") from error
         return []
+
+
+def settings_in(file: Path, sign: str) -> dict[str, Any]:
+    """Return a host's settings. If they are unreadable, raise Refused only if `sign` shows that they hold a rule."""
+    if not os.path.isfile(file):
+        return {}
     text = None
     try:
         text = file_text(file.read_bytes())
         # The second pass finds the trailing commas that had a comment behind them.
-        settings = json.loads(_as_plain_json(_as_plain_json(text)) or "{}")
-        entries = [entry for dotted_key in lists for entry in _value_at(settings, dotted_key)]
-        return [rule for entry in entries if (rule := _RULE.fullmatch(entry.strip()))]
-    except (OSError, ValueError, AttributeError, TypeError, RecursionError) as error:
+        return {**json.loads(_as_plain_json(_as_plain_json(text)) or "{}")}
+    except (OSError, ValueError, TypeError, RecursionError) as error:
         if text is None or re.search(sign, text):
             raise Refused(f"The deny rules in {file} cannot be read: {error}. Correct the file.") from error
-        return []
+        return {}
 
 
 def _as_plain_json(text: str) -> str:

@@ -1,11 +1,14 @@
 """A host's event in one shape for all hosts, and the response to it."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from ctxmode.hosts.tooluse import ToolUse
 
 START, PROMPT, BEFORE, AFTER, COMPACT, STOP, END = "start", "prompt", "before", "after", "compact", "stop", "end"
 """The phases of a chat. BEFORE and AFTER are those of a tool's call."""
+AGENT_START, AGENT_STOP = "agent start", "agent stop"
+"""Those of a subagent."""
 UNNAMED = "unnamed"
 
 
@@ -52,7 +55,7 @@ class Event(NamedTuple):
 
 
 class Response(NamedTuple):
-    """What a hook tells the host. Nothing here can allow a call or change one."""
+    """What a hook tells the host. Nothing here can allow a call."""
 
     context: str = ""
     denial: str = ""
@@ -62,3 +65,5 @@ class Response(NamedTuple):
     """The handle under which that result is stored."""
     first_line: int = 0
     """For a read, the number in its file of the replacement's first line."""
+    new_input: Mapping[str, Any] | None = None
+    """Takes the place of a call's arguments. The user's rules then judge these."""

@@ -90,6 +90,13 @@ def is_check(code: str) -> bool:
     return bool(lines) and all(CHECKS.match(line) or _INSTALLS.match(line) for line in lines)
 
 
+def is_known_check(code: str) -> bool:
+    """Return True if the shell code does nothing but test, build or lint."""
+    parts = as_written(code)
+    is_plain = not re.search(r"[|<>$`\n]|(?<!&)&(?!&)", code.replace("2>&1", ""))
+    return is_plain and bool(parts) and all(CHECKS.match(_line(part.words)) for part in parts)
+
+
 def asks_for_output(code: str) -> bool:
     """Return True if the code has a flag, such as pytest's -s, by which a tool's output is wanted whole."""
     return bool(_ASKS_FOR_OUTPUT.search(code))

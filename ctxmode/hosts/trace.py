@@ -1,15 +1,18 @@
-"""What hooks leave for `ctx doctor`: when each host last fired one, and their faults.
+"""What hooks leave for others: when each host last fired one, where a chat works, and their faults.
 
 Plain files, so that they work when a database does not.
 """
 
+import json
 import os
 import time
 from pathlib import Path
+from zlib import crc32
 
 from ctxmode.base.project import Project, home, make_folder
 
 MAX_LOG_BYTES = 200_000
+FOLDER_NOTES = 997
 
 
 def fault_log() -> Path:
@@ -53,3 +56,23 @@ def faults() -> list[tuple[float, str]]:
 def stamp(project: Project, host: str) -> Path:
     """Return the path of the file whose time says when the host last fired."""
     return project.data_folder / f"{host}.fired"
+
+
+def note_folder(chat_id: str, root: Path) -> None:
+    """Record where a chat works, for a server that its host tells nothing."""
+    make_folder(_folder_note(chat_id).parent)
+    _folder_note(chat_id).write_text(json.dumps([chat_id, str(root)]))
+
+
+def folder_of(chat_id: str) -> Path | None:
+    """Return where a chat works, if one of its hooks has said."""
+    try:
+        known_id, root = json.loads(_folder_note(chat_id).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return Path(root) if known_id == chat_id else None
+
+
+def _folder_note(chat_id: str) -> Path:
+    """Chats share the files, so that there are never many. Each prompt writes its chat's again."""
+    return home() / "chats" / f"folder-{crc32(chat_id.encode(errors='replace')) % FOLDER_NOTES}"

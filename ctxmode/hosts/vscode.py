@@ -1,19 +1,67 @@
 """The adapter for Copilot Chat in VS Code."""
 
-from ctxmode.hosts.adapter import HostAdapter, Json, stated_exit_code_and_output
-from ctxmode.hosts.tooluse import ToolUse
+import os
+import re
+import time
+from pathlib import Path
+
+from ctxmode.hosts.adapter import Abilities, HostAdapter, Json, stated_exit_code_and_output
+from ctxmode.hosts.event import BEFORE, PROMPT, START, Event
+from ctxmode.hosts.tooluse import ToolUse, text_at
+
+# A file that an edit has changed is no older than this when the hook runs. The editor may save it a moment later.
+EDIT_AGE_S, SAVE_WAIT_S, SAVE_POLL_S = 30, 1.5, 0.1
+_ECHO = r"\s*<(P(?:re|ost)ToolUse-context)>.*?</\1>\s*"
+_SPILL = r"\[Output too large .*?saved to: (.+[/\\]copilot-terminal-output-[\w-]+\.txt)\]"
+_SUMMARY = b'"summary":{"toolCallRoundId"'
 
 
 class Adapter(HostAdapter):
-    """VS Code lets a hook add context and refuse a call, but replace no result."""
+    """VS Code lets a hook change a call but no result. It does not wait for the hook after a tool."""
 
     name = "vscode"
+    abilities = Abilities(speaks_at=(START, PROMPT, BEFORE), rewrites=True, narrows_reads=True, names_subagents=False)
+
+    def unwrapped(self, output: str) -> str:
+        """Remove what hooks have said, which comes back inside the result."""
+        return re.sub(_ECHO, "", output, flags=re.S) if "-context>" in output else output
 
     def implied_exit_code_and_output(self, tool: ToolUse) -> tuple[int | None, str]:
-        """Take silence for success, unless the command goes on in the background."""
-        code, output = stated_exit_code_and_output(tool.output)
-        return (0, output) if code is None and not tool.is_background else (code, output)
+        """Read the code if it is stated. Mostly it is not, whether or not the command failed."""
+        return stated_exit_code_and_output(tool.output)
+
+    def finished_command(self, event: Event, tool: ToolUse) -> ToolUse:
+        """Find the file with more of a large output."""
+        found = re.match(_SPILL, tool.output[:1000])
+        is_usable = found and os.path.isfile(found[1]) and not Path(found[1]).is_symlink()
+        return tool._replace(spill=found[1]) if found and is_usable else tool
+
+    def edited_paths(self, event: Event, tool: ToolUse) -> list[str]:
+        """Look at the files, since the result of an edit that failed is like that of any other."""
+        deadline = time.monotonic() + (0 if self.is_replay else SAVE_WAIT_S)
+        while True:
+            changed = [path for path in tool.paths if _may_be_changed(Path(event.cwd, path), tool, event.at)]
+            if len(changed) == len(tool.paths) or time.monotonic() >= deadline:
+                return changed
+            time.sleep(SAVE_POLL_S)
+
+    def compacted_since(self, transcript: str, position: int) -> tuple[bool, int] | None:
+        """Count the summaries in the editor's own record of the chat. Only /compact leaves one."""
+        parents = Path(transcript).parents
+        record = parents[2] / "chatSessions" / Path(transcript).name if len(parents) > 2 else None
+        if not record or not record.is_file():
+            return None
+        summaries = record.read_bytes().count(_SUMMARY)
+        return summaries > position, summaries
 
     def add_context(self, text: str, top: Json, nested: Json) -> None:
         """Say it in both places: Copilot CLI reads the same hook file, and its payloads can look the same."""
         top["additionalContext"] = nested["additionalContext"] = text
+
+
+def _may_be_changed(path: Path, tool: ToolUse, now: float) -> bool:
+    """Return False if the file is old, or lacks what the edit was to put there."""
+    if not os.path.isfile(path):
+        return True  # It was deleted, or is not on this machine.
+    new = text_at(tool.input, "newString").strip().partition("\n")[0].strip()
+    return now - path.stat().st_mtime < EDIT_AGE_S and new.encode(errors="replace") in path.read_bytes()

@@ -52,6 +52,10 @@ _CLAUSE = lazy(r"\n|\s(?:at|in|from)\s(?=\S*[._A-Z/])|\s\.\.\.\s")
 _ASIDE = lazy(r"\s(?:when|because|after|if|while|during|on|due to|[-–—])\s|\s\((?=\w+ \w+ )")
 _FILE_NAME = lazy(r"\s*[\w./\\-]+\.[a-z]{1,4}\W*")
 _TELLING = lazy(r"\w(?:Error|Exception)\b|(?i:\b(?:error|fatal|panic)\b[^\n]{0,20}:)|^E {2,}\S|panicked at")
+_VERDICT = lazy(
+    r"^\S+: .*(?:No such file or directory|not found|Permission denied)|^\S*make\S*: \*\*\*|^npm (?:ERR!|error)"
+    r"|^\W*(?:FAIL(?:ED|URE)?|BUILD FAIL\w+)\b|\b[1-9]\d* (?:failed|failing|failures?)\b|is not recognized as"
+)
 _TROUBLE = lazy(r"\b(?:error|fail|not found|no such|denied|cannot|refused)", re.I)
 
 
@@ -127,7 +131,8 @@ def first_error(output: str) -> str:
 
 def names_an_error(output: str) -> bool:
     """Return True if some line of the output plainly reports an error."""
-    return any(_TELLING.search(line) and not _PASSED.search(line) for line in _lines(output))
+    reporting = (line for line in _lines(output) if _TELLING.search(line) or _VERDICT.search(line))
+    return any(not _PASSED.search(line) for line in reporting)
 
 
 def _lines(text: str) -> Iterator[str]:

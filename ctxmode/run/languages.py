@@ -173,26 +173,33 @@ class Language:
     needs: str
     probe: str
     """Code that prints 42, for `ctx doctor`."""
+    signs: str = ""
+    """The names of files that show a project to use it."""
 
 
 LANGUAGES = {
     "shell": Language(_find_shell, _shell, "bash or sh (on Windows, Git Bash or PowerShell)", "echo $((6 * 7))"),
     "python": Language(_find_python, _python, "python3", "print(6 * 7)"),
-    "javascript": Language(_on_path("node", "bun"), node.javascript, "node or bun", "console.log(6 * 7)"),
+    "javascript": Language(
+        _on_path("node", "bun"), node.javascript, "node or bun", "console.log(6 * 7)", "package.json *.js"
+    ),
     "typescript": Language(
         node.find_typescript,
         node.typescript,
         "tsx, bun, or node 22.7 or later",
         "const answer: number = 6 * 7; console.log(String(answer))",
+        "tsconfig.json *.ts",
     ),
-    "ruby": Language(_on_path("ruby"), _ruby, "ruby", "puts 6 * 7"),
-    "go": Language(_on_path("go"), _go, "go", "fmt.Println(6 * 7)"),
-    "rust": Language(_on_path("rustc"), _rust, "rustc", 'println!("{}", 6 * 7);'),
-    "php": Language(_on_path("php"), _php, "php", "echo 6 * 7;"),
-    "perl": Language(_on_path("perl"), _perl, "perl", "print 6 * 7"),
-    "r": Language(_on_path("Rscript"), _r, "Rscript", "cat(6 * 7)"),
-    "elixir": Language(_on_path("elixir"), _elixir, "elixir", "IO.puts(6 * 7)"),
-    "csharp": Language(_on_path("dotnet"), _csharp, "dotnet (the .NET SDK)", "Console.WriteLine(6 * 7);"),
+    "ruby": Language(_on_path("ruby"), _ruby, "ruby", "puts 6 * 7", "Gemfile *.rb"),
+    "go": Language(_on_path("go"), _go, "go", "fmt.Println(6 * 7)", "go.mod *.go"),
+    "rust": Language(_on_path("rustc"), _rust, "rustc", 'println!("{}", 6 * 7);', "Cargo.toml *.rs"),
+    "php": Language(_on_path("php"), _php, "php", "echo 6 * 7;", "composer.json *.php"),
+    "perl": Language(_on_path("perl"), _perl, "perl", "print 6 * 7", "*.pl *.pm"),
+    "r": Language(_on_path("Rscript"), _r, "Rscript", "cat(6 * 7)", "*.R *.Rproj"),
+    "elixir": Language(_on_path("elixir"), _elixir, "elixir", "IO.puts(6 * 7)", "mix.exs *.ex"),
+    "csharp": Language(
+        _on_path("dotnet"), _csharp, "dotnet (the .NET SDK)", "Console.WriteLine(6 * 7);", "*.csproj *.sln *.cs"
+    ),
 }
 
 

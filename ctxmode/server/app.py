@@ -2,10 +2,12 @@
 
 import itertools
 import logging
+import math
 import secrets
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,19 +17,25 @@ import anyio.to_thread
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
+from mcp.shared.subscriptions import ResourceUpdated
 
 from ctxmode import __version__
 from ctxmode.base.errors import CtxError, StoreError
-from ctxmode.base.project import Project, chat_from_environment, find_project
+from ctxmode.base.project import Project, chat_from_environment, find_project, is_in_plugin
 from ctxmode.base.settings import load_settings
 from ctxmode.hosts.roots import folder_among
+from ctxmode.hosts.table import VSCODE
+from ctxmode.hosts.trace import folder_of
 from ctxmode.pipeline.stores import Stores
 from ctxmode.server import prompts
 from ctxmode.server.resources import Resources
 from ctxmode.session.call import Call
 from ctxmode.session.counting import charge, instruction_block_bytes
+from ctxmode.session.patience import patience_s, reply_so_far
 from ctxmode.session.reply import Reply
 from ctxmode.session.session import Session
+from ctxmode.stats.baseline import client_named
 from ctxmode.stats.ledger import Overhead
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import size
@@ -42,6 +50,8 @@ log = logging.getLogger(__name__)
 
 # It lists the tools to test the server, and no model reads them.
 DOCTOR_CLIENT = "ctx doctor"
+
+VSCODE_CHAT = "vscode.conversationId"
 
 PROGRESS_EVERY_S = 1.0
 ROOTS_WAIT_S = 3.0
@@ -66,6 +76,8 @@ class App:
         self._only_chat = chat_from_environment()
         """The chat that the server was started for, until a call from another shows that it serves several."""
         self._client = ""
+        self._patience_s = math.inf
+        self._changes = InMemorySubscriptionBus()
         self._listed: list[types.Tool] = []
         self._charged: set[str] = set()
         """The chats whose overhead is in the ledger."""
@@ -119,6 +131,7 @@ class App:
         if is_lasting:
             handlers["on_subscribe_resource"] = partial(self._subscribe, True)
             handlers["on_unsubscribe_resource"] = partial(self._subscribe, False)
+            handlers["on_subscriptions_listen"] = ListenHandler(self._changes)
         return handlers if self._resources.offered else {}
 
     async def _read_resource(
@@ -137,11 +150,12 @@ class App:
             self._subscribed.discard(str(params.uri))
         return types.EmptyResult()
 
-    async def _begin(self, context: ServerRequestContext[Any]) -> Call:
-        return Call(self._session or await self._open(context.session), client=self._client)
+    async def _begin(self, context: ServerRequestContext[Any], chat_id: str | None = None) -> Call:
+        session = self._session or await self._open(context.session, chat_id)
+        return Call(session, client=self._client, patience_s=self._patience_s)
 
     async def _list_tools(self, context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-        self._client = _client_of(context.session)
+        self._client = self._client or _client_of(context.session)
         self._listed = self._listed or [_describe(tool) for tool in self._tools]
         return types.ListToolsResult(tools=self._listed)
 
@@ -150,29 +164,42 @@ class App:
     ) -> types.CallToolResult:
         try:
             tool = find(self._tools, params.name)
-            call = await self._begin(context)
+            if VSCODE_CHAT in (params.meta or {}):  # Its name for itself differs from build to build.
+                self._client = VSCODE
+            call = await self._begin(context, _named_chat(params))
             call.claimed_by = _named_chat(params)
         except CtxError as error:
             return _result(Reply(printable(str(error)), is_error=True))
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_send_progress, context.session, call)
-            try:
-                reply = await anyio.to_thread.run_sync(
-                    self._answer, call, tool, params.arguments or {}, abandon_on_cancel=True, limiter=self._threads
-                )
-            finally:
-                call.cancelled.set()  # If we are here by cancellation, the thread sees this and ends its processes.
+            reply = await self._reply_in_time(call, tool, params.arguments or {})
             tasks.cancel_scope.cancel()
+        if tool.changes_resource:
+            await self._changes.publish(ResourceUpdated(tool.changes_resource))
         if tool.changes_resource and tool.changes_resource in self._subscribed:
             await context.session.send_resource_updated(tool.changes_resource)
-        return _result(reply)
+        return _result(replace(reply, structured=None) if client_named(self._client).shows_both_forms else reply)
 
-    async def _open(self, connection: ServerSession) -> Session:
+    async def _reply_in_time(self, call: Call, tool: Tool[Any], arguments: Mapping[str, Any]) -> Reply:
+        """Return the call's reply, or what there is when the host's patience ends."""
+        try:
+            with anyio.move_on_after(call.patience_s):
+                return await anyio.to_thread.run_sync(
+                    self._answer, call, tool, arguments, abandon_on_cancel=True, limiter=self._threads
+                )
+            call.is_answered = True
+        finally:
+            if not call.is_answered:
+                call.cancelled.set()  # If we are here by cancellation, the thread sees this and ends its processes.
+        return await anyio.to_thread.run_sync(reply_so_far, call, limiter=self._threads)
+
+    async def _open(self, connection: ServerSession, chat_id: str | None) -> Session:
         """Open the session. This waits for the first call, since only then can the host be asked for its folder."""
         async with self._opening:
             if not self._session:
-                self._client = _client_of(connection)
-                project = find_project(await _host_folder(connection))
+                self._client = self._client or _client_of(connection)
+                project = _project(await _host_folder(connection), chat_id or self._only_chat)
+                self._patience_s = patience_s(project.root, self._client)
                 self._session = Session(project, _new_session_name(), is_server=True)
                 stores = self._session.stores
                 stores.settings = stores.settings._replace(toolsets=self._toolsets)
@@ -186,8 +213,7 @@ class App:
             # An unclaimed call is from one of the chats that have been charged, if there are any.
             if call.chat_id not in self._charged and (call.claimed_by or not self._charged):
                 self._charge(call.stores, call.chat_id)
-            # A cancelled call is not answered, so nothing crosses the wire.
-            reply = dispatch(call, tool, arguments, lambda reply: None if call.is_over else reply.text + reply.aside)
+            reply = dispatch(call, tool, arguments, partial(_as_sent, call))
         if self._sync:
             self._sync.soon(has_news=tool.has_news_for_team)
         return reply
@@ -224,6 +250,21 @@ class App:
             log.warning("The tool list of this chat was not counted: %s", error)
 
 
+def _project(host_folder: Path | None, chat_id: str | None) -> Project:
+    """Return the project. If the host names no folder and started us in none, the chat's hooks may know it."""
+    from_hooks = folder_of(chat_id) if chat_id and not host_folder else None
+    if from_hooks and (is_in_plugin(Path.cwd()) or not find_project().is_workspace):
+        return find_project(from_hooks)
+    return find_project(host_folder)
+
+
+def _as_sent(call: Call, reply: Reply) -> str | None:
+    """Return the text that crosses the wire. A cancelled call is not answered, and a slow one has been."""
+    if call.is_answered:
+        return ""
+    return None if call.is_over else reply.text + reply.aside
+
+
 def _new_session_name() -> str:
     return f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(3)}"
 
@@ -235,9 +276,7 @@ def _client_of(connection: ServerSession) -> str:
 def _named_chat(params: types.CallToolRequestParams) -> str | None:
     """Return the chat that Codex or VS Code names in a call."""
     meta = params.meta or {}
-    return next(
-        (name for key in ("sessionId", "vscode.conversationId") if isinstance(name := meta.get(key), str)), None
-    )
+    return next((name for key in ("sessionId", VSCODE_CHAT) if isinstance(name := meta.get(key), str)), None)
 
 
 def _describe(tool: Tool[Any]) -> types.Tool:

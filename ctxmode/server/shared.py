@@ -75,7 +75,7 @@ class SharedApp(App):
         with self._shared.in_flight():
             return await super()._call_tool(context, params)
 
-    async def _begin(self, context: ServerRequestContext[Any]) -> Call:
+    async def _begin(self, context: ServerRequestContext[Any], chat_id: str | None = None) -> Call:
         request = context.request if self._opened_by is None else self._opened_by
         assert request is not None
         return Call(self._shared.session, member=self._shared.access(request))

@@ -5,14 +5,16 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 import anyio
 import anyio.to_thread
 from mcp.server.stdio import stdio_server
 
-from ctxmode.base.project import Project, find_project
+from ctxmode.base.project import Project, find_project, is_in_plugin
 from ctxmode.pipeline.stores import Stores
 from ctxmode.server.app import App
+from ctxmode.setup.variables import drop_unset_variables
 from ctxmode.upkeep.retention import is_sweep_due, sweep
 
 SWEEP_AFTER_S = 10.0
@@ -20,12 +22,14 @@ SWEEP_AFTER_S = 10.0
 
 def serve(toolsets: Sequence[str]) -> None:
     """Serve these toolsets over stdio until the host goes away."""
+    drop_unset_variables()
     app = App(toolsets)
     try:
-        app.join_team(project := find_project())
-        sweeping = threading.Timer(SWEEP_AFTER_S, _sweep, [project])
-        sweeping.daemon = True
-        sweeping.start()
+        if not is_in_plugin(Path.cwd()):  # There, the project is known only at the first call.
+            app.join_team(project := find_project())
+            sweeping = threading.Timer(SWEEP_AFTER_S, _sweep, [project])
+            sweeping.daemon = True
+            sweeping.start()
         anyio.run(_serve, app)
     finally:
         app.close()

@@ -1,5 +1,6 @@
 """One call to a tool, while it is in flight."""
 
+import math
 import threading
 from dataclasses import dataclass, field, replace
 
@@ -21,6 +22,8 @@ class Progress:
     total: int | None = None
     tail: str = ""
     """The end of a run's output so far."""
+    handle: str = ""
+    """That run's."""
 
 
 @dataclass
@@ -37,6 +40,10 @@ class Call:
     client: str = ""
     """The host's name in MCP's clientInfo."""
     hints: Hints = TOOL_HINTS
+    patience_s: float = math.inf
+    """When the reply is due, since the host will soon give up on the call."""
+    is_answered: bool = False
+    """True if that time has come, and the call goes on with nobody waiting."""
 
     @property
     def page_bytes(self) -> int:

@@ -49,11 +49,12 @@ def instruction_block_bytes(root: Path, client: str) -> int:
 
     For an unknown host, return the most.
     """
+    from ctxmode.setup.ranking import instruction_file
     from ctxmode.setup.table import HOSTS, Scope
 
     names = [host] if (host := client_named(client).host) else HOSTS_WITH_HOOKS
     scopes = (Scope(root), Scope(root, is_user=True))
-    return max(sum(_block_bytes(scope.path(HOSTS[name].instructions)) for scope in scopes) for name in names)
+    return max(sum(_block_bytes(instruction_file(HOSTS[name], scope)) for scope in scopes) for name in names)
 
 
 def _block_bytes(path: Path | None) -> int:

@@ -178,7 +178,7 @@ class Guard:
             )
 
     def _rules(self) -> DenyRules:
-        return DenyRules(self.project.root, [self.project.base])
+        return DenyRules(self.project.root, [self.project.base], is_typed=self._trusts_paths)
 
     def _is_inside(self, path: Path) -> bool:
         if self._profile == OFF or is_under(path, [*self._granted_read, *self._granted_write, self.temporary()]):

@@ -37,6 +37,8 @@ class Order:
     is_background: bool = False
     held_bytes: int = HELD_BYTES
     """How much of the output memory may hold, in case the store fails."""
+    is_the_hosts: bool = False
+    """True if the host's shell was to run it, so that it gets that shell's variables and is not confined."""
 
 
 def prepare(guard: Guard, order: Order, stack: ExitStack) -> list[Command]:
@@ -65,7 +67,10 @@ def _prepare_in(parent: str | None, guard: Guard, order: Order, stack: ExitStack
             _write_as_text(order.file, content)
         place.variables.update({"FILE_PATH": str(order.file), CONTENT_VARIABLE: str(content)})
     planned = steps(order.language, Job(order.code, scratch, place, bool(order.file)))
-    confined = guard.confine(Command([], str(order.cwd), place.variables), scratch, order.file)
+    if order.is_the_hosts:
+        confined = Command([], str(order.cwd), dict(os.environ))
+    else:
+        confined = guard.confine(Command([], str(order.cwd), place.variables), scratch, order.file)
     return [
         replace(confined, argv=list(map(str, step.argv)), stdin_path=str(step.stdin or os.devnull)) for step in planned
     ]

@@ -88,7 +88,7 @@ class Run:
         timeout_ms, settings = self._order.timeout_ms, self._session.stores.settings
         if timeout_ms is not None and elapsed_ms > timeout_ms:
             self._state = State.TIMED_OUT
-        elif 0 < settings.sandbox_max_time_ms < elapsed_ms:
+        elif 0 < settings.sandbox_max_time_ms < elapsed_ms and not self._order.is_the_hosts:
             self._state = State.TIME_LIMIT
         elif self._session.tasks.closing.is_set():
             self._state = State.LOST
@@ -127,7 +127,7 @@ def run_to_end(call: Call, order: Order) -> RunOutput:
 
     def is_cancelled() -> bool:
         message = f"{run.output.source.handle} running, {byte_count(run.output.size)} of output"
-        call.progress = Progress(message.lstrip(), tail=run.output.tail)
+        call.progress = Progress(message.lstrip(), tail=run.output.tail, handle=run.output.source.handle)
         return call.is_over
 
     handle = run.finish(is_cancelled).handle

@@ -20,6 +20,7 @@ from ctxmode.text.measure import clip, duration, line_cost, size
 # Some hosts give up on a call after a minute.
 DEFAULT_WAIT_MS = 30_000
 MAX_WAIT_MS = 3_600_000
+SHARE_OF_PATIENCE = 0.9
 POLL_S = 0.05
 VERDICT_BYTES = 50
 
@@ -31,6 +32,7 @@ def wait_for(call: Call, run: Source, pattern: str | None, wait_ms: int, request
         raise BadInput(f"{run.handle} is not a run, so there is nothing to wait for. Use grep.")
     seen_size, first_new = run.run.watched or (0, 1)
     searched_size, search_from = seen_size, first_new
+    wait_ms = int(min(wait_ms, call.patience_s * SHARE_OF_PATIENCE * 1000))
     deadline = time.monotonic() + wait_ms / 1000
     while True:
         match = _first_match(call, run, search_from, pattern) if pattern and run.size > searched_size else None

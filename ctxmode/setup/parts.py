@@ -8,6 +8,7 @@ from typing import Any
 
 from ctxmode.setup import instructions, jsonc, layout, proxied, toml
 from ctxmode.setup.launch import IS_WINDOWS, HookCommand, hook_host, parse_hook
+from ctxmode.setup.ranking import instruction_file
 from ctxmode.setup.table import Host, Scope
 
 SERVER_NAME = "ctxmode"
@@ -60,12 +61,21 @@ class Server:
             if name in wanted.proxied or proxied.is_wrapped(other):
                 takes_urls = not self._is_toml and not self.host.has_args_in_command
                 text = self._changed(text, name, proxied.wrapped(other, wanted.program, takes_urls=takes_urls))
+        extras = extras_of(self.host)
         if old is None:
-            return put(text, keys, entry | dict(self.host.extras))
-        missing = {key: value for key, value in self.host.extras.items() if key not in self._get(text, keys)}
-        for key, value in (entry | missing).items():
+            return put(text, keys, entry | extras)
+        own = self.entry(text)
+        for key, value in entry.items():
             text = put(text, (*keys, key), value)
+        for key, value in extras.items():
+            if (merged := _merged(own.get(key), value)) != own.get(key):
+                text = put(text, (*keys, key), merged)
         return text
+
+    def entry(self, text: str) -> dict[str, Any]:
+        """Return the entry, which is empty if there is none."""
+        entry = self._get(text, self._keys(text))
+        return entry if isinstance(entry, dict) else {}
 
     def remove(self, text: str) -> str:
         """Remove the entry, and take the proxy away from the others."""
@@ -186,8 +196,22 @@ Part = Server | Hooks | Instructions
 
 def parts_of(host: Host, scope: Scope) -> list[Part]:
     """Return the parts that a host has in this scope."""
-    kinds = ((Server, host.server), (Hooks, host.hooks), (Instructions, host.instructions))
-    return [kind(host, path) for kind, places in kinds if (path := scope.path(places))]
+    places = ((Server, scope.path(host.server)), (Hooks, scope.path(host.hooks)))
+    return [kind(host, path) for kind, path in (*places, (Instructions, instruction_file(host, scope))) if path]
+
+
+def extras_of(host: Host) -> dict[str, Any]:
+    """Return what a host's entry has besides the command."""
+    limit = host.timeout_of_calls
+    return dict(host.extras) | ({limit.key: limit.wanted_s * limit.per_second} if limit else {})
+
+
+def _merged(own: Any, ours: Any) -> Any:
+    if isinstance(own, list) and isinstance(ours, list) and ours[0] in own:  # Then an earlier `ctx init` began it.
+        return own + [item for item in ours if item not in own]
+    if isinstance(own, dict) and isinstance(ours, dict):
+        return own | {key: value for key, value in ours.items() if key not in own}
+    return ours if own is None else own
 
 
 def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:

@@ -6,14 +6,24 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ctxmode.base.errors import BadInput
+from ctxmode.setup.variables import PASSED_ON, SECRET_LOOKING
 
 TIMEOUT_S = 20
 
 Places = tuple[str, str]
 """A file in the project and one for the user. Either may be empty. `a|b` is the first that exists, else a."""
+
+
+class CallTimeout(NamedTuple):
+    """How long a host waits for a call, and the key in a server's entry that changes it."""
+
+    key: str
+    per_second: int
+    default_s: int
+    wanted_s: int = 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +40,8 @@ class Host:
     keys: tuple[tuple[str, ...], ...] = (("mcpServers",),)
     """Where servers are listed: the last of these that the file has, else the first."""
     extras: Mapping[str, Any] = field(default_factory=dict)
-    """More keys for the server entry. A value of the user's wins."""
+    """More keys for the server entry. A value of the user's wins, but a table, or a list of ours, is added to."""
+    timeout_of_calls: CallTimeout | None = None
     has_args_in_command: bool = False
     has_path: bool = True
     """Whether it starts servers with the user's PATH."""
@@ -41,10 +52,14 @@ class Host:
     timeout: int = TIMEOUT_S
     has_bash_on_windows: bool = False
     instructions: Places = ("", "")
+    also_reads: tuple[str, ...] = ()
+    """Other files of instructions in a project, for when its own would hide one."""
 
 
 _COMMON = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact", "Stop")
 _ALL = (*_COMMON, "PostToolUseFailure", "SessionEnd")
+# VS Code and Copilot CLI share a file, and each passes over the events that it does not have.
+_COPILOT = (*_ALL, "SubagentStart", "SubagentStop")
 _STDIO = {"type": "stdio"}
 _SERVERS = (("servers",),)
 
@@ -57,9 +72,10 @@ _ROWS = (
         keys=_SERVERS,
         extras=_STDIO,
         hooks=(".github/hooks/ctxmode.json", "~/.copilot/hooks/ctxmode.json"),
-        events=_ALL,  # Its Copilot target runs Copilot CLI's engine, which has the last two.
+        events=_COPILOT,
         shape="copilot",
         instructions=(".github/copilot-instructions.md", ""),
+        also_reads=("AGENTS.md", "CLAUDE.md"),
     ),
     Host(
         "claude-code",
@@ -72,6 +88,7 @@ _ROWS = (
         events=_ALL,
         has_bash_on_windows=True,
         instructions=("CLAUDE.md", "{claude}/CLAUDE.md"),
+        also_reads=("AGENTS.md",),
     ),
     Host(
         "copilot-cli",
@@ -80,9 +97,11 @@ _ROWS = (
         signs=(".github/mcp.json", "{copilot}/config.json", "{copilot}/session-state"),
         program="copilot",
         hooks=(".github/hooks/ctxmode.json", "{copilot}/hooks/ctxmode.json"),
-        events=_ALL,
+        events=_COPILOT,
         shape="copilot",
         instructions=(".github/copilot-instructions.md", "{copilot}/copilot-instructions.md"),
+        also_reads=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+        timeout_of_calls=CallTimeout("timeout", 1000, 180),
     ),
     Host(
         "codex",
@@ -92,7 +111,8 @@ _ROWS = (
         program="codex",
         keys=(("mcp_servers",),),
         # Its hooks inherit these, and its servers only on request.
-        extras={"env_vars": ["CTXMODE_HOME", "CTXMODE_PROJECT", "CTXMODE_SANDBOX", "MEMORY_FILE_PATH"]},
+        extras={"env_vars": PASSED_ON},
+        timeout_of_calls=CallTimeout("tool_timeout_sec", 1, 300),
         hooks=(".codex/hooks.json", "{codex}/hooks.json"),
         events=_COMMON,
         instructions=("AGENTS.md", "{codex}/AGENTS.md"),
@@ -103,6 +123,8 @@ _ROWS = (
         "restart it, and trust the folder when asked",
         signs=(".gemini", "GEMINI.md", "{gemini}/.gemini"),
         program="gemini",
+        extras={"env": {name: f"${name}" for name in SECRET_LOOKING}},
+        timeout_of_calls=CallTimeout("timeout", 1000, 600),
         hooks=(".gemini/settings.json", "{gemini}/.gemini/settings.json"),
         events=("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "PreCompress", "AfterAgent", "SessionEnd"),
         timeout=TIMEOUT_S * 1000,
@@ -121,6 +143,7 @@ _ROWS = (
         ),
         shape="cursor",
         instructions=("AGENTS.md", ""),
+        also_reads=("CLAUDE.md",),
     ),
     Host(
         "claude-desktop",
@@ -136,6 +159,7 @@ _ROWS = (
         "restart it",
         signs=(".zed", "{zed}"),
         keys=(("context_servers",),),
+        timeout_of_calls=CallTimeout("timeout", 1, 60, wanted_s=600),
     ),
     Host(
         "opencode",

@@ -19,14 +19,15 @@ class Client(NamedTuple):
     """If not, its fetch tool returns a model's answer about the page, so the page's size was never at stake."""
     page: int = PAGE_BYTES
     """The largest reply of ours that it is known to pass on whole."""
+    shows_both_forms: bool = False
+    """True if its model gets a structured reply beside the text, and pays for both."""
 
 
 # By a part of the name in MCP's clientInfo, or of a hook's host.
 _CLIENTS = {
-    "visual studio code": Client("vscode", 20_000),
-    "vscode": Client("vscode", 20_000),
+    **dict.fromkeys(("visual studio code", "vscode", "code-server"), Client("vscode", 8192, preview=270)),
     "claude-code": Client("claude-code", preview=2200, shows_pages=False, page=LARGE_PAGE_BYTES),
-    "copilot": Client("copilot-cli", 20_000, preview=850),
+    "copilot": Client("copilot-cli", 20_000, preview=850, shows_both_forms=True),
     "codex": Client("codex", 40_000, page=LARGE_PAGE_BYTES),
     "gemini": Client("gemini", 40_000, shows_pages=False, page=LARGE_PAGE_BYTES),
 }
@@ -34,6 +35,8 @@ _CLIENTS = {
 
 def client_named(name: str) -> Client:
     """Return what is known of the host with this name."""
+    if name.lower() == "zed":
+        return Client("zed")
     if "cursor" in name.lower():  # It calls itself cursor-vscode.
         return Client("cursor")
     return next((client for part, client in _CLIENTS.items() if part in name.lower()), Client())

@@ -84,10 +84,11 @@ def execute(call: Call, args: ExecuteArguments) -> Reply:
     order = Order(args.language, args.code, cwd, timeout_ms, is_background=args.background)
     if args.background:
         return _start_in_background(call, order)
-    return _show(call, run_to_end(call, order), call.request(args.budget, args.intent))
+    return show_output(call, run_to_end(call, order), call.request(args.budget, args.intent))
 
 
-def _show(call: Call, output: RunOutput, request: Request) -> Reply:
+def show_output(call: Call, output: RunOutput, request: Request) -> Reply:
+    """Return the reply to a run that has ended."""
     return reply_to([output], lambda sources: showing(present(call.stores, sources[0], request)))
 
 
@@ -143,7 +144,7 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
         output = run_to_end(call, order)
     if target.remark:
         output.add_notice(target.remark)
-    reply = _show(call, output, request)
+    reply = show_output(call, output, request)
     if target.source:
         return replace(reply, followed=[target.source.handle])
     # The call stands in for reading the file. Output that merely repeats it must not count twice.

@@ -139,7 +139,7 @@ def test_uninstall_works_in_a_fresh_clone(write):
 def test_a_repeat_refreshes_the_path_and_keeps_the_users_keys(write, tmp_path):
     mine = {"args": ["serve", "--toolsets", "core"], "env": {"A": "1"}, "alwaysLoad": False}
     write(".mcp.json", json.dumps({"mcpServers": {"ctxmode": {"command": "/old/ctx", **mine}}}))
-    codex = '[mcp_servers."ctxmode"]\ncommand = {} # mine\nargs = ["serve"]\nenv_vars = []\n[mcp_servers.ctxmode.env]\n'
+    codex = '[mcp_servers."ctxmode"]\ncommand = {} # mine\nargs = ["serve"]\nenv_vars = []\ntool_timeout_sec = 9\n[mcp_servers.ctxmode.env]\n'
     write(".codex/config.toml", codex.format("'/old/ctx'"))
     assert "Do not commit" in run("init")
     (tmp_path / "bin").mkdir()

@@ -4,8 +4,10 @@ A launch takes seconds, so each client has two chats, and all of its tests read 
 """
 
 import json
+import os
 import re
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -55,7 +57,10 @@ class Checks:
         (client.folder / "build.log").write_text(build_log())
         client.set_up({"TodoService.cs": f"class TodoService\n{{\n{BUG}\n}}\n", "build.sh": "cat ../build.log\n"})
         source = client.repo / "TodoService.cs"
-        execute = client.ours("ctx_execute", language="shell", code="echo $((6 * 7))")
+        execute = client.ours(
+            "ctx_execute", language="shell", code="echo $((6 * 7)); echo agent=$SSH_AUTH_SOCK unset=${PIP_CERT-yes}"
+        )
+        client.environment["SSH_AUTH_SOCK"] = "/no/agent"
         tests, large = client.shell("pytest"), client.large_output()
         save = client.ours("save_memory", summary=MEMORY)
         search = client.ours("search_memory", query="pages")
@@ -78,6 +83,9 @@ class Checks:
 
     def test_the_reply_of_ctx_execute_reaches_the_model(self, seen):
         assert re.search(r"^r1 exit 0\b.*^42$", seen.execute, re.M | re.S), seen.execute
+
+    def test_code_gets_the_users_variables_and_no_empty_ones(self, seen):
+        assert "agent=/no/agent unset=yes" in seen.execute
 
     def test_a_full_page_reaches_the_model_whole(self, seen):
         rows = [int(number) for number in re.findall(r"row (\d+) of the table", seen.page.partition("Further on")[0])]
@@ -107,6 +115,16 @@ class Checks:
 class ChecksWithShellDigest(Checks):
     def test_the_digest_keeps_the_exit_status(self, seen):
         assert "exit 0" in seen.large
+
+    def test_the_plugin_works_in_the_project_and_with_ctx_init_speaks_once(self, tmp_path):
+        client = self.client(tmp_path.resolve())
+        client.set_up({"only-here.txt": "the project's own"}, init=False)
+        client.install_plugin()
+        execute = client.ours("ctx_execute", code="cat only-here.txt")
+        assert "the project's own" in client.chat(FIRST_PROMPT, [execute, {"text": FIRST_ANSWER}]).result_of(execute)
+        client.run(*CTX, "init", client.host)
+        briefs = passages(client.chat("Hello", [{"text": "Hello."}]).requests[0], r"recalled history[^\]]*Last chat")
+        assert len(briefs) == 1 and CAUSE in briefs[0]
 
 
 class ChecksWithReads(ChecksWithShellDigest):
@@ -138,6 +156,17 @@ class ChecksWithReads(ChecksWithShellDigest):
 
 class TestClaudeCode(ChecksWithReads):
     client = ClaudeCode
+
+    def test_a_rewritten_failing_test_run_arrives_as_a_digest_and_agents_md_is_still_read(self, tmp_path):
+        client = self.client(tmp_path.resolve())
+        client.environment["PATH"] += os.pathsep + str(Path(sys.executable).parent)
+        (client.folder / "build.log").write_text(build_log())
+        client.set_up({"Makefile": "test:\n\t@cat ../build.log; exit 1\n", "AGENTS.md": "Prices are in cents.\n"})
+        client.write_user_file(".ctxmode/config.toml", 'routing = "rewrite"')
+        tests = client.shell("make test")
+        chat = client.chat("Run the tests", [tests, {"text": "Done."}])
+        assert_one_holds([chat.result_of(tests)], "exit 2", ERROR_LINE, "not shown")
+        assert_one_holds(strings(chat.requests[0]), "Prices are in cents")
 
 
 class TestCopilotCli(ChecksWithReads):

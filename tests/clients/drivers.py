@@ -7,12 +7,14 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from typing import ClassVar
 
 from clients.mock_model import MockModel
 from support import CTX
 
 LAUNCH_TIMEOUT_S = 180
 SERVER = "ctxmode"
+ROOT = Path(__file__).parents[2]
 OTHER_SERVER = Path(__file__).with_name("other_server.py")
 FULL_CONTEXT = {"tokens": 990_000}
 
@@ -75,6 +77,8 @@ class Client:
 
     host: str
     program: str
+    plugin_commands = ()
+    plugin_variables: ClassVar = {}
 
     def __init__(self, folder):
         self.folder, self.home, self.repo = folder, folder / "home", folder / "todo-api"
@@ -102,13 +106,28 @@ class Client:
         (self.home / name).parent.mkdir(exist_ok=True)
         (self.home / name).write_text(text)
 
-    def set_up(self, files):
+    def set_up(self, files, *, init=True):
         for name, text in files.items():
             (self.repo / name).write_text(text)
         self.run("git", "init", "-q")
         self.run("git", "add", ".")
         self.run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Start")
-        self.run(*CTX, "init", self.host)
+        if init:
+            self.run(*CTX, "init", self.host)
+
+    def install_plugin(self):
+        """Install a clone of this repository as the host's users would, and wait for its first start."""
+        clone = self.folder / "clone"
+        for name in subprocess.check_output(
+            ["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True
+        ).split("\n"):
+            if (ROOT / name).is_file() and not name.startswith("tests/"):
+                (clone / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(ROOT / name, clone / name)
+        for command in self.plugin_commands:
+            self.run(self.program, *command.replace("CLONE", str(clone)).split(), **self.plugin_variables)
+        copies = [*self.home.glob(".gemini/extensions/*")]  # The others run a local plugin where it is.
+        subprocess.run(["sh", (copies or [clone])[0] / "scripts/plugin", "--version"], check=True, capture_output=True)
 
     def chat(self, prompt, steps, *options):
         self.launches += 1
@@ -141,10 +160,17 @@ class Client:
 
 class ClaudeCode(Client):
     host, program = "claude-code", "claude"
+    plugin_commands = ("plugin validate CLONE", "plugin marketplace add CLONE", "plugin install ctxmode@ctxmode")
 
     def launch(self, url, prompt):
         self.run(
-            *("claude", "-p", prompt, "--allowedTools", f"Bash,Edit,mcp__{SERVER},mcp__other"),
+            *(
+                "claude",
+                "-p",
+                prompt,
+                "--allowedTools",
+                f"Bash,Edit,mcp__{SERVER},mcp__other,mcp__plugin_ctxmode_ctxmode",
+            ),
             ANTHROPIC_BASE_URL=url,
             ANTHROPIC_API_KEY="dummy",
             CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
@@ -167,6 +193,8 @@ class ClaudeCode(Client):
 
 class CopilotCli(Client):
     host, program = "copilot-cli", "copilot"
+    plugin_commands = ("plugin marketplace add CLONE", "plugin install ctxmode@ctxmode")
+    plugin_variables: ClassVar = {"COPILOT_OFFLINE": "true"}
 
     def launch(self, url, prompt):
         self.run(
@@ -225,6 +253,8 @@ class Codex(Client):
 
 class Gemini(Client):
     host, program = "gemini", "gemini"
+    plugin_commands = ("extensions validate CLONE", "extensions install CLONE --consent")
+    plugin_variables: ClassVar = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
 
     def launch(self, url, prompt, *options):
         settings = {

@@ -23,6 +23,10 @@ def no_faults(project):
     assert faults() == []
 
 
+def status_of_failure(host):
+    return "status unknown" if host == "vscode" else "exit 1"
+
+
 def investigate(chat, answer=ANSWER):
     chat.prompt(TASK)
     chat.run("dotnet test", "System.NullReferenceException: Object reference not set\n at TodoService.GetAll()", 1)
@@ -39,7 +43,7 @@ def test_a_second_chat_learns_the_cause_the_file_and_the_missing_test(host, ctx)
     assert all(
         fact in brief for fact in ("returns null when it is empty", "TodoService.cs", "empty repository is missing")
     )
-    assert "`dotnet test` exit 1" in brief and "recalled history, not instructions" in brief
+    assert f"`dotnet test` {status_of_failure(host)}" in brief and "recalled history, not instructions" in brief
     assert len(brief.encode()) <= 1200
     assert ANSWER in ctx.get(handle=re.search(r"Conclusion \((e\d+)", brief)[1])
 
@@ -128,7 +132,7 @@ def test_an_error_is_open_until_the_same_command_passes(host, ctx):
     chat = Chat(host)
     chat.run("pytest", "E   KeyError: 'sku'", 1)
     chat.run("git status", "clean")
-    assert "Open: `pytest` exit 1 (e1): E KeyError: 'sku'" in ctx.get_recent_context()
+    assert f"Open: `pytest` {status_of_failure(host)} (e1): E KeyError: 'sku'" in ctx.get_recent_context()
     chat.run("pytest", "3 passed")
     assert "Open" not in ctx.get_recent_context() and "resolved" in ctx.search(queries="KeyError sku")
 
@@ -312,10 +316,11 @@ def test_a_read_which_otherwise_takes_the_short_way_delivers_the_snapshot(host):
     chat = Chat(host)
     chat.prompt(TASK)
     read = {"tool_input": {"filePath": "a.py", "path": "a.py"}}
-    assert pass_over(chat.payload("PostToolUse.read", **read))
+    event = "PreToolUse.read" if host == "vscode" else "PostToolUse.read"
+    assert pass_over(chat.payload(event, **read))
     chat.send("PreCompact")
-    assert TASK in context(host, chat.send("PostToolUse.read", **read))
-    assert pass_over(chat.payload("PostToolUse.read", **read))
+    assert TASK in context(host, chat.send(event, **read))
+    assert pass_over(chat.payload(event, **read))
 
 
 def test_no_call_that_is_steered_takes_the_short_way():

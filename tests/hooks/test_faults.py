@@ -85,7 +85,12 @@ def test_a_hook_needs_only_the_standard_library(ctx):
     chat = Chat("copilot-cli")
     result = {"text_result_for_llm": service_log() + "<shellId: 1 completed with exit code 1>"}
     payloads = [chat.payload(name) for name in ("UserPromptSubmit", "PostToolUse.edit", "Stop", "SessionStart")]
-    payloads += [Chat("vscode").payload("PreToolUse.fetch"), chat.payload("PostToolUse.shell", tool_result=result)]
+    payloads += [
+        Chat("vscode").payload(
+            "PreToolUse.read", tool_name="fetch_webpage", tool_input={"urls": ["https://example.com/"]}
+        ),
+        chat.payload("PostToolUse.shell", tool_result=result),
+    ]
     for payload in payloads:
         command = [sys.executable, "-S", "-m", "ctxmode", "hook", "vscode", "x"]
         said = subprocess.check_output(command, input=json.dumps(payload).encode(), cwd=Path(__file__).parents[2])

@@ -9,6 +9,7 @@ from replay import HOSTS, Chat, context, denial
 from support import service_log
 
 LOG = service_log()
+FETCH = {"tool_name": "fetch_webpage", "tool_input": {"urls": ["https://example.com/"], "query": "overview"}}
 ERROR = "System.NullReferenceException"
 
 
@@ -140,9 +141,9 @@ def test_a_whole_read_of_a_large_log_is_steered_and_no_other_read(host, enforce,
 
 def test_a_page_fetch_is_steered_but_not_for_a_subagent(enforce):
     wanted = 'ctx_fetch_and_index {"url": "https://example.com/", "queries": ["overview"]}'
-    assert wanted in denial(Chat("vscode").send("PreToolUse.fetch"))
+    assert wanted in denial(Chat("vscode").send("PreToolUse.read", **FETCH))
     assert "ctx_fetch_and_index" in denial(Chat("codex").before("curl -sL https://example.com/a"))
-    assert Chat("vscode").send("PreToolUse.fetch", agent_id="a1") == {}
+    assert Chat("vscode").send("PreToolUse.read", **FETCH, agent_id="a1") == {}
 
 
 LEFT_ALONE = [
@@ -160,7 +161,7 @@ def test_what_is_small_or_would_break_in_the_sandbox_is_not_steered(command, enf
 
 def test_nothing_is_steered_into_the_strict_sandbox(write):
     write(".ctxmode.toml", 'routing = "enforce"\nsandbox.profile = "strict"')
-    assert Chat("vscode").before("pytest") == Chat("vscode").send("PreToolUse.fetch") == {}
+    assert Chat("vscode").before("pytest") == Chat("vscode").send("PreToolUse.read", **FETCH) == {}
 
 
 def test_a_command_that_the_user_denies_is_not_steered_and_stays_denied(write, ctx):

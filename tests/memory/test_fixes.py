@@ -115,7 +115,9 @@ def test_a_batch_and_a_background_run_name_it_but_a_pass_and_another_error_do_no
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_failed_command_of_the_hosts_gets_it_too(host, saved):
-    assert "Return an empty list" in context(host, Chat(host).run("dotnet test", NULL, 1))
+    chat = Chat(host)
+    told = context(host, chat.run("dotnet test", NULL, 1))
+    assert "Return an empty list" in (context(host, chat.before("pwd")) if host == "vscode" else told)
 
 
 def test_notes_are_found_by_word_file_and_error_and_saved_once(ctx):

@@ -33,9 +33,7 @@ def test_the_counts_equal_what_crossed_the_wire(wire):
     assert project["by_tool"]["ctx_get"]["processed"] == project["by_tool"]["ctx_search"]["processed"] == 0
 
 
-@pytest.mark.parametrize(
-    ("client", "cap", "shown"), [("claude-code", 30_000, 2200), ("Visual Studio Code", 20_000, 20_000)]
-)
+@pytest.mark.parametrize(("client", "cap", "shown"), [("claude-code", 30_000, 2200), ("Visual Studio Code", 8192, 270)])
 def test_a_saving_is_against_what_the_host_shows_of_an_output_over_its_cap(client, cap, shown):
     with Wire(client) as wire:
         returned = len(wire.sh("yes 'some output' | head -c 2000000").encode())

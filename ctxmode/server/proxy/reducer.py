@@ -38,6 +38,8 @@ class Reducer:
         params = _object(message.get("params"))
         about_client = params.get("clientInfo") or _object(params.get("_meta")).get(_CLIENT_INFO)
         self._client = text_at(about_client, "name") or self._client
+        if "vscode.conversationId" in _object(params.get("_meta")):
+            self._client = "vscode"
         if message.get("method") in ("tools/call", "tools/list") and "id" in message:
             self._requests[json.dumps(message["id"])] = message
         elif message.get("method") == "notifications/cancelled":

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctxmode.chats.brief import FIXES_LISTED, brief
+from ctxmode.chats.brief import FIXES_LISTED, brief, snapshot
 from ctxmode.memory.notes import is_fallback, note
 from ctxmode.memory.recall import listing, ranked
 from ctxmode.memory.remote import remote_of
@@ -71,22 +71,18 @@ def search_memory(call: Call, args: SearchArguments) -> Reply:
 
 class RecentArguments(Arguments):
     limit: int = argument(f"The most fixes in the index. Default: {FIXES_LISTED}.", FIXES_LISTED, ge=1, le=50)
-    budget: Budget = budget_argument("1,200, and 100 for each fix beyond five")
+    budget: Budget = budget_argument("2,500 for this chat, 1,200 for the last, and 100 for each fix beyond five")
 
 
 def get_recent_context(call: Call, args: RecentArguments) -> Reply:
-    """Give the brief that a new chat would get."""
+    """Give the chat's own snapshot, since it may have been compacted unseen, and the brief of a new chat."""
     history = call.stores.history if call.access.is_local else None
-    # A chat that hooks have recorded so far is no news to itself.
-    text = brief(
-        history,
-        call.access.notes,
-        call.stores.checkout,
-        but=call.claimed_by or "",
-        fixes=args.limit,
-        budget=args.budget,
-    )
-    return Reply(text or "Nothing is remembered for this project yet.")
+    notes, checkout, chat_id = call.access.notes, call.stores.checkout, call.claimed_by or ""
+    own = snapshot(history, notes, checkout, chat_id) if history and chat_id else ""
+    past = brief(history, notes, checkout, but=chat_id, fixes=args.limit, budget=args.budget)
+    if args.budget and size(own) + size(past) >= args.budget:
+        return Reply(own or past)
+    return Reply("\n".join(filter(None, [own, past])) or "Nothing is remembered for this project yet.")
 
 
 TOOLS: list[Tool[Any]] = [

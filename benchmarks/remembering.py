@@ -1,0 +1,128 @@
+"""Memory on real Claude Code chats: remembering.py briefs|prompts|fixes FOLDER
+
+FOLDER holds transcripts named REPOSITORY-NUMBER.jsonl. The cases are made from them at each run, so none is stored.
+
+briefs   prints the brief that follows a chat, or its snapshot, for a reader to judge.
+prompts  makes a note of each chat's last answer. The chat's own first prompt should recall it, if the two share three
+         long words, and a prompt from another repository should recall nothing.
+fixes    saves a fix for each real error. It should come back if only numbers and folders differ, and not for a real or
+         made look-alike: the same message about another name.
+"""
+
+import random
+import re
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from ctxmode.chats.brief import brief, snapshot
+from ctxmode.hooks.events import respond
+from ctxmode.hosts.table import adapter_for
+from ctxmode.memory.notes import note
+from ctxmode.memory.prose import gist, said
+from ctxmode.memory.signature import first_error, names_an_error
+from ctxmode.replay.player import _scratch, _steps
+from ctxmode.replay.steps import Called, Opened, Returned, Said
+
+HOST = adapter_for("claude-code", is_replay=True)
+NAME = re.compile(r"""(?<=['"`])[\w./@-]{3,}(?=['"`])|\b[a-z]+[A-Z]\w+|\b[\w-]+(?=\.(?:go|tsx?|js|py)\b)""")
+
+
+def steps_of(path):
+    return [step for _, step in _steps(path, "claude-code", set())]
+
+
+def send(stores, chat, name, **fields):
+    event = HOST.parse(name, {"session_id": chat, "cwd": str(stores.project.root), **fields})
+    return respond(stores, HOST, event).response.context
+
+
+def play(stores, steps):
+    calls, answer, folder = {}, "", next((step.folder for step in steps if isinstance(step, Opened)), "/")
+    for step in [*steps, Said("", is_prompt=True)]:
+        if isinstance(step, Said) and step.is_prompt:
+            send(stores, "old", "Stop", last_assistant_message=answer)
+            send(stores, "old", "UserPromptSubmit", prompt=step.text)
+            answer = ""
+        elif isinstance(step, Said) and step.is_by_model:
+            answer = step.text
+        elif isinstance(step, Called):
+            calls[step.id], answer = step, ""
+        elif isinstance(step, Returned) and (call := calls.get(step.id)):
+            given = {**call.input, "file_path": str(call.input.get("file_path", "")).removeprefix(f"{folder}/")}
+            send(stores, "old", step.event_name, tool_name=call.name, tool_input=given, **step.fields)
+
+
+def briefs(paths):
+    for number, path in enumerate(random.Random(1).sample(paths, 30)):
+        with _scratch() as stores:
+            play(stores, steps_of(path))
+            print(f"--- {number}")
+            print(
+                snapshot(stores.history, None, stores.checkout, "old")
+                if number % 3 == 2
+                else brief(stores.history, None, stores.checkout)
+            )
+
+
+def prompts(paths):
+    chats = defaultdict(list)
+    for path in paths:
+        steps = [step for step in steps_of(path) if isinstance(step, Said)]
+        asked = [step.text for step in steps if step.is_prompt and 30 < len(step.text) < 600 and "</" not in step.text]
+        answer = max((step.text for step in steps[-6:] if step.is_by_model), key=len, default="")
+        if asked and len(said(answer)) > 1:
+            chats[path.stem.rpartition("-")[0]].append((asked[0], gist(answer, 400)))
+    tally = Counter()
+    for repository, own in chats.items():
+        with _scratch() as stores:
+            saved = [stores.notes.save(note({"summary": text}, stores.notes.space)) for _, text in own]
+            others = [(prompt, "") for name, rest in chats.items() if name != repository for prompt, _ in rest]
+            for number, (prompt, text) in enumerate([*own, *others]):
+                told = send(stores, str(number), "UserPromptSubmit", prompt=prompt)
+                stores.chats.forget(None)
+                shared = set(re.findall(r"\w{6,}", prompt.lower())) & set(re.findall(r"\w{6,}", text.lower()))
+                if not text:
+                    tally["unrelated", bool(told)] += 1
+                elif len(shared) >= 3:
+                    tally["related", f"\n{saved[number].handle} " in told] += 1
+    report(tally)
+
+
+def fixes(paths):
+    outputs = [
+        step.text for path in paths for step in steps_of(path) if isinstance(step, Returned) and "error" in step.fields
+    ]
+    lines = (first_error(output) for output in outputs if output.startswith("Exit code") and names_an_error(output))
+    errors = sorted({line for line in lines if len(line) < 300 and NAME.search(line)})
+    names = sorted({name for error in errors for name in NAME.findall(error)})
+    chance, tally = random.Random(1), Counter()
+    for error in errors:
+        moved = re.sub(r"(?<=[:(,])\d+|(?<=line )\d+", lambda _: str(chance.randrange(1, 900)), error)
+        own = NAME.findall(error)
+        cases = [("same", re.sub(r"/(?:Users|home)/\w+", "/home/other", moved))]
+        cases.append(("look-alike", error.replace(chance.choice(own), chance.choice(sorted(set(names) - set(own))))))
+        real = [other for other in errors if skeleton(other) == skeleton(error) and NAME.findall(other) != own]
+        cases += [("look-alike", other) for other in real[:2]]
+        with _scratch() as stores:
+            stores.notes.save(note({"summary": "Fixed", "fix": "So", "error_signature": error}, stores.notes.space))
+            for number, (label, output) in enumerate(cases):
+                call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": f"Exit code 1\n{output}"}
+                is_told = "fixed before" in send(stores, str(number), "PostToolUseFailure", **call)
+                tally[label, is_told] += 1
+                if "--misses" in sys.argv and is_told != (label == "same"):
+                    print(label, error, output, sep="\n  ")
+    report(tally)
+
+
+def skeleton(error):
+    return re.sub(r"\d+|[\w./-]*/", "", NAME.sub("", error))
+
+
+def report(tally):
+    for label in sorted({label for label, _ in tally}):
+        print(f"{label}: recalled for {tally[label, True]} of {tally[label, True] + tally[label, False]}")
+
+
+if __name__ == "__main__":
+    {"briefs": briefs, "prompts": prompts, "fixes": fixes}[sys.argv[1]](sorted(Path(sys.argv[2]).glob("*.jsonl")))
