@@ -1,4 +1,4 @@
-"""Memory on real Claude Code chats: remembering.py briefs|prompts|fixes FOLDER
+"""Memory on real Claude Code chats: remembering.py briefs|prompts|fixes FOLDER, or notes
 
 FOLDER holds transcripts named REPOSITORY-NUMBER.jsonl. The cases are made from them at each run, so none is stored.
 
@@ -7,6 +7,7 @@ prompts  makes a note of each chat's last answer. The chat's own first prompt sh
          long words, and a prompt from another repository should recall nothing.
 fixes    saves a fix for each real error. It should come back if only numbers and folders differ, and not for a real or
          made look-alike: the same message about another name.
+notes    saves the 60 notes of data/notes.txt, and tries its prompts in the hook and its paraphrases in search_memory.
 """
 
 import random
@@ -23,6 +24,11 @@ from ctxmode.memory.prose import gist, said
 from ctxmode.memory.signature import first_error, names_an_error
 from ctxmode.replay.player import _scratch, _steps
 from ctxmode.replay.steps import Called, Opened, Returned, Said
+from ctxmode.session.call import Call
+from ctxmode.session.session import Session
+from ctxmode.tools.catalog import find
+from ctxmode.tools.dispatch import invoke
+from ctxmode.tools.memory.notes import TOOLS
 
 HOST = adapter_for("claude-code", is_replay=True)
 NAME = re.compile(r"""(?<=['"`])[\w./@-]{3,}(?=['"`])|\b[a-z]+[A-Z]\w+|\b[\w-]+(?=\.(?:go|tsx?|js|py)\b)""")
@@ -115,6 +121,23 @@ def fixes(paths):
     report(tally)
 
 
+def notes():
+    lines = Path(__file__).with_name("data").joinpath("notes.txt").read_text().splitlines()
+    rows = [line.split("|") for line in lines if not line.startswith("#")]
+    tally = Counter()
+    with _scratch() as stores, Session(stores.project, "benchmark") as session:
+        saved = [stores.notes.save(note({"summary": row[0]}, stores.notes.space)) for row in rows if row[1:]]
+        for number, row in enumerate(rows):
+            half, kind = "held out" if number % 2 else "tuned", "related" if row[1:] else "unrelated"
+            told = send(stores, str(number), "UserPromptSubmit", prompt=row[1] if row[1:] else row[0])
+            stores.chats.forget(None)
+            found = invoke(Call(session), find(TOOLS, "search_memory"), {"query": row[-1], "limit": 3}).text
+            wanted = rf"^{saved[number].handle} " if row[1:] else r"^m\d+ "
+            tally[f"{half}, hook, {kind}", bool(re.search(wanted, told, re.M))] += 1
+            tally[f"{half}, search, {kind}", bool(re.search(wanted, found, re.M))] += 1
+    report(tally)
+
+
 def skeleton(error):
     return re.sub(r"\d+|[\w./-]*/", "", NAME.sub("", error))
 
@@ -125,4 +148,7 @@ def report(tally):
 
 
 if __name__ == "__main__":
-    {"briefs": briefs, "prompts": prompts, "fixes": fixes}[sys.argv[1]](sorted(Path(sys.argv[2]).glob("*.jsonl")))
+    if sys.argv[1] == "notes":
+        notes()
+    else:
+        {"briefs": briefs, "prompts": prompts, "fixes": fixes}[sys.argv[1]](sorted(Path(sys.argv[2]).glob("*.jsonl")))
