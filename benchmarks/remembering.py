@@ -1,4 +1,4 @@
-"""Memory on real Claude Code chats: remembering.py briefs|prompts|fixes FOLDER, or notes
+"""Memory on real Claude Code chats: remembering.py briefs|prompts|fixes FOLDER, or notes|speed
 
 FOLDER holds transcripts named REPOSITORY-NUMBER.jsonl. The cases are made from them at each run, so none is stored.
 
@@ -8,20 +8,25 @@ prompts  makes a note of each chat's last answer. The chat's own first prompt sh
 fixes    saves a fix for each real error. It should come back if only numbers and folders differ, and not for a real or
          made look-alike: the same message about another name.
 notes    saves the 60 notes of data/notes.txt, and tries its prompts in the hook and its paraphrases in search_memory.
+speed    times the search for a saved fix among 2,000 made-up notes.
 """
 
 import random
 import re
 import sys
+import timeit
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 from ctxmode.chats.brief import brief, snapshot
 from ctxmode.hooks.events import respond
 from ctxmode.hosts.table import adapter_for
+from ctxmode.memory.fixes import fixes_for
 from ctxmode.memory.notes import note
 from ctxmode.memory.prose import gist, said
-from ctxmode.memory.signature import first_error, names_an_error
+from ctxmode.memory.signature import first_error, names_an_error, tokens
 from ctxmode.replay.player import _scratch, _steps
 from ctxmode.replay.steps import Called, Opened, Returned, Said
 from ctxmode.session.call import Call
@@ -65,9 +70,9 @@ def briefs(paths):
             play(stores, steps_of(path))
             print(f"--- {number}")
             print(
-                snapshot(stores.history, None, stores.checkout, "old")
+                snapshot(stores.history, None, stores.project, "old")
                 if number % 3 == 2
-                else brief(stores.history, None, stores.checkout)
+                else brief(stores.history, None, stores.project)
             )
 
 
@@ -138,6 +143,21 @@ def notes():
     report(tally)
 
 
+def speed():
+    chance, error = random.Random(1), "src/{}.ts({},1): error TS2322: Type '{}' is not assignable to type '{}'."
+    words = re.findall(r"[a-z]{4,}", Path(__file__).with_name("data").joinpath("notes.txt").read_text())
+    for number in (1, 2000):
+        with _scratch() as stores:
+            with stores.memory.write() as writer:
+                for line in range(number):
+                    signature = error.format(chance.choice(words), line, *chance.sample(words, 2))
+                    fields = {"summary": " ".join(chance.sample(words, 12)), "error_signature": signature}
+                    writer.add(note(fields, stores.notes.space))
+            output = "a line of a build\n" * 200 + signature
+            times = timeit.repeat(partial(fixes_for, stores.notes, output), tokens.cache_clear, number=1, repeat=9)
+            print(f"{number} notes: {median(times) * 1000:.0f} ms, {len(fixes_for(stores.notes, output))} found")
+
+
 def skeleton(error):
     return re.sub(r"\d+|[\w./-]*/", "", NAME.sub("", error))
 
@@ -148,7 +168,7 @@ def report(tally):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "notes":
-        notes()
+    if len(sys.argv) == 2:
+        {"notes": notes, "speed": speed}[sys.argv[1]]()
     else:
         {"briefs": briefs, "prompts": prompts, "fixes": fixes}[sys.argv[1]](sorted(Path(sys.argv[2]).glob("*.jsonl")))

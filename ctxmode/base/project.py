@@ -48,6 +48,11 @@ class Project(NamedTuple):
         return home() / "projects" / f"{name}-{key}"
 
     @property
+    def checkout(self) -> str:
+        """An id that tells this worktree's stored outputs and files from those of the repository's others."""
+        return self.data_folder.name[-12:]
+
+    @property
     def repository(self) -> Path:
         """The folder that memory belongs to. For a git worktree, that is its main checkout."""
         if not (folder := worktree_folder(self.base)):

@@ -29,6 +29,8 @@ class Chat:
     def __init__(self, writer: ItemWriter, chat_id: str) -> None:
         self._writer = writer
         self.id = chat_id
+        self.at = 0.0
+        """When the events that are added happened, if that was not just now."""
         self.state = ChatState(writer.mark(_STATE_MARK + chat_id) or {})
 
     def once(self, key: str) -> bool:
@@ -38,9 +40,10 @@ class Chat:
         self.state.told.append(key)
         return True
 
-    def prompt(self, text: str, rulings: Sequence[str]) -> Item | None:
+    def prompt(self, text: str, rulings: Sequence[str], branch: str = "") -> Item | None:
         """Record a prompt, which begins a turn. `rulings` are its sentences that set a rule."""
-        item = self._add(PROMPT, text, {"rulings": rulings, "names": ["decision"]} if rulings else {})
+        data = {"rulings": rulings, "names": ["decision"]} if rulings else {}
+        item = self._add(PROMPT, text, data | ({"branch": branch} if branch else {}))
         self.state.turn_id = item.id if item else 0
         return item
 
@@ -52,9 +55,10 @@ class Chat:
         """Record the agent's last words in a turn. Return None if they are recorded already."""
         return self._add(ANSWER, text, {"turn": self.state.turn_id}, once_a_turn=True)
 
-    def edited(self, path: str) -> None:
-        """Record that a file was changed."""
-        self._add(EDIT, path, {"turn": self.state.turn_id, "names": ["edited"]}, once_a_turn=True)
+    def edited(self, path: str, **where: str) -> None:
+        """Record that a file was changed. `where` may name the `branch`, the `checkout` and its `head` commit."""
+        known = {name: value for name, value in where.items() if value}
+        self._add(EDIT, path, {"turn": self.state.turn_id, "names": ["edited"], **known}, once_a_turn=True)
 
     def planned(self, todos: Sequence[tuple[str, bool]]) -> None:
         """Record the whole to-do list, each entry with whether it is done."""
@@ -73,7 +77,7 @@ class Chat:
         # A run's space is its command less the options, so that earlier runs of the same one are found at once.
         space = uid_of([word for word in command.split() if not _OPTION.match(word)])
         text = "\n".join(filter(None, [command, status, error]))
-        run = self._writer.add(Item(RUN, text, data, space, session=self.id))
+        run = self._writer.add(Item(RUN, text, data, space, session=self.id, created_at=self.at))
         if not run:
             return
         if failed or error:
@@ -86,7 +90,7 @@ class Chat:
 
     def _add(self, kind: str, text: str, data: Mapping[str, Any], *, once_a_turn: bool = False) -> Item | None:
         uid = uid_of(self.id, self.state.turn_id or None, text) if once_a_turn else ""
-        return self._writer.add(Item(kind, text, data, session=self.id, uid=uid))
+        return self._writer.add(Item(kind, text, data, session=self.id, uid=uid, created_at=self.at))
 
 
 class Chats:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ctxmode.memory.items import Item
     from ctxmode.pipeline.stores import Stores
 
-app = typer.Typer(help="List, read, forget, export and import what is remembered.", no_args_is_help=True)
+app = typer.Typer(help="List, read, edit, forget, export and import what is remembered.", no_args_is_help=True)
 PROBLEMS_SHOWN = 20
 PIPED_COLUMNS = 200
 
@@ -35,6 +35,7 @@ def list_memories(
     query: Annotated[str | None, typer.Argument(help="Only those that match these words.")] = None,
     kind: Annotated[Kind | None, typer.Option(help="Only this kind. Events are listed only when asked for.")] = None,
     everywhere: Annotated[bool, typer.Option("--all", help="Other projects' notes and messages too.")] = False,
+    stale: Annotated[bool, typer.Option("--stale", help="Only notes whose files are all gone.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most to list. Default: 50.")] = 50,
     store: StoreName = None,
     as_json: Json = False,
@@ -55,11 +56,14 @@ def list_memories(
         items = (
             [item for item, _ in kept.search(terms(query), where, limit + 1)] if query else kept.find(where, limit + 1)
         )
+        if stale:
+            chosen = items if query else stores.notes.standing()
+            items = [item for item in stores.notes.checked(chosen) if item.data.get("gone")]
     cells = [
         (
             item.handle,
             item.day,
-            item.data.get("role", item.kind),
+            "replaced" if item.data.get("replaced_by") else item.data.get("role", item.kind),
             item.owner or ("" if kind == Kind.event else name_of(item.space)),
         )
         for item in items[:limit]
@@ -78,7 +82,9 @@ def list_memories(
     if len(items) > limit:
         lines.append("There are more: raise --limit.")
     nothing = (
-        "Nothing matches." if query else "Nothing is remembered" + (" yet." if everywhere else " here. Try --all.")
+        "Nothing matches."
+        if query or stale
+        else "Nothing is remembered" + (" yet." if everywhere else " here. Try --all.")
     )
     say("\n".join(lines) or nothing, {"memories": [_record(item) for item in items[:limit]]}, as_json)
 
@@ -100,6 +106,43 @@ def show(
 
 
 @app.command()
+def edit(
+    handle: Annotated[str, typer.Argument(help="A note, such as m12.")],
+    summary: Annotated[str | None, typer.Option(help="What was fixed or decided.")] = None,
+    root_cause: Annotated[str | None, typer.Option(help="Why it happened.")] = None,
+    fix: Annotated[str | None, typer.Option(help="What was done about it.")] = None,
+    error_signature: Annotated[str | None, typer.Option(help="The error as it was printed.")] = None,
+    file: Annotated[list[str] | None, typer.Option(help="A file that changed. Repeat it to give them all.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="A word to find it by. Repeat it to give them all.")] = None,
+    store: StoreName = None,
+    as_json: Json = False,
+) -> None:
+    """Change parts of a note. The result replaces it, under a new handle. An empty value removes that part."""
+    from ctxmode.base.errors import BadInput
+    from ctxmode.cli.terminal import say
+    from ctxmode.memory.items import NOTE
+    from ctxmode.memory.notes import Notes, edited
+
+    given: dict[str, Any] = {
+        "summary": summary,
+        "root_cause": root_cause,
+        "fix": fix,
+        "error_signature": error_signature,
+    }
+    given |= {"files_touched": file and [name for name in file if name], "tags": tag and [word for word in tag if word]}
+    changes = {name: value for name, value in given.items() if value is not None}
+    with _opened(store, as_json) as stores:
+        old = _named(stores, handle)
+        if old.kind != NOTE:
+            raise BadInput(f"{old.handle} is no note, and only notes can be edited. `ctx memory forget` removes it.")
+        if not changes or not changes.get("summary", "kept").strip():
+            raise BadInput('Give what is to change, such as --fix "…". The summary cannot be empty.')
+        saved = Notes(stores.memory, old.space).save(edited(old, changes), old)
+    outcome = f"Saved {saved.handle}, which replaces {old.handle}." if saved.id != old.id else "Nothing changed."
+    say(outcome, _record(saved), as_json)
+
+
+@app.command()
 def forget(
     handles: Annotated[list[str], typer.Argument(help="One or more, such as m12 e40.")],
     store: StoreName = None,
@@ -110,14 +153,16 @@ def forget(
     from ctxmode.memory.feed import TEAM, retract
     from ctxmode.text.measure import count
     from ctxmode.upkeep import forgetting
+    from ctxmode.upkeep.damage import remains
 
     with _opened(store, as_json) as stores:
         items = [_named(stores, handle) for handle in dict.fromkeys(handles)]
         retract(stores.memory, [item for item in items if item.space.startswith(TEAM)])
         removed = forgetting.forget(stores, items)
+        warning = remains(stores)
     others = removed - len(items)
     more = f", and {count(others, 'copy or relation', 'copies and relations')}" if others > 0 else ""
-    say(f"Forgot {', '.join(item.handle for item in items)}{more}.", {"removed": removed}, as_json)
+    say(f"Forgot {', '.join(item.handle for item in items)}{more}.{warning}", {"removed": removed}, as_json)
 
 
 @app.command()

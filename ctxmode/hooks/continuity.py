@@ -21,40 +21,62 @@ FLUSH_WAIT_S = 0.5
 FLUSH_POLL_S = 0.03
 # A shorter prompt in ASCII is a greeting.
 MIN_TASK_CHARS = 12
+# A subject is new if these last prompts did not have it.
+PROMPTS_COMPARED = 3
+RETURNS = ("resume", "compact")
+"""The causes of a start with which a chat is back."""
 
 
 def started(stores: Stores, host: HostAdapter, event: Event) -> str:
-    """Return what a chat is told at its start: its own snapshot if it is back, and else the brief."""
-    from ctxmode.chats.brief import SNAPSHOT_BYTES, brief, recent_chats
-
+    """Note a chat's start, and return what it is told."""
     with stores.chats.open(event.chat_id) as chat:
-        is_back = event.cause in ("resume", "compact") or (not chat.once("brief") and event.cause != "clear")
+        is_back = event.cause in RETURNS or (not chat.once("brief") and event.cause != "clear")
         chat.state.needs_snapshot = False
+    for last in stores.history.find(Where(), 1, order="last added"):
+        with stores.chats.open(last.session) as chat:
+            _read_late_answer(stores, host, chat)
+    return opening(stores, event, is_back=is_back)
+
+
+def opening(stores: Stores, event: Event, *, is_back: bool) -> str:
+    """Return the chat's own snapshot if it is back, and else the brief. Each comes with the project's map."""
+    from ctxmode.chats.brief import SNAPSHOT_BYTES, brief
+
     if is_back and (own := _snapshot(stores, event)):
         return "\n".join(filter(None, [own, _project_map(stores, SNAPSHOT_BYTES - size(own) - 1)]))
-    for last_chat_id, _ in recent_chats(stores.history, event.chat_id)[:1]:
-        with stores.chats.open(last_chat_id) as chat:
-            _read_late_answer(stores, host, chat)
-    past = brief(stores.history, stores.saved_notes, stores.checkout, but=event.chat_id)
+    past = brief(stores.history, stores.saved_notes, stores.project, but=event.chat_id)
     return "\n".join(filter(None, [past, _project_map(stores, MAX_MAP_BYTES)]))
 
 
 def prompted(stores: Stores, chat: Chat, event: Event) -> str:
-    """Record a prompt, and return what other windows and earlier chats know about it."""
-    from ctxmode.memory.prose import rulings
+    """Record a prompt, and return what other windows, earlier chats and saved notes know about it."""
+    from ctxmode.chats.repository import branch_of
 
     if not event.text:
         return ""
-    _share(stores, chat.prompt(event.text, rulings(event.text)), "user")
+    before = stores.history.find(Where([items.PROMPT], session=event.chat_id), PROMPTS_COMPARED)
+    record_prompt(stores, chat, event.text, branch_of(stores.project.base))
     texts = []
     if "conversations" in stores.settings.toolsets:
         texts.append(stores.conversations.elsewhere(event.text, chat.once))
-    is_greeting = len(event.text) < MIN_TASK_CHARS and event.text.isascii()
-    if not is_greeting and chat.once("earlier"):
-        from ctxmode.memory.earlier import earlier_work
+    if len(event.text) < MIN_TASK_CHARS and event.text.isascii():
+        return "".join(texts)
+    is_first = chat.once("earlier")
+    if is_first or stores.saved_notes:
+        from ctxmode.memory.earlier import Topic, earlier_work
 
-        texts.append(earlier_work(stores.history, stores.saved_notes, event.text, event.chat_id, chat.once))
+        topic = Topic(event.text)
+        if is_first or topic.departs_from([item.text for item in before]):
+            history = stores.history if is_first else None
+            texts.append(earlier_work(history, stores.saved_notes, topic, event.chat_id, chat.once))
     return "\n".join(filter(None, texts))
+
+
+def record_prompt(stores: Stores, chat: Chat, text: str, branch: str) -> None:
+    """Record a prompt, with the rules that the user sets in it."""
+    from ctxmode.memory.own_words import own_words, rulings
+
+    share(stores, chat.prompt(text, rulings(own_words(text)), branch), "user")
 
 
 def with_answer(host: HostAdapter, event: Event) -> Event:
@@ -68,7 +90,7 @@ def with_answer(host: HostAdapter, event: Event) -> Event:
 def record_answer(stores: Stores, host: HostAdapter, chat: Chat, event: Event) -> None:
     """Record how a turn ended. A transcript may be written only after the hook, so later events look again."""
     if event.phase == STOP and event.text:
-        _share(stores, chat.answer(event.text), "assistant")
+        share(stores, chat.answer(event.text), "assistant")
         chat.state.unread_transcript = ""
     elif event.phase == STOP and event.transcript:
         chat.state.unread_transcript = event.transcript
@@ -86,10 +108,11 @@ def stopped(stores: Stores, event: Event) -> None:
         if not edits or chat.state.has_saved_a_note:
             return
         is_first = chat.once("fallback")
+    from ctxmode.memory.own_words import is_filler, own_words
     from ctxmode.memory.prose import gist
 
-    prompts = stores.history.find(Where([items.PROMPT], session=event.chat_id), 1, order="added")
-    task = gist(prompts[0].text, 160) if prompts else ""
+    prompts = stores.history.find(Where([items.PROMPT], session=event.chat_id), 3, order="added")
+    task = next((gist(own, 160) for item in prompts if not is_filler(own := own_words(item.text))), "")
     files = list(dict.fromkeys(edit.text for edit in edits))
     stores.notes.save_fallback(event.chat_id, task, files, is_first=is_first)
 
@@ -117,10 +140,10 @@ def take_waiting_news(stores: Stores, host: HostAdapter, chat: Chat, event: Even
 def _snapshot(stores: Stores, event: Event) -> str:
     from ctxmode.chats.brief import snapshot
 
-    return snapshot(stores.history, stores.saved_notes, stores.checkout, event.chat_id)
+    return snapshot(stores.history, stores.saved_notes, stores.project, event.chat_id)
 
 
-def _share(stores: Stores, said: Item | None, role: str) -> None:
+def share(stores: Stores, said: Item | None, role: str) -> None:
     """Copy an event for other windows. The copy has the event's uid, so that forgetting either takes both."""
     if said and "conversations" in stores.settings.toolsets:
         from ctxmode.memory.conversations import message
@@ -132,7 +155,7 @@ def _share(stores: Stores, said: Item | None, role: str) -> None:
 
 def _read_late_answer(stores: Stores, host: HostAdapter, chat: Chat) -> None:
     if chat.state.unread_transcript and (answer := host.final_answer(chat.state.unread_transcript)):
-        _share(stores, chat.answer(answer), "assistant")
+        share(stores, chat.answer(answer), "assistant")
         chat.state.unread_transcript = ""
 
 

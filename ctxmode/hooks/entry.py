@@ -32,8 +32,10 @@ def _read_payload() -> object:
 def _answer(named_host: str, named_event: str, payload: object) -> None:
     from pathlib import Path
 
+    from ctxmode.base.errors import StoreBusy
     from ctxmode.base.project import find_project
-    from ctxmode.hooks.events import account, respond
+    from ctxmode.hooks import waiting
+    from ctxmode.hooks.events import account, respond, without_writing
     from ctxmode.hosts.table import parse
     from ctxmode.hosts.trace import note_fired
     from ctxmode.pipeline.stores import Stores
@@ -42,7 +44,14 @@ def _answer(named_host: str, named_event: str, payload: object) -> None:
     project = find_project(Path(event.workspace) if event.workspace else None)
     note_fired(project, host.name)
     with Stores(project, LOCK_WAIT_S) as stores:
-        outcome = respond(stores, host, event)
+        try:
+            waiting.record_all(stores)
+            outcome = respond(stores, host, event)
+        except StoreBusy as error:
+            waiting.keep(stores, host, event)
+            if reply := host.render(event, without_writing(stores, event)):
+                print(json.dumps(reply), flush=True)
+            raise StoreBusy(f"{error} The event is kept, and recorded with the next.") from error
         if reply := host.render(event, outcome.response):
             print(json.dumps(reply), flush=True)
         account(stores, event, outcome)

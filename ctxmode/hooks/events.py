@@ -78,6 +78,7 @@ def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
 
             digest, fixes = after_tool(stores, host, event, event.tool)
             texts.append(fixes)
+        texts.append(_notes_about_files(stores, event))
     context = "\n".join(filter(None, texts))
     if context and (not host.can_speak(event) or (digest and not host.abilities.speaks_beside_replacement)):
         _keep_for_later(stores, event, context)
@@ -85,6 +86,15 @@ def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
     if digest:
         return Outcome(Response(context, replacement=digest.text, handle=digest.source.handle), digest)
     return Outcome(Response(context, replacement=read.text, first_line=read.first_line), read=read)
+
+
+def without_writing(stores: Stores, event: Event) -> Response:
+    """Return what can still be said while the history is locked: a chat's brief or snapshot."""
+    from ctxmode.hooks import continuity
+
+    return Response(
+        continuity.opening(stores, event, is_back=event.cause in continuity.RETURNS) if event.phase == START else ""
+    )
 
 
 def account(stores: Stores, event: Event, outcome: Outcome) -> None:
@@ -117,7 +127,18 @@ def _before_tool(stores: Stores, host: HostAdapter, event: Event) -> Response:
     with stores.chats.open(event.chat_id) as chat:
         news = "" if chat.state.subagents else continuity.take_waiting_news(stores, host, chat, event)
         _note_for_idle_hooks(stores, event, chat)
-    return response._replace(context="\n".join(filter(None, [news, response.context])))
+    return response._replace(
+        context="\n".join(filter(None, [news, response.context, _notes_about_files(stores, event)]))
+    )
+
+
+def _notes_about_files(stores: Stores, event: Event) -> str:
+    assert event.tool
+    if event.is_subagent or event.tool.failed or not idle.memory_version():
+        return ""
+    from ctxmode.hooks.file_notes import notes_about
+
+    return notes_about(stores, event, event.tool)
 
 
 def _with_subagent(stores: Stores, event: Event) -> Event:

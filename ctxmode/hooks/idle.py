@@ -3,7 +3,7 @@
 A small file for each chat says where its project's stamp is, and whether news is waiting for the chat.
 """
 # Importing pathlib would take longer than all of this.
-# ruff: noqa: PTH103, PTH111, PTH118, PTH120, PTH123
+# ruff: noqa: PTH103, PTH111, PTH116, PTH118, PTH120, PTH123
 
 import os
 import time
@@ -35,6 +35,9 @@ def pass_over(payload: "Any") -> bool:
     try:
         known_chat_id, stamp, state = _read(chat_id)
         if known_chat_id != chat_id or state != "settled" or not (is_before or event == "posttooluse"):
+            return False
+        paths = [value for name, value in payload["tool_input"].items() if name.lower().endswith("path")]
+        if str(payload.get("tool_name")).lower() not in _LOOKS and may_have_notes(chat_id, paths):
             return False
         os.utime(stamp)
         return is_before or _leaves_reads_alone(chat_id, payload)
@@ -78,6 +81,44 @@ def note(chat_id: str, stamp: str, *, has_news_waiting: bool) -> None:
         file.write("\n".join(lines).encode(errors="replace"))
 
 
+def memory_version() -> str:
+    """Return a text that changes whenever a note is saved. It is empty if none ever was."""
+    marks = []
+    for name in ("memory.db", "memory.db-wal"):
+        try:
+            status = os.stat(os.path.join(_home(), name))
+        except FileNotFoundError:
+            continue
+        marks += [f"{status.st_mtime_ns}:{status.st_size}"] if status.st_size else []
+    return " ".join(marks)
+
+
+def may_have_notes(chat_id: str, paths: "list[Any]") -> bool:
+    """Return False if it is known that no note which the chat has yet to hear names one of these files."""
+    if not paths or not (version := memory_version()):
+        return False
+    try:
+        with open(_path(chat_id) + ".noted", "rb") as file:
+            top, _, keys = file.read().partition(b"\n")
+    except FileNotFoundError:
+        return True
+    return top != f"{chat_id} {version}".encode(errors="replace") or any(_key(str(path)) in keys for path in paths)
+
+
+def note_files(chat_id: str, version: str, paths: "list[str]") -> None:
+    """Write down which files are named by the notes that the chat has yet to hear, as of this version of memory."""
+    os.makedirs(os.path.dirname(_path(chat_id)), 0o700, exist_ok=True)
+    with open(_path(chat_id) + ".noted", "wb") as file:
+        file.write(f"{chat_id} {version}\n".encode(errors="replace") + b" ".join(set(map(_key, paths))))
+
+
+def _key(path: str) -> bytes:
+    """Return a checksum of a file's name, so that nothing of a forgotten note stays here."""
+    from zlib import crc32
+
+    return b"%08x" % crc32(path.replace("\\", "/").rpartition("/")[2].encode(errors="replace"))
+
+
 def _needs_nothing(tool: str, arguments: "dict[str, Any]", is_before: bool) -> bool:
     """Return True for a call that gets no advice before it, and leaves nothing to record after it."""
     if tool in _READS:
@@ -103,5 +144,8 @@ def _read(chat_id: str) -> list[str]:
 
 
 def _path(chat_id: str) -> str:
-    home = os.path.expanduser(os.environ.get("CTXMODE_HOME") or "~/.ctxmode")
-    return os.path.join(home, "chats", str(int.from_bytes(chat_id.encode(errors="replace"), "big") % SLOTS))
+    return os.path.join(_home(), "chats", str(int.from_bytes(chat_id.encode(errors="replace"), "big") % SLOTS))
+
+
+def _home() -> str:
+    return os.path.expanduser(os.environ.get("CTXMODE_HOME") or "~/.ctxmode")

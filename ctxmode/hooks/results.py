@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ctxmode.base.settings import REWRITE
-from ctxmode.chats.chat import UNKNOWN
+from ctxmode.chats.chat import UNKNOWN, Chat
 from ctxmode.hosts.adapter import HostAdapter
 from ctxmode.hosts.event import Event
 from ctxmode.hosts.tooluse import ASK, EDIT, MCP, PLAN, SHELL, ToolUse
@@ -16,14 +16,13 @@ from ctxmode.stats.baseline import baseline_of
 from ctxmode.text.patterns import lazy
 
 if TYPE_CHECKING:
-    from ctxmode.hosts.shell import Simple
     from ctxmode.pipeline.shown import Shown
 
 FIX_BYTES = 500
 MAX_WORDS_CHECKED = 60
 MAX_PATH_CHARS = 1000
 _LOADS_ENVIRONMENT = lazy(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*")
-_ONLY_QUOTES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc rg grep".split())
+SHOWS_FILES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc rg grep".split())
 
 
 class AfterTool(NamedTuple):
@@ -42,9 +41,10 @@ def after_tool(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -
     if tool.failed:
         return AfterTool()
     if tool.kind == EDIT:
-        _record_edits(stores, event, host.edited_paths(event, tool))
+        record_edits(stores, event, files_edited(stores, event, host.edited_paths(event, tool)))
     elif tool.kind in (PLAN, ASK):
-        _record_plan_or_choice(stores, event, tool)
+        with stores.chats.open(event.chat_id) as chat:
+            record_plan_or_choice(stores, chat, tool)
     elif tool.kind == MCP and _is_own_tool(stores, tool.name):
         if tool.name.endswith("save_memory"):
             with stores.chats.open(event.chat_id) as chat:
@@ -59,55 +59,92 @@ def _is_own_tool(stores: Stores, host_tool_name: str) -> bool:
     return bool(is_named_so) or stores.chats.claims.is_own_tool(host_tool_name)
 
 
-def _record_plan_or_choice(stores: Stores, event: Event, tool: ToolUse) -> None:
+def record_plan_or_choice(stores: Stores, chat: Chat, tool: ToolUse) -> None:
+    """Record a change to the to-do list, or the user's answer to a question."""
     from ctxmode.hosts.plans import choice, revised
 
-    with stores.chats.open(event.chat_id) as chat:
-        if tool.kind == PLAN and (plan := revised(chat.state.plan, tool)) != chat.state.plan:
-            chat.state.plan = stores.history.clean(plan)
-            chat.planned(list(plan.values()))
-        elif tool.kind == ASK and (chosen := choice(tool)):
-            chat.decided(chosen)
+    if tool.kind == PLAN and (plan := revised(chat.state.plan, tool)) != chat.state.plan:
+        chat.state.plan = stores.history.clean(plan)
+        chat.planned(list(plan.values()))
+    elif tool.kind == ASK and (chosen := choice(tool)):
+        chat.decided(chosen)
 
 
-def _after_command(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> AfterTool:
-    from ctxmode.hosts.shell import as_written
-
+def is_recorded(stores: Stores, event: Event, tool: ToolUse) -> bool:
+    """Return False for a command that names an excluded file, and for one that `ctx run` has recorded."""
     if stores.settings.routing == REWRITE:
         from ctxmode.hooks.rewriting import was_rewritten
 
         if was_rewritten(tool):
-            return AfterTool()  # `ctx run` has recorded it.
-    parts = as_written(tool.command)
-    if _names_an_excluded_file(stores, event, tool.command, parts):
+            return False
+    return bool(tool.command) and not _names_an_excluded_file(stores, event, tool.command)
+
+
+def _after_command(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> AfterTool:
+    if not is_recorded(stores, event, tool):
         return AfterTool()
     digest = _reduced(stores, host, event, tool)
-    if not tool.failed:
-        _record_edits(stores, event, _files_written(parts), by_shell=True)
+    record_edits(stores, event, files_written(stores, event, tool), by_shell=True)
     error, fixes = _error_and_fixes(stores, tool, digest)
     with stores.chats.open(event.chat_id) as chat:
-        handle, checkout = (digest.source.handle, stores.checkout) if digest else ("", "")
-        chat.ran(tool.command, _status_in_words(tool), tool.failed, error, handle=handle, checkout=checkout)
+        handle, checkout = (digest.source.handle, stores.project.checkout) if digest else ("", "")
+        chat.ran(tool.command, status_in_words(tool), tool.failed, error, handle=handle, checkout=checkout)
     return AfterTool(digest, fixes)
 
 
-def _names_an_excluded_file(stores: Stores, event: Event, command: str, parts: "list[Simple]") -> bool:
+def _names_an_excluded_file(stores: Stores, event: Event, command: str) -> bool:
     from ctxmode.hosts.shell import as_written
     from ctxmode.privacy.exclusions import Exclusions
 
-    if ".env" in command:  # Loading an environment file does not print it, and its values are masked anyway.
-        parts = as_written(_LOADS_ENVIRONMENT.sub("true", command))
+    # Loading an environment file does not print it, and its values are masked anyway.
+    parts = as_written(_LOADS_ENVIRONMENT.sub("true", command) if ".env" in command else command)
     words = [word for part in parts for word in (*part.words[1:], *part.reads)]
     return Exclusions(stores.project.base).names_any(words[:MAX_WORDS_CHECKED], event.cwd or stores.project.root)
 
 
-def _files_written(parts: "list[Simple]") -> list[str]:
+def files_written(stores: Stores, event: Event, tool: ToolUse) -> list[str]:
+    """Return the project's files that a command has plainly written."""
+    from ctxmode.hosts.shell import as_written
+
+    parts = [] if tool.failed else as_written(tool.command)
     redirected = [name for part in parts for name in part.writes]
     in_place = [part.words[-1] for part in parts if part.words[:1] == ["tee"] or part.words[:2] == ["sed", "-i"]]
-    return redirected + in_place
+    # A redirection also writes logs and devices.
+    names = [name for name in files_edited(stores, event, redirected + in_place) if not Path(name).is_absolute()]
+    return [
+        name
+        for name in names
+        if Path(name).suffix not in (".log", ".out", "") and os.path.isfile(stores.project.base / name)
+    ]
 
 
-def _status_in_words(tool: ToolUse) -> str:
+def files_edited(stores: Stores, event: Event, names: list[str]) -> list[str]:
+    """Return these files as events name them, less the excluded ones."""
+    from ctxmode.privacy.exclusions import Exclusions, located
+
+    base = stores.project.base
+    paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < MAX_PATH_CHARS]
+    exclusions = Exclusions(base)
+    paths = [path for path in paths if not exclusions.reason(path)]
+    return [(path.relative_to(base) if path.is_relative_to(base) else path).as_posix() for path in paths]
+
+
+def record_edits(stores: Stores, event: Event, paths: list[str], *, by_shell: bool = False) -> None:
+    """Record edits. A chat's first also notes the commit from which it started, by which they are judged later."""
+    if not paths:
+        return
+    from ctxmode.chats.repository import branch_of, head_of
+
+    base = stores.project.base
+    with stores.chats.open(event.chat_id) as chat:
+        # A command may have committed its own change already.
+        head = head_of(base) if not by_shell and chat.once("head") else ""
+        for path in paths:
+            chat.edited(path, branch=branch_of(base), checkout=stores.project.checkout if head else "", head=head)
+
+
+def status_in_words(tool: ToolUse) -> str:
+    """Say how a command ended."""
     if tool.exit_code is not None:
         return f"exit {tool.exit_code}"
     if tool.failed:
@@ -115,23 +152,44 @@ def _status_in_words(tool: ToolUse) -> str:
     return "started" if tool.is_background else UNKNOWN
 
 
+def error_of(stores: Stores, tool: ToolUse) -> str:
+    """Return the error to record for a command, or an empty string."""
+    return _error_in(tool, _failing_output(stores, tool))
+
+
 def _error_and_fixes(stores: Stores, tool: ToolUse, digest: "Shown | None") -> tuple[str, str]:
     """Return the error to record for a command, and the saved fixes to tell the model."""
-    if digest:  # It has the fixes already.
+    if digest and tool.failed:  # It has the fixes already.
         from ctxmode.memory.signature import first_error
 
-        return first_error(digest.text).lstrip("0123456789 ") if tool.failed else "", ""
-    if tool.failed is not False:
-        return _diagnosis(stores, tool)
-    if "|" in tool.command:  # A pipeline has the status of its last part.
-        return "", _diagnosis(stores, tool)[1]
-    return "", ""
+        return first_error(digest.text).lstrip("0123456789 "), ""
+    output = _failing_output(stores, tool)
+    if digest or not output or not stores.saved_notes:
+        return _error_in(tool, output), ""
+    from ctxmode.memory.fixes import fixes_for
+
+    return _error_in(tool, output), "\n".join(
+        f"[ctxmode] {fix.line(FIX_BYTES)}" for fix in fixes_for(stores.notes, output)
+    )
 
 
-def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
-    """Return the output's error and any saved fix. Unless the command is known to have failed, it must name one."""
-    from ctxmode.memory.notes import fix_line
-    from ctxmode.memory.signature import SAMPLED_BYTES, first_error, names_an_error
+def _error_in(tool: ToolUse, output: str) -> str:
+    if not output:
+        return ""
+    from ctxmode.chats.commands import is_piped_check
+    from ctxmode.memory.signature import first_error
+
+    return first_error(output) if tool.failed is not False or is_piped_check(tool.command) else ""
+
+
+def _failing_output(stores: Stores, tool: ToolUse) -> str:
+    """Return the output of a command that has failed, or that names an error and may have. Else an empty string."""
+    is_piped = "|" in tool.command  # A pipeline has the status of its last part.
+    if not tool.failed and (
+        tool.command.lstrip().partition(" ")[0] in SHOWS_FILES or (tool.failed is False and not is_piped)
+    ):
+        return ""
+    from ctxmode.memory.signature import SAMPLED_BYTES, names_an_error
     from ctxmode.text.decode import plain
 
     data = tool.output.encode(errors="replace")
@@ -139,26 +197,7 @@ def _diagnosis(stores: Stores, tool: ToolUse) -> tuple[str, str]:
         with Path(tool.spill).open("rb") as file:
             data = file.read(SAMPLED_BYTES)
     output = stores.history.clean(plain(data[:SAMPLED_BYTES]))
-    only_quotes = tool.command.lstrip().partition(" ")[0] in _ONLY_QUOTES
-    if not tool.failed and (only_quotes or not names_an_error(output)):
-        return "", ""
-    known = stores.saved_notes.describing(output) if stores.saved_notes else []
-    return first_error(output), "\n".join(f"[ctxmode] {fix_line(item, FIX_BYTES)}" for item in known)
-
-
-def _record_edits(stores: Stores, event: Event, names: list[str], *, by_shell: bool = False) -> None:
-    from ctxmode.privacy.exclusions import Exclusions, located
-
-    base = stores.project.base
-    paths = [located(name, event.cwd or stores.project.root) for name in names if len(name) < MAX_PATH_CHARS]
-    if by_shell:  # A redirection also writes logs and devices.
-        paths = [path for path in paths if path.is_relative_to(base) and path.suffix not in (".log", ".out", "")]
-        paths = [path for path in paths if os.path.isfile(path)]
-    exclusions = Exclusions(base)
-    if paths := [path for path in paths if not exclusions.reason(path)]:
-        with stores.chats.open(event.chat_id) as chat:
-            for path in paths:
-                chat.edited((path.relative_to(base) if path.is_relative_to(base) else path).as_posix())
+    return output if tool.failed or names_an_error(output) else ""
 
 
 def _reduced(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> "Shown | None":

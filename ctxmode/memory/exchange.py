@@ -22,7 +22,7 @@ from ctxmode.memory.graph import jsonl
 from ctxmode.memory.graph.homes import EVERY_GRAPH, InStore
 from ctxmode.memory.graph.model import Entity, Graph, Relation, entity_from
 from ctxmode.memory.items import ENTITY, FACT, MEMORY_KINDS, MESSAGE, NOTE, RELATION, Item, Where, new_uid, uid_of
-from ctxmode.memory.notes import note
+from ctxmode.memory.notes import add_note, note
 from ctxmode.memory.remote import remote_of
 from ctxmode.memory.store import Store
 from ctxmode.text.decode import Transcoder, decode, printable
@@ -93,7 +93,7 @@ def _add(store: Store, items: Iterable[Item], report: Report) -> None:
     waiting = iter(items)
     while batch := list(islice(waiting, BATCH)):
         with store.write() as writer:
-            added = [item.kind for item in batch if writer.add(item)]
+            added = [item.kind for item in batch if (add_note(writer, item) if item.kind == NOTE else writer.add(item))]
             writer.set_mark(EVERY_GRAPH, new_uid())
         report.added.update(added)
         report.known += len(batch) - len(added)

@@ -14,12 +14,13 @@ TEAM = "team:"
 RETRACTION = "retraction"
 """The kind of item that tells laptops of a note that its author has forgotten."""
 PAGE_ITEMS, PAGE_CHARS = 200, 1_000_000
-_LISTS = ("files_touched", "tags")
+_SHARED = (*FIELDS, "author", "replaces")
+_LISTS = ("files_touched", "tags", "replaces")
 
 
 def record_of(item: Item) -> dict[str, Any]:
     """Return all of a note that leaves a machine, which is neither its path nor its chat."""
-    fields = {name: value for name, value in item.data.items() if name in FIELDS or name == "author"}
+    fields = {name: value for name, value in item.data.items() if name in _SHARED}
     return {"uid": item.uid, "created_at": item.created_at, **({"note": fields} if item.kind == NOTE else {})}
 
 
@@ -31,7 +32,7 @@ def note_in(record: Any, space: str, author: str | None = None) -> Item:
     fields = record.get("note") if isinstance(record, dict) else None
     if not isinstance(fields, dict) or not isinstance(fields.get("summary"), str) or not fields["summary"]:
         raise BadInput("A record needs a note with a summary.")
-    kept = {name: fields[name] for name in (*FIELDS, "author") if name in fields}
+    kept = {name: fields[name] for name in _SHARED if name in fields}
     is_typed = all(isinstance(value, list if name in _LISTS else str) for name, value in kept.items())
     if not is_typed or not all(isinstance(one, str) for name in _LISTS for one in kept.get(name, ())):
         raise BadInput("A note's fields are text, and its files and tags lists of text.")

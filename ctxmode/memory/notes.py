@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ctxmode.base.errors import BadInput
+from ctxmode.base.project import Project
 from ctxmode.memory.items import NOTE, Item, Where, uid_of
-from ctxmode.memory.store import Store
+from ctxmode.memory.store import ItemWriter, Store
 from ctxmode.text.measure import clip, one_line, size
 
 FIELDS = {
@@ -16,7 +18,6 @@ FIELDS = {
     "tags": "tags: ",
 }
 FALLBACK_TAGS = ["unsummarized", "fallback"]
-MAX_FIXES = 2
 MIN_SUMMARY_BYTES = 20
 
 
@@ -28,20 +29,38 @@ def note(fields: Mapping[str, Any], space: str, chat_id: str = "") -> Item:
     return Item(NOTE, text, data, space, session=chat_id)
 
 
+def edited(old: Item, changes: Mapping[str, Any]) -> Item:
+    """Return a new note that is the old one with these fields changed."""
+    kept = {name: value for name, value in old.data.items() if name in (*FIELDS, "remote", "private")}
+    if is_fallback(old):  # Now someone has written it.
+        del kept["tags"]
+    return note(kept | dict(changes), old.space)
+
+
 def is_fallback(item: Item) -> bool:
     """Return True for a note that a hook left because the chat saved none."""
     return set(FALLBACK_TAGS) <= set(item.data.get("tags", ()))
 
 
+def is_current(item: Item) -> bool:
+    """Return True unless a later note has replaced this one."""
+    return not item.data.get("replaced_by")
+
+
+def caution(item: Item) -> str:
+    """Return a warning to put after a note whose files are gone, or an empty string."""
+    return " (its files are gone)" if item.data.get("gone") else ""
+
+
 def title(item: Item, max_bytes: int) -> str:
     """Write a note's handle, summary and author on one line."""
     author = f" ({one_line(item.data['author'], 40)})" if item.data.get("author") else ""
-    return f"{item.handle} {one_line(item.data['summary'], max_bytes)}{author}"
+    return f"{item.handle} {one_line(item.data['summary'], max_bytes)}{author}{caution(item)}"
 
 
-def fix_line(item: Item, max_bytes: int) -> str:
-    """Write the line that brings a saved fix back. If it must be cut, the fix is the last to go."""
-    top = f"fixed before: {item.handle}"
+def fix_line(item: Item, max_bytes: int, label: str = "fixed before") -> str:
+    """Write the line that brings a note back. If it must be cut, the fix is the last to go."""
+    top = f"{label}: {item.handle}{caution(item)}"
     author = f" by {one_line(item.data['author'], 40)}" if item.data.get("author") else ""
     fix = one_line(item.data.get("fix") or item.data.get("root_cause") or "", 400)
     fix = fix and f" · {'fix' if item.data.get('fix') else 'cause'}: {fix}"
@@ -52,23 +71,64 @@ def fix_line(item: Item, max_bytes: int) -> str:
     return clip(top + summary + fix, max_bytes)
 
 
-class Notes:
-    """The notes of one repository."""
+def add_note(writer: ItemWriter, item: Item) -> Item | None:
+    """Add a note and retire those that it replaces. Return None if the store has it already."""
+    added = writer.add(item)
+    if added and added.data.get("replaces"):
+        for old in writer.find(Where([NOTE], item.space, "", uids=added.data["replaces"])):
+            if old.id != added.id:
+                writer.update(old._replace(data={**old.data, "replaced_by": added.uid}))
+    return added
 
-    def __init__(self, store: Store, space: str) -> None:
+
+class Notes:
+    """The notes of one repository. With its `project`, those that are shown are checked against its files."""
+
+    def __init__(self, store: Store, space: str, project: Project | None = None) -> None:
+        self._project = project
         self.store = store
         self.where = Where([NOTE], space, "")
         self.space = space
         self.turn = f"notes:{space}"
         """Saves take turns, so that ids are committed in order and a reader of the feed misses none."""
 
-    def save(self, item: Item) -> Item:
-        """Save a note in place of its chat's fallback. Saving the same note again returns the first."""
-        item = item._replace(uid=item.uid or uid_of(self.store.clean(item.text)))
+    def save(self, item: Item, replaces: Item | None = None) -> Item:
+        """Save a note in place of its chat's fallback, and of `replaces`. Saving the same again returns the first."""
+        text = self.store.clean(item.text)
         with self.store.write(self.turn) as writer:
             if item.session:
                 writer.remove(self.where._replace(uids=[uid_of("fallback", item.session)]))
-            return writer.add(item) or writer.find(self.where._replace(uids=[item.uid]))[0]
+            if not item.uid:
+                same = writer.find(self.where._replace(text=text))
+                standing = [one for one in same if is_current(one)]
+                if standing and (
+                    not replaces or replaces.uid in (standing[0].uid, *standing[0].data.get("replaces", ()))
+                ):
+                    return standing[0]
+                # It is a new note even if it has an old one's words, since only a new one reaches the team.
+                item = item._replace(uid=uid_of(text, *(one.uid for one in same)))
+                if replaces:
+                    item = item._replace(
+                        data={**item.data, "replaces": [one.uid for one in (self._standing(replaces), *standing)]}
+                    )
+            return add_note(writer, item) or writer.find(self.where._replace(uids=[item.uid]))[0]
+
+    def named(self, handle: str) -> Item:
+        """Return the note with this handle."""
+        number = handle.strip().lower().removeprefix("m")
+        is_number = number.isascii() and number.isdecimal() and len(number) < 19
+        for item in self.store.find(self.where._replace(ids=[int(number)])) if is_number else ():
+            return item
+        raise BadInput(f"No note {one_line(handle, 40)} in this project. search_memory gives handles such as m12.")
+
+    def successor(self, item: Item) -> Item | None:
+        """Return the note that has replaced this one, if it is still there."""
+        return next(iter(self.store.find(self.where._replace(uids=[item.data.get("replaced_by", "")]))), None)
+
+    def _standing(self, item: Item) -> Item:
+        if later := self.successor(item):
+            raise BadInput(f"Nothing was saved: {later.handle} has replaced {item.handle}. Read it, and replace that.")
+        return item
 
     def save_fallback(self, chat_id: str, task: str, files: Sequence[str], *, is_first: bool) -> None:
         """Save or update the one fallback note of a chat that saved nothing. It does not return once forgotten."""
@@ -82,22 +142,21 @@ class Notes:
                 writer.update(item._replace(id=saved[0].id))
 
     def recent(self, limit: int) -> list[Item]:
-        """Return the newest notes."""
-        return self.store.find(self.where, limit)
+        """Return the newest notes that someone wrote, and that still stand."""
+        written = [
+            item for item in self.store.find(self.where, limit + 200) if is_current(item) and not is_fallback(item)
+        ]
+        return self.checked(written[:limit])
 
-    def describing(self, output: str) -> list[Item]:
-        """Return the notes whose error this output shows, the most exact first, then the newest."""
-        notes = [item for item in self.store.find(self.where) if not is_fallback(item)]
-        if not notes:
-            return []
-        from ctxmode.memory.signature import is_shown, signatures
+    def standing(self, chat_id: str | None = None) -> list[Item]:
+        """Return every note that someone wrote and that still stands, or those of one chat. The newest comes first."""
+        found = self.store.find(self.where._replace(session=chat_id))
+        return [item for item in found if is_current(item) and not is_fallback(item)]
 
-        lowered = output.lower()
-        found = []
-        for item in notes:
-            description = f"{item.data['summary']}\n{item.data.get('root_cause', '')}"
-            for signature in signatures(item.data.get("error_signature", ""), description):
-                if is_shown(signature, output, lowered):
-                    found.append((sum(len(clause.words) for clause in signature), item))
-                    break
-        return [item for _, item in sorted(found, key=lambda pair: -pair[0])[:MAX_FIXES]]
+    def checked(self, items: Sequence[Item]) -> list[Item]:
+        """Return the notes, with a mark on each whose files are gone."""
+        if not self._project or not any(item.data.get("files_touched") for item in items):
+            return list(items)
+        from ctxmode.memory.note_files import marked_if_stale
+
+        return marked_if_stale(items, self._project)

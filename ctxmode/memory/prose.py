@@ -1,4 +1,4 @@
-"""Sentences of a prompt or an answer, and those that matter later: what the user ruled, and what was left open."""
+"""Sentences of a prompt or an answer, and those that matter later: what was found, planned or left open."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ READ_CHARS = 20_000
 FINDING, OPEN_END, COURTESY = 1.5, 1.6, -2.0
 OPENING, INTERJECTION = 2.0, 0.5
 MAX_INTERJECTION_CHARS = 15
+# A plan says that it is one within its first sentences.
+PLAN_OPENING = 3
 
 _SENTENCE = lazy(
     rf"\S.{{0,{MAX_SENTENCE_CHARS}}}?(?:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!^\d)[.!?]+(?=\s)|[。！？]|$)"  # noqa: RUF001
@@ -21,17 +23,21 @@ _SENTENCE = lazy(
 )
 _FENCED = lazy(r"```.*?(?:```|\Z)", re.S)
 _MARKUP = lazy(r"^(?:#+|[-*>]|\d+\.) +|\*\*")
-_RULING = lazy(
-    r"^\W*(?:(?:please|and|but|also|ok|okay)\W+)*(?:no\b|use |keep |stop |leave |only |switch to|go with|remember)"
-    r"|, not \w|\b(?:(?<!\bI )do ?n[o'’]?t|I do ?n[o'’]?t want|hands off|leave \S.{0,40} alone"
-    r"|never|always|must|should(?:n't| not)|avoid|instead|rather than|actually|prefer|make sure"
-    r"|stick (?:to|with)|let'?s (?:use|go)|we(?:'ll| will)? (?:use|decided|chose|agreed)|decision|constraint"
-    r"|without \w+ing|not allowed|no new|(?:has|have|needs?) to (?:stay|remain)|that'?s (?:wrong|not)|i meant)\b",
+_OPEN = lazy(
+    r"\b(?:(?:is|are) (?:still )?missing(?! (?:a|an|the|from|in)\b)|to ?do:|not yet"
+    r"|still (?:need|fail|open|to|lack|has no)\w*"
+    r"|remains? (?:to|open|failing|broken)|remaining (?:work|steps?|issues?|failures?|tasks?)|left to do|next steps?"
+    r"|as a follow-?up|unresolved|untested|(?:I|we) (?:did|could|have) ?n[o']t|(?:has|have|are) no tests?)\b",
     re.I,
 )
-_OPEN = lazy(
-    r"\b(?:missing|todo|not yet|still (?:need|fail|open|to|no|lack|has no)\w*|remain(?:s|ing)|left to|next steps?"
-    r"|follow-?up|unresolved|untested|(?:did|could|have|has) ?n[o']t|no tests?|needs? (?:a|an|to))\b",
+_INTENTION = lazy(
+    r"\b(?:I(?:['’]ll| will| would|['’]d| propose| plan to|['’]m going to| am going to)|let me(?! know|.*summar)"
+    r"|(?:my|the|a|proposed|implementation) plan\b|^plan\b|shall I (?:proceed|go ahead|start))",
+    re.I,
+)
+_RESULT = lazy(
+    r"\b(?:because|cause[ds]?|fixed|added|changed|updated|removed|implemented|found|done"
+    r"|pass(?:es|ed|ing)?|turn(?:s|ed) out)\b",
     re.I,
 )
 _CHANGE = lazy(
@@ -41,11 +47,6 @@ _CHANGE = lazy(
     re.I,
 )
 _COURTESY = lazy(r"let me know|would you like|(?:do you )?want me to|shall I|feel free|hope th", re.I)
-_CHORE = lazy(
-    r"(?:\W|ok|okay|great|good|nice|perfect|yes|please|now|and|can you|looks|lgtm|thanks|thank you|go ahead)*"
-    r"(?:$|(?:git )?(?:commit|push|merge|ship|(?:open|create|make) (?:a|the) (?:pr|pull request|commit))\b)",
-    re.I,
-)
 _FINDING = lazy(r"\b(?:because|cause[ds]?|due to|fix(?:ed)?|changed|turn(?:s|ed) out|found|now|the problem)\b", re.I)
 
 
@@ -62,11 +63,6 @@ def said(text: str) -> list[str]:
     return [" ".join(sentence.split()) for sentence in plain if any(map(str.isalnum, sentence))]
 
 
-def rulings(prompt: str) -> list[str]:
-    """Return the sentences that state a decision, a constraint or a correction. The cues are English."""
-    return [sentence for sentence in said(prompt) if not sentence.endswith("?") and _RULING.search(sentence)]
-
-
 def is_about_the_speaker(question: str) -> bool:
     """Return True if a question has "I", "my" or the like."""
     return bool(re.search(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b", question))
@@ -79,15 +75,18 @@ def may_revise(newer: str, older: str) -> bool:
 
 
 def is_open(sentence: str) -> bool:
-    """Return True if a sentence says that something is left to do."""
-    return len(sentence.split()) > 2 and bool(_OPEN.search(sentence)) and not _COURTESY.match(sentence)
+    """Return True if a sentence says that something is left to do. A heading says nothing."""
+    is_statement = len(sentence.split()) > 3 and not sentence.endswith(":") and not _COURTESY.match(sentence)
+    return is_statement and bool(_OPEN.search(sentence))
 
 
-def is_chore(prompt: str) -> bool:
-    """Return True for a short request that winds a task up, and starts none."""
-    return len(prompt) < 80 and bool(
-        _CHORE.match(prompt) and re.search("commit|push|merge|ship|pr|pull|thank", prompt, re.I)
-    )
+def is_plan(answer: str) -> bool:
+    """Return True if an answer says what the agent means to do, and not what it has found or done."""
+    parts = said(answer)
+    intention = next((place for place, part in enumerate(parts) if _INTENTION.search(part)), None)
+    if intention is None or any(map(_RESULT.search, parts[:intention])):
+        return False
+    return intention < PLAN_OPENING or parts[-1].lower().startswith("shall")
 
 
 def gist(text: str, max_bytes: int, wanted: Sequence[float] = ()) -> str:

@@ -14,6 +14,7 @@ MAX_LINE_CHARS = 1000
 SAMPLED_BYTES = 4_000_000
 """How much of each end of an output is searched."""
 MAX_TRIED = 300
+ENDING_CHARS = 300
 # A long message is retyped with a word wrong now and then. One in this many may be, if it is no name.
 WORDS_PER_SLIP = 10
 
@@ -44,9 +45,14 @@ _SERVICE_PORT = lazy(r"(?::|port )(1433|3306|5432|5672|6379|9092|9200|11211|2701
 _PASSED = lazy(
     r"\bPASS(?:ED)?\b|^(?:ok\b|[✓✔]|(?:raise|throw|except|with) )|\.\.\. ok$|^(?!\w+(?:Error|Exception))[\w ]*:$"
 )
+_COLOUR = lazy(r"\x1b\[[\d;]*m")
 _CODE = lazy(r"[A-Z]{1,6}\d{3,5}")
 _STATUS = lazy(r"\b(?:GET|POST|PUT|DELETE|PATCH) \S+ ([45]\d\d)\b")
 _NAME = lazy(r"""['"`]([^'"`\n]{1,80})['"`]|(\w*(?:[a-z][A-Z]|[A-Za-z]_[A-Za-z])[\w.]*|\b[A-Z]{4,}\b)""")
+_SUBJECT = lazy(r"""(?<!\w)['"`‘]([^'"`’\n]{1,200})['"`’]|((?:[A-Za-z]\w*\.)*\w*(?:[a-z][A-Z]|[A-Za-z]_[A-Za-z])\w*)""")
+_SOURCE_FILE = lazy(
+    r"(?<![\w.-])[\w.-]+\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|cs|rb|php|swift|scala|c|cc|cpp|h|hpp|vue|svelte|exs?)\b(?!\.?\w)"
+)
 _ERROR_NAME = lazy(r"\b(?:\w+\.)*(\w+(?:Error|Exception)|[A-Z]{1,6}\d{4,5}|E[A-Z]{5,}|ERR_\w+|SIG[A-Z]{3,})\b")
 _CLAUSE = lazy(r"\n|\s(?:at|in|from)\s(?=\S*[._A-Z/])|\s\.\.\.\s")
 _ASIDE = lazy(r"\s(?:when|because|after|if|while|during|on|due to|[-–—])\s|\s\((?=\w+ \w+ )")
@@ -56,6 +62,7 @@ _VERDICT = lazy(
     r"^\S+: .*(?:No such file or directory|not found|Permission denied)|^\S*make\S*: \*\*\*|^npm (?:ERR!|error)"
     r"|^\W*(?:FAIL(?:ED|URE)?|BUILD FAIL\w+)\b|\b[1-9]\d* (?:failed|failing|failures?)\b|is not recognized as"
 )
+_ALL_PASSED = lazy(r"(?<![\d.])0 (?:fail\w*|errors?)\b|\b\d+ passed(?!.*error)(?:, \d+ \w+)* in \d")
 _TROUBLE = lazy(r"\b(?:error|fail|not found|no such|denied|cannot|refused)", re.I)
 
 
@@ -93,7 +100,7 @@ def signatures(given: str, description: str) -> list[Signature]:
 
     If none is given, they are read from its own words.
     """
-    given, description = ("\n".join(_lines(text)) for text in (given, description))
+    given, description = ("\n".join(_lines(_COLOUR.sub("", text))) for text in (given, description))
     if given:
         shorter = _parse(_ASIDE.split(given, 1)[0])
         # "KeyError when the cart is empty" must not come to stand for every KeyError.
@@ -107,18 +114,58 @@ def signatures(given: str, description: str) -> list[Signature]:
     return [signature for signature in dict.fromkeys(found) if sum(len(clause.words) for clause in signature) > 1]
 
 
-def is_shown(signature: Signature, text: str, lowered: str) -> bool:
-    """Return True if the output has a line with the signature's first clause, and the others near it."""
+class Place(NamedTuple):
+    """Where an output shows an error."""
+
+    line: str
+    near: str
+    """The lines around it."""
+
+
+def place_shown(signature: Signature, text: str, lowered: str, given: str = "") -> Place | None:
+    """Find a line with the signature's first clause that has the others near it.
+
+    Of several, one that is about the same things as the `given` error is preferred.
+    """
     if not all(name in lowered for clause in signature for name in clause.names):
-        return False
+        return None
     first, *others = signature
-    lines = text.split("\n") if others else []
+    lines, found = text.split("\n"), None
     for number, line in _lines_with(max(first.names or first.words, key=len), text, lowered):
-        if _holds(first, line):
-            near = lines[max(number - NEAR_LINES, 0) : number + NEAR_LINES]
-            if all(any(_holds(clause, line) for line in near) for clause in others):
-                return True
-    return False
+        near = lines[max(number - NEAR_LINES, 0) : number + NEAR_LINES]
+        if _holds(first, line) and all(any(_holds(clause, line) for line in near) for clause in others):
+            place = Place(line, "\n".join(line[:MAX_LINE_CHARS] for line in near))
+            if is_about_the_same(given, signature, place):
+                return place
+            found = found or place
+    return found
+
+
+def is_about_the_same(given: str, signature: Signature, place: Place) -> bool:
+    """Return True if an error with the signature's words also names the same things, in order, in the same files."""
+    if signature[0].words - tokens(place.line):
+        return False
+    given = "\n".join(_lines(_COLOUR.sub("", given)))
+    files, files_near = _files(given), _files(place.near)
+    if files and files_near and not files <= files_near:
+        return False
+    message = next((line for line in given.split("\n") if signature[0].words <= tokens(line)), "")
+    message = next((part for part in _CLAUSE.split(message) if signature[0].words <= tokens(part)), message)
+    shown = iter(_subjects(place.line))
+    is_one_line = len(signature) == 1 or signature[0].words != signature[0].names
+    return not is_one_line or all(subject in shown for subject in _subjects(_ASIDE.split(message, 1)[0]))
+
+
+def _files(text: str) -> set[str]:
+    """Return the names of the source files in a text, other than temporary ones."""
+    return {name for name in _SOURCE_FILE.findall(text) if not name.startswith("tmp")}
+
+
+def _subjects(line: str) -> list[str]:
+    """Return what a message is about: each quoted text, and each name, without what changes from run to run."""
+    line = _NO_FOLDERS.sub("", _PLACE.sub(" ", _ERROR_NAME.sub(r"\1", _VOLATILE.sub(" ", line))))
+    found = (quoted or name for quoted, name in _SUBJECT.findall(line))
+    return [re.sub(r"\w*\d\w*\d\w*", "0", subject) for subject in found if subject.lower() not in _FILLER]
 
 
 def first_error(output: str) -> str:
@@ -131,6 +178,8 @@ def first_error(output: str) -> str:
 
 def names_an_error(output: str) -> bool:
     """Return True if some line of the output plainly reports an error."""
+    if _ALL_PASSED.search(output[-ENDING_CHARS:]) and not any(map(_VERDICT.search, _lines(output))):
+        return False  # Passing tests print the errors that they provoke.
     reporting = (line for line in _lines(output) if _TELLING.search(line) or _VERDICT.search(line))
     return any(not _PASSED.search(line) for line in reporting)
 

@@ -251,7 +251,9 @@ def _unpacked(stored: str, what: str) -> Any:
 
 
 def words_of(item: Item) -> str:
-    """Return the text by which an item is found."""
+    """Return the text by which an item is found. A note that was replaced has none."""
+    if item.data.get("replaced_by"):
+        return ""
     return searchable(" ".join([item.text, *item.data.get("names", ())]))
 
 

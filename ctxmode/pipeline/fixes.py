@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ctxmode.base.errors import StoreError
-from ctxmode.memory.notes import fix_line
+from ctxmode.memory.fixes import Fix, fixes_for
+from ctxmode.memory.notes import is_current
 from ctxmode.memory.signature import SAMPLED_BYTES, names_an_error
 from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.details import RUN
@@ -31,24 +32,27 @@ def note_fixes(stores: Stores, source: Source) -> Source:
     notes = stores.saved_notes
     has_failed = source.run.status.failed
     is_piped = source.run.language == "shell" and "|" in source.origin  # Its status is its last part's.
-    if not notes or not (has_failed or is_piped) or not notes.recent(1):
+    if not notes or not (has_failed or is_piped) or not notes.store.find(notes.where, 1):
         return source
     output = ends_of(stores, source, SAMPLED_BYTES if has_failed else PIPED_BYTES)
-    ids = [item.id for item in notes.describing(output)] if has_failed or names_an_error(output) else []
-    if ids and source.handle:
+    found = fixes_for(notes, output) if has_failed or names_an_error(output) else []
+    sure, similar = [fix.note.id for fix in found if fix.is_sure], [fix.note.id for fix in found if not fix.is_sure]
+    if found and source.handle:
         with stores.sources.write() as writer:
-            writer.amend(source, fixes=ids)
-    return replace(source, details=replace(source.run, fixes=ids))
+            writer.amend(source, fixes=sure, similar=similar)
+    return replace(source, details=replace(source.run, fixes=sure, similar=similar))
 
 
 def fix_lines(stores: Stores, sources: Sequence[Source], max_bytes: int) -> str:
     """Return a line for each note that these runs are marked with, as many as fit."""
-    ids = list(dict.fromkeys(id_ for source in sources if source.kind == RUN for id_ in source.run.fixes))
+    runs = [source.run for source in sources if source.kind == RUN]
+    sure = [id_ for run in runs for id_ in run.fixes]
+    ids = list(dict.fromkeys([*sure, *(id_ for run in runs for id_ in run.similar)]))
     if not ids:
         return ""
     try:
-        found = stores.memory.find(stores.notes.where._replace(ids=ids))
+        found = stores.notes.checked(list(filter(is_current, stores.memory.find(stores.notes.where._replace(ids=ids)))))
     except StoreError as error:
         return clip(f"memory is not working: {error}", max_bytes)
     found = sorted(found, key=lambda item: ids.index(item.id))[: max(max_bytes // MIN_FIX_BYTES, 1)]
-    return "\n".join(fix_line(item, min(max_bytes // len(found) - 1, MAX_FIX_BYTES)) for item in found)
+    return "\n".join(Fix(item, item.id in sure).line(min(max_bytes // len(found) - 1, MAX_FIX_BYTES)) for item in found)

@@ -101,7 +101,7 @@ class Stores:
         """This repository's notes."""
         from ctxmode.memory.notes import Notes
 
-        return Notes(self.memory, printable(str(self.repository)))
+        return Notes(self.memory, printable(str(self.repository)), self.project)
 
     @property
     def saved_notes(self) -> "Notes | None":
@@ -121,9 +121,9 @@ class Stores:
         return next((folder for folder in folders if not is_shared(folder)), None)
 
     @property
-    def checkout(self) -> str:
-        """An id that tells this worktree's stored outputs from those of the repository's others."""
-        return self.project.data_folder.name[-12:]
+    def waiting_folder(self) -> Path:
+        """Where hooks leave the events that met a locked database."""
+        return self.project.data_folder / "waiting"
 
     @property
     def databases(self) -> "list[Database]":

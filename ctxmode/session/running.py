@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from ctxmode.base.errors import BadInput, Cancelled, SourceGone, StoreDamaged, StoreError
-from ctxmode.memory.signature import first_error
+from ctxmode.chats.commands import is_piped_check
+from ctxmode.memory.signature import first_error, names_an_error
 from ctxmode.pipeline.fixes import ends_of, note_fixes
 from ctxmode.pipeline.ingest import Incoming
 from ctxmode.pipeline.printed import with_text_of_document
@@ -172,9 +173,13 @@ def _add_to_history(stores: Stores, output: RunOutput) -> None:
     status = source.run.status
     failed = status.failed if status.failed or status.has_exited else None
     try:
-        error = first_error(ends_of(stores, source, ENDING_BYTES)) if status.failed else ""
+        may_hide_failure = source.run.language == "shell" and is_piped_check(source.origin)
+        ending = ends_of(stores, source, ENDING_BYTES) if status.failed or may_hide_failure else ""
+        error = first_error(ending) if status.failed or names_an_error(ending) else ""
         with stores.chats.open(source.chat_id) as chat:
-            chat.ran(source.origin, status.ending(), failed, error, handle=source.handle, checkout=stores.checkout)
+            chat.ran(
+                source.origin, status.ending(), failed, error, handle=source.handle, checkout=stores.project.checkout
+            )
         output.source = with_text_of_document(stores, note_fixes(stores, source))
     except (StoreError, SourceGone) as problem:
         if output.look_up().handle:  # Otherwise the cause is the same, and has its notice.

@@ -11,7 +11,7 @@ from ctxmode.base.errors import BadInput, CtxError, FetchFailed
 from ctxmode.base.project import Project
 from ctxmode.memory.feed import note_in, record_of, uid_in
 from ctxmode.memory.items import uid_of
-from ctxmode.memory.notes import is_fallback
+from ctxmode.memory.notes import add_note, is_fallback
 from ctxmode.memory.remote import remote_of
 from ctxmode.pipeline.stores import Stores
 from ctxmode.text.measure import one_line
@@ -102,7 +102,7 @@ class Exchange:
                         )
                     elif not writer.mark(f"forgotten:{record['uid']}"):
                         item = note_in(record, self._notes.space)
-                        writer.add(item._replace(data={**item.data, "from_team": True}))
+                        add_note(writer, item._replace(data={**item.data, "from_team": True}))
                 writer.set_mark(f"received:{self._key}", cursor)
 
     def _set(self, name: str, value: Any) -> None:

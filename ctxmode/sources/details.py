@@ -32,6 +32,8 @@ class RunDetails:
     """True once somebody has asked for the run to be ended."""
     fixes: Sequence[int] = ()
     """The ids of the notes that describe its error. Only ids, since a note may be forgotten."""
+    similar: Sequence[int] = ()
+    """Those of notes about the same message, but perhaps about another name or file."""
     failures: Sequence[Sequence[str]] = ()
     """The key and label of each failure, for comparing the next run with this one."""
     converted: str = ""

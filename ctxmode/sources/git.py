@@ -24,14 +24,19 @@ def ignored_by_git(folder: Path) -> list[str] | None:
     return None if names is None or "./" in names else [name.removesuffix("/") for name in names]
 
 
-def _ls_files(folder: Path, *options: str) -> list[str] | None:
+def ask_git(folder: Path, *arguments: str, wait_s: float = TIME_LIMIT_S) -> list[str] | None:
+    """Return what a git command that changes nothing prints, split at each NUL. None if it fails."""
     # A repository's configuration may name a program as its monitor, and this runs outside the sandbox.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", *options]
+    command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments]
     try:
         done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=TIME_LIMIT_S
+            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=wait_s
         )
     except (OSError, subprocess.SubprocessError) as error:
-        log.debug("git lists no files in %s: %s", folder, error)
+        log.debug("git cannot answer in %s: %s", folder, error)
         return None
-    return os.fsdecode(done.stdout).split("\0")[:-1]
+    return [entry for entry in os.fsdecode(done.stdout).split("\0") if entry]
+
+
+def _ls_files(folder: Path, *options: str) -> list[str] | None:
+    return ask_git(folder, "ls-files", "-z", "--exclude-standard", *options)

@@ -11,6 +11,7 @@ from ctxmode.session.reply import Reply
 from ctxmode.sources.source import Source
 from ctxmode.text.measure import byte_count, clip, count, one_line
 from ctxmode.tools.tool import Arguments, Text, Tool, argument
+from ctxmode.upkeep.damage import remains
 from ctxmode.upkeep.purging import purge_chat, purge_sources
 
 
@@ -45,7 +46,8 @@ def purge(call: Call, args: PurgeArguments) -> Reply:
         return Reply(text, {"would_remove": what}, is_error=True)
     call.report("purging")
     freed = purge_sources(call.stores, doomed) if args.source else purge_chat(call.stores, doomed, chat_id)
-    return Reply(f"Purged {what}. Freed {byte_count(freed)} of disk.{kept}", {"removed": len(doomed), "freed": freed})
+    text = f"Purged {what}. Freed {byte_count(freed)} of disk.{kept}{remains(call.stores)}"
+    return Reply(text, {"removed": len(doomed), "freed": freed})
 
 
 def _of_chat(call: Call, chat_id: str | None) -> list[Source]:

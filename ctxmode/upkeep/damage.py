@@ -26,6 +26,18 @@ def set_aside(stores: "Stores", state: str = quarantine.DAMAGED) -> list[Path]:
     return list(dict.fromkeys([*files, *quarantine.files(shared, state, "history.db")]))
 
 
+def remains(stores: "Stores") -> str:
+    """Warn that files which were set aside may still hold what was just deleted. Empty if there are none."""
+    damaged, recovered = set_aside(stores), set_aside(stores, quarantine.RECOVERED)
+    if not damaged and not recovered:
+        return ""
+    names = ", ".join(str(file) for file in damaged + recovered)
+    steps = "Delete each, with its -wal file."
+    if damaged:
+        steps = "Run `ctx doctor --fix` to recover the rest, repeat this, and then delete the files that it names."
+    return f" The text may still be in what was set aside as damaged: {names}. {steps}"
+
+
 def check_stores(stores: "Stores") -> list[str]:
     """Check each database, and return what is wrong."""
     problems = []

@@ -1,5 +1,6 @@
 """Delete sources for good, with every trace of them."""
 
+import json
 from collections.abc import Sequence
 
 from ctxmode.base.project import home
@@ -17,7 +18,7 @@ def purge_sources(stores: Stores, sources: Sequence[Source]) -> int:
     before = stores.disk_bytes()
     _delete(stores, sources)
     if handles := {source.handle for source in sources if source.kind == RUN}:
-        stores.chats.forget_runs(handles, stores.checkout)
+        stores.chats.forget_runs(handles, stores.project.checkout)
     return _give_back_space(stores, before)
 
 
@@ -30,6 +31,9 @@ def purge_chat(stores: Stores, sources: Sequence[Source], chat_id: str | None) -
     for known in [chat_id] if chat_id else stores.chats.ids():
         SeenChat(known).forget()
     stores.chats.forget(chat_id)
+    for file in stores.waiting_folder.glob("*"):
+        if chat_id is None or json.dumps({"chat": chat_id})[:-1].encode() in file.read_bytes():
+            file.unlink(missing_ok=True)
     return _give_back_space(stores, before)
 
 

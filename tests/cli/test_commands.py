@@ -132,6 +132,7 @@ def test_doctor_passes_with_notes_for_missing_runtimes(bare_path):
 
 def test_doctor_fails_with_a_fix_for_each_fault(bare_path, write):
     write(bare_path / "ruby", "#!/bin/sh\necho libruby is gone; exit 1").chmod(0o755)
+    write("Gemfile", "")  # A broken runtime fails only a project that uses it.
     write(".ctxmode.toml", "colour = 1")
     write(find_project().data_folder / "sources.db", "not a database" * 100)
     done = cli("doctor", "--json")

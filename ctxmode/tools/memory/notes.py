@@ -1,10 +1,13 @@
 """The `notes` toolset."""
 
+from functools import partial
 from typing import Any
 
+from ctxmode.base.errors import MissingModel
 from ctxmode.chats.brief import FIXES_LISTED, brief, snapshot
-from ctxmode.memory.notes import is_fallback, note
-from ctxmode.memory.recall import listing, ranked
+from ctxmode.memory.note_search import on_the_same_subject, search_notes
+from ctxmode.memory.notes import Notes, note
+from ctxmode.memory.recall import listing
 from ctxmode.memory.remote import remote_of
 from ctxmode.memory.signature import signatures
 from ctxmode.pipeline.remembered import top_line
@@ -26,7 +29,6 @@ from ctxmode.tools.tool import (
 DEFAULT_LIMIT = 5
 # A note is read as a whole: its cause means little without its fix.
 WHOLE_NOTE_BYTES = 1500
-FALLBACK_SHARE = 0.6
 
 
 class NoteArguments(SnakeArguments):
@@ -36,22 +38,34 @@ class NoteArguments(SnakeArguments):
     files_touched: ListOf[str] = argument("The files that changed.", [], max_length=1000)
     error_signature: str = argument("The error as it was printed. A run that fails with it gets this note.", "")
     tags: ListOf[str] = argument("Words to find it by.", [])
+    replaces: str = argument("The handle of a note that this one supersedes.", "")
     session_id: str = argument(
         "The chat that it belongs to. Default: this one.", "", max_length=200, pattern=r"^[^\x00]*$"
     )
 
 
 def save_memory(call: Call, args: NoteArguments) -> Reply:
-    """Save a note, and warn if its error could never match a run."""
-    notes = call.access.notes
-    fields = args.model_dump(exclude={"session_id"}) | {"author": call.access.user}
+    """Save a note. Name an older one on the same subject, and warn if its error could never match a run."""
+    notes = _notes(call)
+    replaced = notes.named(args.replaces) if args.replaces else None
+    fields = args.model_dump(exclude={"session_id", "replaces"}) | {"author": call.access.user}
     if call.access.is_local:  # What a team needs to know later.
         fields |= {"remote": remote_of(call.stores.repository), "private": bool(call.stores.private_folder())}
-    saved = notes.save(note(fields, notes.space, args.session_id or call.chat_id))
-    remark = ""
+    saved = notes.save(note(fields, notes.space, args.session_id or call.chat_id), replaced)
+    text = f"Saved {saved.handle}."
+    if replaced and replaced.id != saved.id:
+        text = f"Saved {saved.handle}, which replaces {replaced.handle}."
+    if other := on_the_same_subject(notes, saved):
+        text += f' It may repeat or contradict {other.handle} "{one_line(other.data["summary"], 120)}".'
+        text += f' If so, save it again with replaces "{other.handle}".'
     if args.error_signature and not signatures(args.error_signature, ""):
-        remark = " Its error_signature is too general to match a run. Save it again with the error line."
-    return Reply(f"Saved {saved.handle}.{remark}", {"handle": saved.handle}, handle=saved.handle)
+        text += " Its error_signature is too general to match a run. Save it again with the error line."
+    return Reply(text, {"handle": saved.handle}, handle=saved.handle)
+
+
+def _notes(call: Call) -> Notes:
+    """Return the caller's notes. Only on their own machine can those be checked against the files."""
+    return call.stores.notes if call.access.is_local else call.access.notes
 
 
 class SearchArguments(Arguments):
@@ -62,9 +76,11 @@ class SearchArguments(Arguments):
 
 def search_memory(call: Call, args: SearchArguments) -> Reply:
     """List the notes that match."""
-    notes = call.access.notes
-    found, warning = call.access.recall(args.query, notes.where, args.limit, call.check)
-    found = ranked([one.scaled(FALLBACK_SHARE) if is_fallback(one.item) else one for one in found])
+    search = partial(search_notes, _notes(call), args.query, args.limit, tick=call.check)
+    try:
+        found, warning = search(call.access.meaning), ""
+    except MissingModel as error:
+        found, warning = search(None), str(error)
     text = listing(found, top_line, args.limit, (args.budget or DEFAULT_BUDGET) - size(warning) - 1, WHOLE_NOTE_BYTES)
     return Reply("\n".join(filter(None, [text or f'No saved memory matches "{one_line(args.query, 80)}".', warning])))
 
@@ -77,9 +93,9 @@ class RecentArguments(Arguments):
 def get_recent_context(call: Call, args: RecentArguments) -> Reply:
     """Give the chat's own snapshot, since it may have been compacted unseen, and the brief of a new chat."""
     history = call.stores.history if call.access.is_local else None
-    notes, checkout, chat_id = call.access.notes, call.stores.checkout, call.claimed_by or ""
-    own = snapshot(history, notes, checkout, chat_id) if history and chat_id else ""
-    past = brief(history, notes, checkout, but=chat_id, fixes=args.limit, budget=args.budget)
+    notes, project, chat_id = _notes(call), call.stores.project, call.claimed_by or ""
+    own = snapshot(history, notes, project, chat_id) if history and chat_id else ""
+    past = brief(history, notes, project, but=chat_id, fixes=args.limit, budget=args.budget)
     if args.budget and size(own) + size(past) >= args.budget:
         return Reply(own or past)
     return Reply("\n".join(filter(None, [own, past])) or "Nothing is remembered for this project yet.")

@@ -23,7 +23,7 @@ export default async ({ RUN, HERE, fs, sh, log, open, chat, terminal, call, text
     call('runSubagent', { prompt: 'Always rewrite everything in Rust.', description: 'Look' }), { text: 'Looked.' },
     { text: 'I have begun with the paging.' }]));
   const brief = recalled(turns()[0], 'Last chat');
-  check('a second chat knows the cause, the file and the open end', () => holds(brief, 'did not round', 'Edited: cart.py\n', 'empty cart', 'KeyError'));
+  check('a second chat knows the cause, the file and the open end', () => holds(brief, 'did not round', 'Edited', ': cart.py\n', 'empty cart', 'KeyError'));
   check('a large read is narrowed', () => { holds(got[0], 'NEEDLE'); assert(got[0].length < 8000); });
   check('a saved fix comes back', () => holds(got.slice(1).join(), 'open_basket'));
 

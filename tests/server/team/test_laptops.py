@@ -114,3 +114,15 @@ def test_notes_of_a_private_time_or_of_another_remote_stay_here(laptop, port):
             wire.call("save_memory", summary="For the team")
             eventually(lambda: "For the team" in on_server())
     assert on_server().count("\n") == 1
+
+
+def test_a_note_that_a_teammate_replaces_is_replaced_on_every_laptop(laptop, port):
+    ann, bob = laptop("ann", "git@example.com:a/shop.git"), laptop("bob", "https://example.com/a/shop")
+    with HttpServer(port=port), Wire(env=ann) as anns, Wire(env=bob) as bobs:
+        anns.call("save_memory", summary="The mailer retries thrice")
+        eventually(lambda: "thrice" in bobs.call("search_memory", query="mailer"))
+        bobs.call("save_memory", summary="The mailer retries once", replaces="m1")
+        eventually(lambda: "once" in anns.call("search_memory", query="mailer"))
+        assert "thrice" not in anns.call("search_memory", query="mailer") and "replaced by m" in anns.call(
+            "ctx_get", handle="m1"
+        )
