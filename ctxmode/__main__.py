@@ -18,7 +18,7 @@ def main() -> None:
     gc.set_threshold(COLLECT_EVERY)
     from ctxmode.cli.commands import app
 
-    app()
+    app(windows_expand_args=False)  # There, typer would expand a glob that the user has quoted.
 
 
 if __name__ == "__main__":

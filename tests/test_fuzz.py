@@ -158,7 +158,7 @@ def test_any_text_can_be_an_error_signature_or_an_output():
     def case(rng):
         output = text(rng)
         for found in signature.signatures(rng.choice(["", output, text(rng)]), text(rng)):
-            signature.is_shown(found, output, output.lower())
+            signature.place_shown(found, output, output.lower())
         signature.first_error(output)
         signature.names_an_error(output)
 

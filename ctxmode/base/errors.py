@@ -54,6 +54,10 @@ class StoreBusy(StoreError):
     """Another process held the write lock for too long."""
 
 
+class StoreUnwritable(StoreError):
+    """The disk is full or read-only. What is stored can still be read."""
+
+
 class StoreDamaged(StoreError):
     """The file was damaged and has been set aside, so the same call can work if it is made again."""
 

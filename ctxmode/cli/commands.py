@@ -2,8 +2,6 @@
 
 import logging
 import os
-import shlex
-import shutil
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -13,6 +11,7 @@ import typer
 
 from ctxmode import __version__
 from ctxmode.base.errors import CtxError
+from ctxmode.base.programs import find_program
 from ctxmode.base.project import find_project, is_in_plugin
 from ctxmode.base.settings import TOOLSETS, load_settings
 from ctxmode.cli import doctor, listing, memory, proxy, replay, setup, stats, tokens
@@ -123,7 +122,9 @@ def run(
     chat: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run a command, with stdin closed, and print its digest. Exits with its status, or 124 on a timeout."""
-    code = command[0] if len(command) == 1 and not shutil.which(command[0]) else shlex.join(command)
+    from ctxmode.run.shells import as_code, find_shell
+
+    code = command[0] if len(command) == 1 and not find_program(command[0]) else as_code(command, find_shell())
     if chat:
         from ctxmode.cli.rewritten import for_chat
         from ctxmode.cli.terminal import perform

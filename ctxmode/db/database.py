@@ -5,25 +5,23 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from ctxmode.base.errors import StoreBusy, StoreDamaged, StoreError, StoreTooNew
+from ctxmode.base.errors import StoreBusy, StoreDamaged, StoreError, StoreTooNew, StoreUnwritable
 from ctxmode.base.project import make_folder
+from ctxmode.db.faults import DamageFound, is_busy, is_damage, is_unwritable, primary_code
 
 Migration = Sequence[str]
 """The statements that take a file from one format version to the next. A released one is never edited."""
 
 LOCK_WAIT_S = 30.0
 WAL_KEPT_BYTES = 4 << 20
+FIRST_VACUUM_PAGES, MOST_VACUUM_PAGES = 16, 512
 SMALLEST_FILE_BYTES = 512
 HANDLES_PER_MARK = 1000
 # Where numbering goes on if a damaged file is older than its NAME-issued, so that nothing says how far it had come.
 UNKNOWN_HANDLES = 1_000_000
-
-
-class DamageFound(sqlite3.DatabaseError):
-    """Raise this inside `Database.read` or `write` for damage to the file that SQLite itself cannot see."""
 
 
 class Database:
@@ -62,6 +60,38 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
         """Lend a connection outside any transaction. Fetch all rows, since an open cursor keeps the log growing."""
+        with ExitStack() as stack:
+            try:
+                connection = stack.enter_context(self._lent())
+            except StoreUnwritable:
+                from ctxmode.db.unwritable import reading
+
+                if not self.starts_over or (_size(self._issued) and not _size(self.path)):
+                    raise
+                connection = stack.enter_context(reading(self.path, self._migrations, self._lock_wait_s))
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """Open a transaction, which holds the write lock from its start."""
+        with self._lent() as connection:
+            if _size(f"{self.path}-wal") > WAL_KEPT_BYTES:
+                self.checkpoint(connection)
+            with _transaction(connection):
+                self._version(connection)  # A newer ctxmode may have migrated the file since we opened it.
+                yield connection
+
+    def checkpoint(self, connection: sqlite3.Connection) -> None:
+        """Copy the log into the file, while this connection holds the write lock.
+
+        SQLite's own checkpoints run beside writers. Before 3.51.3 one can then miss that the log has started over,
+        and later skip a transaction: see "The WAL-Reset Bug" in SQLite's wal.html. So those are turned off.
+        """
+        with _transaction(connection), self._lent() as other:
+            other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    @contextmanager
+    def _lent(self) -> Iterator[sqlite3.Connection]:
         inode = 0
         try:
             inode = _inode(self.path) or self._create()
@@ -74,14 +104,7 @@ class Database:
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
                 raise
-            raise (self._set_aside(error, inode) if _is_damage(error) else self._explain(error)) from error
-
-    @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """Open a transaction, which holds the write lock from its start."""
-        with self.read() as connection, _transaction(connection):
-            self._version(connection)  # A newer ctxmode may have migrated the file since we opened it.
-            yield connection
+            raise (self._set_aside(error, inode) if is_damage(error) else self._explain(error)) from error
 
     def note_issued(self, number: int) -> None:
         """Keep, outside the file, a bound on the handles given out. Call it within the transaction that gives one.
@@ -101,8 +124,14 @@ class Database:
 
     def shrink(self) -> None:
         """Give free pages back to the disk, leaving no deleted text in the file or its log."""
-        with self.read() as connection:
-            connection.execute("VACUUM")
+        with self._lent() as connection:
+            try:
+                connection.execute("VACUUM")
+            except sqlite3.OperationalError as error:
+                if primary_code(error) != sqlite3.SQLITE_FULL:
+                    raise
+                self.release_space()  # There is no room for a second copy.
+            # This kind of checkpoint takes the write lock itself.
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
                 raise StoreBusy(
                     f"It is deleted, but its text may stay in {self.path}-wal while another process reads. "
@@ -110,9 +139,20 @@ class Database:
                 )
 
     def release_space(self) -> None:
-        """Give free pages back without rewriting the file."""
-        with self.read() as connection:
-            connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+        """Give free pages back without rewriting the file, in steps for which a nearly full disk has room."""
+        with self._lent() as connection:
+            self.checkpoint(connection)
+            pages, step = connection.execute("PRAGMA freelist_count").fetchall()[0][0], FIRST_VACUUM_PAGES
+            while pages > 0:
+                connection.executescript(f"PRAGMA incremental_vacuum({step})")
+                self.checkpoint(connection)
+                pages, step = pages - step, min(2 * step, MOST_VACUUM_PAGES)
+
+    def remove(self) -> None:
+        """Delete the file, which needs no free space. Only for one that can be made again."""
+        self._reuse(0)
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
 
     def check(self) -> None:
         """Raise StoreError unless the file is sound and a write reaches it."""
@@ -163,7 +203,7 @@ class Database:
             else:
                 _make_private(self.path)
         except OSError as error:
-            raise StoreError(
+            raise StoreUnwritable(
                 f"Cannot create {self.path}: {error.strerror}. Set CTXMODE_HOME to a folder that you can write to."
             ) from error
         return _inode(self.path)
@@ -234,10 +274,12 @@ class Database:
         if is_emptied:
             raise DamageFound("the file is empty")
         # With mode=rw, SQLite does not make a file in the place of one that has just been set aside.
-        name = os.fspath(self.path).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-        address = f"file:{name.replace('//', '/')}?mode=rw"
         connection = sqlite3.connect(
-            address, timeout=self._lock_wait_s, isolation_level=None, check_same_thread=False, uri=True
+            address_of(self.path, "mode=rw"),
+            timeout=self._lock_wait_s,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
         )
         try:
             version = self._version(connection)  # First, so that a newer store is left untouched.
@@ -250,6 +292,7 @@ class Database:
             # In WAL mode NORMAL survives a killed process. A power cut can lose the last commits, but not the file.
             connection.execute(f"PRAGMA synchronous = {self._synchronous}")
             connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA wal_autocheckpoint = 0").fetchall()
             connection.execute(f"PRAGMA journal_size_limit = {WAL_KEPT_BYTES}").fetchall()
             if version < len(self._migrations):
                 self._migrate(connection)
@@ -277,12 +320,18 @@ class Database:
             connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
 
     def _explain(self, error: Exception) -> StoreError:
-        if _is_busy(error):
+        if is_busy(error):
             return StoreBusy(f"{self.path} is locked by another process. Try again, or close other ctxmode servers.")
-        return StoreError(
+        return (StoreUnwritable if is_unwritable(error) else StoreError)(
             f"Cannot use {self.path}: {error}. Check the disk's free space and the file's permissions, "
             "or set CTXMODE_HOME to another folder."
         )
+
+
+def address_of(path: Path, options: str) -> str:
+    """Return the URI by which SQLite opens a file with these options."""
+    name = os.fspath(path).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    return f"file:{name.replace('//', '/')}?{options}"
 
 
 @contextmanager
@@ -307,23 +356,6 @@ def _size(path: Path | str) -> int:
         return 0
 
 
-def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    """Return True if the error shows that the file is damaged. A full disk, a failed read or a refusal does not."""
-    if isinstance(error, DamageFound) or _primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return True
-    # Text that is not UTF-8, and a garbled format number in the header, have no error code of their own.
-    return str(error).startswith(("Could not decode", "unsupported file format"))
-
-
-def _is_busy(error: Exception) -> bool:
-    return _primary_code(error) == sqlite3.SQLITE_BUSY
-
-
-def _primary_code(error: Exception) -> int:
-    """Return SQLite's result code without its extended part, or 0 if the error did not come from SQLite."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
 def _use_wal(connection: sqlite3.Connection, wait_s: float) -> None:
     # SQLite does not wait for the lock that this switch needs, so two first users can collide.
     deadline = time.monotonic() + wait_s
@@ -332,7 +364,7 @@ def _use_wal(connection: sqlite3.Connection, wait_s: float) -> None:
             connection.execute("PRAGMA journal_mode = WAL").fetchall()
             return
         except sqlite3.OperationalError as error:
-            if not _is_busy(error) or time.monotonic() > deadline:
+            if not is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 

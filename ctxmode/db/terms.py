@@ -9,12 +9,16 @@ from ctxmode.text.words import key_words, spaced, split_identifier, symbol_names
 
 # Each term is a pass over the index, and no question needs more.
 MAX_TERMS = 100
+MAX_QUERY_CHARS = 20_000
 LITERAL = lazy(r"\w[-./_:]+\w|[a-z][A-Z]|\w(?:\+\+|#)")
 """Found in paths, versions and identifiers."""
 
 
 def terms(query: str) -> list[str]:
     """Return the FTS5 terms of a query. Raise BadInput if there are too many."""
+    if len(query) > MAX_QUERY_CHARS:
+        limit = f"{MAX_TERMS} terms in {MAX_QUERY_CHARS:,} characters"
+        raise BadInput(f"A query has {len(query):,} characters, and the limit is {limit}. Use its key words.")
     found = all_terms(query)
     if len(found) > MAX_TERMS:
         raise BadInput(f"A query has {len(found):,} terms, and the limit is {MAX_TERMS}. Use its key words.")

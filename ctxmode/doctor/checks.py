@@ -1,5 +1,6 @@
 """The checks of ctx_doctor. Each does the real thing, in a scratch folder wherever it would leave something behind."""
 
+import os
 import shlex
 import sqlite3
 import sys
@@ -147,7 +148,7 @@ def _sandbox(call: Call) -> Finding:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
         with (
             tempfile.TemporaryDirectory(prefix=".ctx-", dir=home()) as hidden,
-            tempfile.TemporaryDirectory() as outside,
+            tempfile.TemporaryDirectory(dir="/var/tmp" if os.access("/var/tmp", os.W_OK) else None) as outside,
         ):
             (Path(hidden) / "file").write_text("secret\n")
             trial = f"read x < {shlex.quote(hidden)}/file && echo READ; echo x > {shlex.quote(outside)}/file"
@@ -169,7 +170,7 @@ def _run(call: Call, language: str, code: str) -> tuple[int, str]:
     output = bytearray()
     deadline = time.monotonic() + PROBE_TIMEOUT_S
     with ExitStack() as stack:
-        for command in prepare(call.session.guard, Order(language, code, call.session.paths.cwd, None), stack):
+        for command in prepare(call.session.guard, Order(language, code, call.session.paths.cwd, None), stack).commands:
             ending = call.session.runner.run(
                 command, lambda _, data: output.extend(data), lambda: not call.is_over and time.monotonic() < deadline
             )

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ctxmode.base.errors import CtxError, Refused
+from ctxmode.base.programs import find_program
 from ctxmode.base.project import Project
 from ctxmode.doctor.finding import Finding
 from ctxmode.doctor.server import converse, last_words, scratch_environment
@@ -159,7 +159,7 @@ class _Checker:
         is_local = Path(program).is_absolute() and not program.startswith(("//", "\\\\"))
         if not launch.is_named_ctx(program) or not (is_bare or is_local) or "\0" in program:
             raise Refused(f"{one_line(program, 100)} is not an installed ctx")
-        if not (found := shutil.which(program)):
+        if not (found := find_program(program)):
             raise CtxError(f"{one_line(program, 200)} is {'not on PATH' if is_bare else 'missing or not executable'}")
         path, project = Path(found).absolute(), self._project
         target = files.real(path)

@@ -63,7 +63,10 @@ def respond(stores: Stores, host: HostAdapter, event: Event) -> Outcome:
             continuity.before_compaction(host, chat, event)
         texts = [continuity.take_waiting_news(stores, host, chat, event)]
         if event.phase == PROMPT:
+            from ctxmode.hooks.file_notes import prepare_for_reads
+
             texts.append(continuity.prompted(stores, chat, event))
+            prepare_for_reads(stores, chat)
         _note_for_idle_hooks(stores, event, chat)
     digest, read = None, reads.follow(stores, host, event)
     if event.phase == START:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from ctxmode.chats.chat import Chat
 from ctxmode.hooks import idle
-from ctxmode.hooks.results import SHOWS_FILES
 from ctxmode.hosts.event import Event
-from ctxmode.hosts.tooluse import EDIT, MCP, READ, SHELL, ToolUse
+from ctxmode.hosts.tooluse import EDIT, MCP, READ, SHELL, SHOWS_FILES, ToolUse
 from ctxmode.memory.items import Item
 from ctxmode.pipeline.stores import Stores
 
@@ -19,7 +19,6 @@ def notes_about(stores: Stores, event: Event, tool: ToolUse) -> str:
     names = _files_named(tool)
     if not names or not idle.may_have_notes(event.chat_id, names):
         return ""
-    from ctxmode.memory.note_files import listed_in, mentioned_in
     from ctxmode.memory.notes import fix_line
     from ctxmode.privacy.exclusions import located
 
@@ -32,12 +31,23 @@ def notes_about(stores: Stores, event: Event, tool: ToolUse) -> str:
             about = _best_first(stores, notes, path)
             best = [note for note in about[:MAX_NOTES] if chat.once(note.handle)]
             lines += [f"[ctxmode] {fix_line(note, NOTE_BYTES, f'note on {Path(path).name}')}" for note in best]
-        told = set(chat.state.told)
-        untold = [note for note in notes if note.handle not in told]
-        idle.note_files(
-            event.chat_id, version, [name for note in untold for name in listed_in(note) + mentioned_in(note)]
-        )
+        _list_untold(chat, version, notes)
     return "\n".join(lines)
+
+
+def prepare_for_reads(stores: Stores, chat: Chat) -> None:
+    """At a prompt, which takes the long way in any case, let the turn's reads of other files take the short one."""
+    version = idle.memory_version()
+    if version and idle.may_have_notes(chat.id, [""]):
+        _list_untold(chat, version, [note for note in stores.notes.standing() if note.session != chat.id])
+
+
+def _list_untold(chat: Chat, version: str, notes: list[Item]) -> None:
+    from ctxmode.memory.note_files import listed_in, mentioned_in
+
+    told = set(chat.state.told)
+    names = [name for note in notes if note.handle not in told for name in listed_in(note) + mentioned_in(note)]
+    idle.note_files(chat.id, version, [name for name in names if name and not name.endswith("/")])
 
 
 def _files_named(tool: ToolUse) -> list[str]:

@@ -9,7 +9,7 @@ from ctxmode.base.settings import REWRITE
 from ctxmode.chats.chat import UNKNOWN, Chat
 from ctxmode.hosts.adapter import HostAdapter
 from ctxmode.hosts.event import Event
-from ctxmode.hosts.tooluse import ASK, EDIT, MCP, PLAN, SHELL, ToolUse
+from ctxmode.hosts.tooluse import ASK, EDIT, MCP, PLAN, SHELL, SHOWS_FILES, ToolUse
 from ctxmode.pipeline.stores import Stores
 from ctxmode.pipeline.worth_reducing import may_shrink
 from ctxmode.stats.baseline import baseline_of
@@ -22,7 +22,6 @@ FIX_BYTES = 500
 MAX_WORDS_CHECKED = 60
 MAX_PATH_CHARS = 1000
 _LOADS_ENVIRONMENT = lazy(r"(?:(?<![^\s;&(])(?:source|\.)|--env-file)[ =]\S*\.env\S*")
-SHOWS_FILES = frozenset("cat bat batcat sed head tail nl awk less more type get-content gc rg grep".split())
 
 
 class AfterTool(NamedTuple):
@@ -211,7 +210,7 @@ def _reduced(stores: Stores, host: HostAdapter, event: Event, tool: ToolUse) -> 
 
     if not event.is_subagent or event.agent_type in host.abilities.agents_with_all_tools:
         return reduce_result(stores, event, tool, TOOL_HINTS)
-    import shutil
+    from ctxmode.base.programs import find_program
 
     # Any other subagent may lack ctxmode's tools. One that has a shell can reach the rest through that.
-    return reduce_result(stores, event, tool, COMMAND_HINTS) if tool.kind == SHELL and shutil.which("ctx") else None
+    return reduce_result(stores, event, tool, COMMAND_HINTS) if tool.kind == SHELL and find_program("ctx") else None

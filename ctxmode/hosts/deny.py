@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
 from functools import lru_cache
@@ -32,6 +33,10 @@ _LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*)\1""")
 _SPAWN = re.compile(
     r"(?:\b(?:system|popen|Popen|exec\w*|spawn\w*|run|call|check_\w+|getoutput|Command|cmd|shell\w*)\b)[( ]"
 )
+
+# A rule that matches at any depth is looked for before each run, so the search must be short.
+MAX_ENTRIES_SEARCHED = 20_000
+_NOT_SEARCHED = frozenset(".git node_modules .venv venv __pycache__ target".split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +104,22 @@ class DenyRules:
     def patterns(self, *tools: str) -> list[str]:
         """Return the absolute patterns of the rules for these tools."""
         return [pattern for rule in self._rules if rule.tool in tools for pattern in rule.paths(self._project)]
+
+    def found_below(self, top: Path, *tools: str) -> list[Path]:
+        """Return the paths in a folder that the rules for these tools match, looking at the nearest entries first."""
+        patterns = [pattern for rule, pattern in self._by_path if rule.tool in tools]
+        found, folders, seen = [], [top.as_posix()], 0
+        for folder in folders:
+            with suppress(OSError), os.scandir(folder) as entries:  # What we cannot list, code cannot either.
+                for entry in entries:
+                    seen += 1
+                    if any(pattern.match(f"{folder}/{entry.name}") for pattern in patterns):
+                        found.append(Path(entry.path))
+                    elif entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
+                        folders.append(f"{folder}/{entry.name}")
+            if seen > MAX_ENTRIES_SEARCHED:
+                break
+        return found
 
     def check_url(self, url: str) -> None:
         """Raise Refused if a rule forbids this address."""

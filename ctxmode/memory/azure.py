@@ -72,7 +72,7 @@ class FactsInAzure:
         elif len(text) <= MAX_FILTERED_CHARS:
             found = self._query("MemoryText eq @value", text)
         else:
-            found = self._query("MemoryText ge @value", text[:MAX_FILTERED_CHARS])
+            found = self._query("MemoryText ge @value and MemoryText le @last", text[:MAX_FILTERED_CHARS])
         return [item for item in found if item.text == text]
 
     def remove(self, item: Item) -> None:
@@ -90,8 +90,10 @@ class FactsInAzure:
 
         The SDK doubles the quotes in a value, and reads past each 1,000 rows.
         """
+        # Azure compares UTF-16 units, so no text that starts with the value comes after @last.
+        parameters = {"value": value, "last": value + "\uffff" * 2}
         with _explained(), suppress(ResourceNotFoundError):  # The first save makes the table.
-            return list(_items(self._table.query_entities(condition, parameters={"value": value})))
+            return list(_items(self._table.query_entities(condition, parameters=parameters)))
         return []
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ctxmode.base.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError, StoreTooNew
+from ctxmode.base.errors import BadInput, CtxError, SourceGone, StoreDamaged, StoreError, StoreTooNew, StoreUnwritable
 from ctxmode.pipeline.ingest import Arrival, Incoming
 from ctxmode.pipeline.stores import Stores
 from ctxmode.run.merge import Merger
@@ -159,7 +159,10 @@ class RunOutput:
         if self._is_background:
             raise cause
         self._failure = cause
-        if self.source.handle and type(cause) is StoreError:  # The part that was stored has filled the disk.
+        if self.source.handle and type(cause) in (
+            StoreError,
+            StoreUnwritable,
+        ):  # The part that was stored has filled the disk.
             try:
                 self._stores.sources.discard(self.source)
                 self._stores.index.drop([self.source.id])
@@ -172,6 +175,8 @@ def check_room(folder: Path) -> None:
     try:
         is_full = shutil.disk_usage(folder).free < SPARE_DISK_BYTES
     except OSError as error:
-        raise StoreError(f"Cannot use {folder}: {error.strerror}. Check it, or set CTXMODE_HOME.") from error
+        raise StoreUnwritable(f"Cannot use {folder}: {error.strerror}. Check it, or set CTXMODE_HOME.") from error
     if is_full:
-        raise StoreError(f"The disk of {folder} is nearly full. Free some space, or set CTXMODE_HOME to another one.")
+        raise StoreUnwritable(
+            f"The disk of {folder} is nearly full. Free some space, or set CTXMODE_HOME to another one."
+        )

@@ -12,7 +12,7 @@ from ctxmode_sandbox import Policy, is_under
 
 _REFUSED = lazy(
     r"read-only file system|permission denied|operation not permitted|resource busy|\bE(?:ROFS|ACCES|PERM)\b"
-    r"|no such file|can't cd|cannot (?:create|open)",
+    r"|no such file|can't cd|cannot (?:create|open)|unsupported file type|can only add regular files",
     re.I,
 )
 _BY_A_MOUNT = lazy(r"read-only file system|resource busy|\bEROFS\b", re.I)
@@ -24,6 +24,13 @@ _PATHS = lazy(
     r"""['"‘`]([^'"’`\n]{1,400})['"’`]|(?:^|(?<=: )|(?<=create )|(?<=open ))([~./][^:\n]{0,400}?)(?=: )"""
     r"""|([^\s'"‘`:]*[/.][^\s'"’`:,)]+)|(?<=: )([\w-]+)(?=: )"""
 )
+_PUSHED = lazy(r"unpack(?:er)? (?:error|failed)(?s:.*)failed to push some refs to '(?:file://)?([^'\0]{1,400})'")
+_HALF_DONE = lazy(r"unable to (?:unlink(?: old)?|create file) .*(?:Read-only file system|resource busy)")
+_LISTS_PROCESSES = lazy(
+    r"(?:^|[;&|(`]|\bsudo|\bxargs)\s*(?:ps|pgrep|pidof|pstree|top|lsof|fuser|pkill|killall)(?=\s|$|\))", re.M
+)
+_NOT_SIGNALLED = lazy(r"kill.*(?:No such process|Operation not permitted|ESRCH|EPERM)|ProcessLookupError", re.I)
+_WAYS_ON = "Use your own shell tool; or the user can add it to sandbox.write"
 MAX_LINES_TRIED = 20
 
 
@@ -32,6 +39,14 @@ def explain(output: str, policy: Policy, cwd: Path, mechanism: str) -> list[str]
     config = home() / "config.toml"
     # Each mechanism refuses a write in its own words, so other words mean another cause.
     refusal = _BY_A_MOUNT if mechanism == "bubblewrap" else _BY_A_RULE
+    if (
+        (pushed := _PUSHED.search(output))
+        and (target := cwd / pushed[1]).is_dir()
+        and not policy.may_write(target.resolve())
+    ):
+        return [f"sandbox: {target.resolve()} is not writable, so nothing was pushed. {_WAYS_ON} in {config}."]
+    if _HALF_DONE.search(output):
+        return ["sandbox: git went on past a file that it may not replace. Check git status, and tell the user."]
     errors = [line[:1000] for line in output.split("\n") if _REFUSED.search(line)][-MAX_LINES_TRIED:]
     for line in reversed(errors):
         for found in reversed(list(_PATHS.finditer(line, max(line.find(": line "), 0)))):
@@ -48,11 +63,24 @@ def explain(output: str, policy: Policy, cwd: Path, mechanism: str) -> list[str]
                 return [
                     f"sandbox: {shown} is not writable. {advice}; the user can add it to sandbox.write in {config}."
                 ]
+    if mechanism == "bubblewrap" and "Invalid cross-device link" in output:
+        return ["sandbox: a rename or a link may have been refused between its mounts. Use mv or cp, which copy."]
     if not policy.network and _OFFLINE.search(output):
         return [f"sandbox: the strict profile has no network. The user can change sandbox.profile in {config}."]
     if _WITHOUT_A_PATH.search(output):
         return [f"sandbox: a write may have been refused. Use $TMPDIR; the user can add to sandbox.write in {config}."]
     return []
+
+
+def about_processes(code: str, output: str, mechanism: str, *, has_failed: bool) -> list[str]:
+    """Return a line if the code looked for other processes or signalled one, and the mechanism kept it from that."""
+    way_on = "Use your own shell tool, or ctx_execute with stop for a background run."
+    refusal = _NOT_SIGNALLED.search(output)
+    if mechanism == "bubblewrap":
+        has_tried = refusal or _LISTS_PROCESSES.search(code) or (has_failed and re.search(r"\bkill ", code))
+        return [f"sandbox: a run sees and signals only its own processes. {way_on}"] if has_tried else []
+    is_refused = refusal and re.search("not permitted|EPERM", refusal[0]) and "Landlock" in mechanism
+    return [f"sandbox: a run can signal only its own processes. {way_on}"] if is_refused else []
 
 
 def _could_write(path: Path) -> bool:

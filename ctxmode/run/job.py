@@ -1,11 +1,11 @@
 """What a language is given, and what it gives back."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ctxmode.base.programs import find_program
 from ctxmode.run.environment import Environment
 
 CONTENT_VARIABLE = "CTXMODE_CONTENT_FILE"
@@ -42,4 +42,4 @@ class Job:
 
     def which(self, program: str) -> str | None:
         """Find a program on the code's own PATH."""
-        return shutil.which(program, path=self.environment.variables["PATH"])
+        return find_program(program, path=self.environment.variables["PATH"])

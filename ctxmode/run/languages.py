@@ -9,11 +9,11 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from ctxmode.base.errors import MissingRuntime
 from ctxmode.run import node
 from ctxmode.run.job import CONTENT_VARIABLE, Job, Step
+from ctxmode.run.shells import POWERSHELL_ENDING, POWERSHELL_LAUNCHER, find_shell, is_powershell
 
 EXE = ".exe" if os.name == "nt" else ""
 
@@ -45,10 +45,13 @@ _CSHARP_PROJECT = """<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>
 
 
 def _shell(job: Job, program: str) -> list[Step]:
-    if Path(program).stem.lower() in ("pwsh", "powershell"):
+    if is_powershell(program):
         prelude = f"$FILE_PATH = $env:FILE_PATH; $FILE_CONTENT = [IO.File]::ReadAllText($env:{CONTENT_VARIABLE}); "
-        script = job.write("script.ps1", f"\ufeff{job.if_has_file(prelude)}{job.code}\nexit $LASTEXITCODE")
-        return [Step([program, "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", script])]
+        script = job.write("script.ps1", f"\ufeff{job.if_has_file(prelude)}{job.code}{POWERSHELL_ENDING}")
+        launcher = job.write("launch.ps1", POWERSHELL_LAUNCHER)
+        return [
+            Step([program, "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", launcher, script])
+        ]
     prelude = f'FILE_CONTENT=$(cat "${CONTENT_VARIABLE}"); '
     return [Step([program, job.write("script.sh", job.if_has_file(prelude) + job.code)])]
 
@@ -146,12 +149,7 @@ def _csharp(job: Job, program: str) -> list[Step]:
 
 
 def _find_shell(job: Job) -> str | None:
-    if os.name != "nt":
-        return job.which("bash") or job.which("sh")
-    # The bash on Windows' own PATH starts WSL, which is another machine. Git's is the one that people mean.
-    git = job.which("git")
-    bash = Path(git).parent.parent / "bin" / "bash.exe" if git else None
-    return str(bash) if bash and bash.is_file() else job.which("pwsh") or job.which("powershell")
+    return find_shell(job.environment.variables["PATH"])
 
 
 def _find_python(job: Job) -> str:

@@ -7,6 +7,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from ctxmode.base.programs import find_program
 from ctxmode.run.job import CONTENT_VARIABLE, Job, Step
 from ctxmode.text.patterns import lazy
 
@@ -41,7 +42,7 @@ def find_typescript(job: Job) -> str | None:
     if found := job.which("tsx") or job.which("bun"):
         return found
     # Asking its version runs it unconfined, so it must not be one that the project supplies.
-    node = shutil.which("node")
+    node = find_program("node")
     return node if node and "node_modules" not in node and _version(node) >= STRIPS_TYPES_SINCE else None
 
 

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ctxmode.base.programs import find_program
 from ctxmode.base.project import linked_git_folder, worktree_folder
 
 # Each cache under the home folder, with the programs that would make it. Folders of installed programs are left out,
@@ -63,6 +63,9 @@ RUNTIMES = """.pyenv .nvm .volta .fnm .asdf .rbenv .rvm .rustup .cargo/bin .sdkm
 RUNTIME_VARIABLES = ("RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "JAVA_HOME", "GOROOT", "DOTNET_ROOT")
 # .NET keeps its locks here, whatever TMPDIR says.
 DOTNET_LOCKS = "/tmp/.dotnet"
+# _CS_DARWIN_USER_TEMP_DIR and _CS_DARWIN_USER_CACHE_DIR, from unistd.h.
+DARWIN_FOLDERS = (65537, 65538)
+SOCKET_FOLDERS = (".X11-unix", ".ICE-unix", "tmux-", "com.apple.launchd.")
 
 # In a project, what a host reads to decide which programs to start.
 HOST_FILES = """.ctxmode.toml .ctxignore .mcp.json .vscode/mcp.json
@@ -83,7 +86,7 @@ def caches() -> list[Path]:
     """Return the tools' caches. Each is made if its tool is installed, since confined code could not make it."""
     home = Path.home()
     for name, program in CACHES.items():
-        if program and not (home / name).exists() and shutil.which(program):
+        if program and not (home / name).exists() and find_program(program):
             with suppress(OSError):  # Then the tool could not have made it either.
                 (home / name).mkdir(parents=True)
     named = [Path(value) for name in CACHE_VARIABLES.split() if Path(value := os.environ.get(name, "")).is_absolute()]
@@ -92,11 +95,32 @@ def caches() -> list[Path]:
 
 def fixed_temporary() -> list[Path]:
     """Return the temporary folders that a runtime uses whatever TMPDIR says."""
-    if os.name == "nt" or not shutil.which("dotnet"):
+    if os.name == "nt" or not find_program("dotnet"):
         return []
     with suppress(OSError):  # Another user's, which is made so that all can use it.
         Path(DOTNET_LOCKS).mkdir(exist_ok=True)
     return [] if Path(DOTNET_LOCKS).is_symlink() else resolved([Path(DOTNET_LOCKS)])
+
+
+def shared_temporary() -> list[Path]:
+    """Return the temporary folders that programs use whatever TMPDIR says."""
+    if sys.platform == "darwin":  # There, even mktemp asks the system and not the environment.
+        return resolved([Path("/tmp"), *(Path(name) for key in DARWIN_FOLDERS if (name := os.confstr(key)))])
+    return resolved([Path("/tmp")]) if os.path.isdir("/tmp") else []
+
+
+def tops_in(folders: Iterable[Path], paths: Iterable[Path]) -> list[Path]:
+    """Return the entries of these folders in which these paths lie."""
+    lineages = [(path, *path.parents) for path in paths]
+    return list(
+        {entry: None for folder in folders for lineage in lineages for entry in lineage if entry.parent == folder}
+    )
+
+
+def of_other_programs(folders: Iterable[Path]) -> list[Path]:
+    """Return where agents, terminals and the desktop keep their sockets in these folders."""
+    entries = [entry for folder in folders for entry in folder.iterdir() if entry.name.startswith(SOCKET_FOLDERS)]
+    return [entry for entry in entries if not entry.is_symlink()]
 
 
 def private() -> list[Path]:

@@ -1,11 +1,10 @@
 """Search sources that the index has not reached, without waiting for it."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 
-from ctxmode.base.errors import SourceGone
+from ctxmode.base.errors import SourceGone, StoreUnwritable
+from ctxmode.base.scratch import parents, scratch_folder
 from ctxmode.search.index import Index, Match, OnProgress, Reader, Scope, Stretch
 from ctxmode.search.scan import Scan
 from ctxmode.sources.store import Sources
@@ -55,17 +54,35 @@ def covering(
 ) -> Iterator[Reader]:
     """Give an index that answers these queries from all that is stored: a `Joined`, if some was only scanned."""
     backlog = index.backlog(scope.only)
-    if sum(stretch.size for stretch in backlog) <= WAITED_FOR_BYTES:
-        index.catch_up(on_progress, scope.only)
+    is_little = sum(stretch.size for stretch in backlog) <= WAITED_FOR_BYTES
+    try:
+        if is_little:
+            index.catch_up(on_progress, scope.only)
+        else:
+            smallest_first = [stretch.source.id for stretch in sorted(backlog, key=lambda stretch: stretch.size)]
+            index.catch_up(on_progress, smallest_first, WAITED_FOR_BYTES)
+    except StoreUnwritable:
+        is_little = not backlog  # The index cannot grow, so the rest is scanned.
+    if is_little:
         yield index
         return
-    smallest_first = [stretch.source.id for stretch in sorted(backlog, key=lambda stretch: stretch.size)]
-    index.catch_up(on_progress, smallest_first, WAITED_FOR_BYTES)
-    with index.paused(), tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True) as folder:
+    with index.paused(), ExitStack() as stack:
         picked = Scan(queries).best(_pieces(sources, index.backlog(scope.only), on_progress), PIECES_PER_QUERY)
-        scratch = index.scratch(Path(folder), picked)
-        with closing(scratch.db):
-            yield Joined(index, scratch)
+        yield Joined(index, _scratch_index(index, picked, stack))
+
+
+def _scratch_index(index: Index, picked: Sequence[Stretch], stack: ExitStack) -> Index:
+    """Index these stretches in a temporary folder that has room."""
+    problem: Exception | None = None
+    for parent in parents():
+        try:
+            scratch = index.scratch(stack.enter_context(scratch_folder(parent)), picked)
+        except (OSError, StoreUnwritable) as error:
+            problem = error
+        else:
+            stack.callback(scratch.db.close)
+            return scratch
+    raise StoreUnwritable(f"There is no room to search what is not indexed yet: {problem} Free some space.")
 
 
 def _pieces(sources: Sources, backlog: Sequence[Stretch], on_progress: OnProgress) -> Iterator[tuple[Stretch, bytes]]:

@@ -6,12 +6,13 @@ import math
 import socket
 import time
 from collections.abc import Collection
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import anyio.to_thread
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -22,6 +23,8 @@ from ctxmode.server.identity import Identity
 log = logging.getLogger(__name__)
 
 OPEN_PATHS = ("/", "/health")
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+"""Where a client learns who issues its tokens, by RFC 9728. The resource's own path follows it."""
 USER = "ctxmode.user"
 """The key of the request's scope under which its user is left."""
 
@@ -58,13 +61,22 @@ class Gate:
             return refusal(403, "That Origin is not allowed. Add it to http.origins.")
         if scope["path"] in OPEN_PATHS:
             return None
+        if self._settings.http_issuer and f"{scope['path']}/".startswith(f"{METADATA_PATH}/"):
+            resource = _site(scope, headers) + scope["path"].removeprefix(METADATA_PATH)
+            issuers = [self._settings.http_issuer]
+            return JSONResponse(
+                {"resource": resource, "authorization_servers": issuers, "bearer_methods_supported": ["header"]}
+            )
         length, most = headers.get("content-length", ""), self._settings.http_max_body_bytes
         if length.isdecimal() and int(length) > most:
             return refusal(413, f"A request may have {most:,} bytes (http.max_body_bytes). Send it in parts.")
         try:
             user = await anyio.to_thread.run_sync(self._identity.user, headers.get("authorization", ""))
         except Refused as error:
-            return refusal(401, str(error), **{"WWW-Authenticate": 'Bearer realm="ctxmode"'})
+            challenge = 'Bearer realm="ctxmode"'
+            if self._settings.http_issuer:
+                challenge += f', resource_metadata="{_site(scope, headers)}{METADATA_PATH}{quote(scope["path"])}"'
+            return refusal(401, str(error), **{"WWW-Authenticate": challenge})
         except StoreError as error:
             log.warning("%s", error)
             return refusal(503, "Tokens cannot be checked just now. Try again.", **{"Retry-After": "1"})
@@ -91,6 +103,21 @@ class Gate:
         left = min(most, left + (now - then) * most / 60)
         self._allowances[user] = (left - (left >= 1), now)
         return 0 if left >= 1 else math.ceil((1 - left) * 60 / most)
+
+
+def for_browsers(app: ASGIApp, settings: Settings) -> ASGIApp:
+    """Answer the preflights of pages from http.origins, which carry no token, and let those pages read replies."""
+    if not settings.http_origins:
+        return app
+    exposed = ["Mcp-Session-Id", "WWW-Authenticate", "Retry-After"]
+    methods = ["GET", "POST", "DELETE"]
+    return CORSMiddleware(app, list(settings.http_origins), methods, allow_headers=["*"], expose_headers=exposed)
+
+
+def _site(scope: Scope, headers: Headers) -> str:
+    """Return the server's address as the client used it. A proxy before it says whether that was with TLS."""
+    is_secure = scope["scheme"] == "https" or headers.get("x-forwarded-proto", "").startswith("https")
+    return f"{'https' if is_secure else 'http'}://{quote(headers['host'], safe=':[]')}"
 
 
 def refusal(status: int, message: str, **headers: str) -> JSONResponse:

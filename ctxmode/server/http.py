@@ -18,7 +18,7 @@ from ctxmode.base.project import Project, home
 from ctxmode.memory.facts import FactsInStore
 from ctxmode.memory.opening import open_azure, open_store
 from ctxmode.memory.tokens import Tokens
-from ctxmode.server.gate import Gate, is_loopback
+from ctxmode.server.gate import Gate, for_browsers, is_loopback
 from ctxmode.server.identity import Identity
 from ctxmode.server.routes import Routes
 from ctxmode.server.shared import Shared
@@ -52,7 +52,8 @@ def serve(toolsets: Sequence[str], host: str, port: int, store_name: str | None)
             )
         listener = stack.enter_context(_listen(host, port))
         shared = Shared(session, store, facts, is_users_own=not store_name)
-        app = Gate(Routes(toolsets, shared).app(), identity, session.stores.settings, host)
+        settings = session.stores.settings
+        app = for_browsers(Gate(Routes(toolsets, shared).app(), identity, settings, host), settings)
         config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=FINISH_S, ws="none")
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp"
         access = "tokens required" if identity.is_required() else "no authentication"

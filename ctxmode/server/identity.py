@@ -5,6 +5,7 @@ import jwt
 from ctxmode.base.errors import BadInput, Refused, StoreError
 from ctxmode.base.settings import Settings
 from ctxmode.memory.tokens import PREFIX, Tokens, is_user
+from ctxmode.web.trust import tls_context
 
 # Never a shared secret or none: the keys are public.
 ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
@@ -21,7 +22,11 @@ class Identity:
         given = (settings.http_issuer, settings.http_audience, settings.http_jwks)
         if any(given) and not (all(given) and settings.http_jwks.startswith(("https://", "http://"))):
             raise BadInput("JWTs need http.issuer, http.audience and the URL http.jwks. Set all three, or none.")
-        self._keys = jwt.PyJWKClient(settings.http_jwks, timeout=KEYS_TIMEOUT_S) if any(given) else None
+        self._keys = (
+            jwt.PyJWKClient(settings.http_jwks, timeout=KEYS_TIMEOUT_S, ssl_context=tls_context())
+            if any(given)
+            else None
+        )
         self._is_required = any(given)
 
     def is_required(self) -> bool:

@@ -44,6 +44,8 @@ class Call:
     """When the reply is due, since the host will soon give up on the call."""
     is_answered: bool = False
     """True if that time has come, and the call goes on with nobody waiting."""
+    is_store_behind: bool = False
+    """True if new or changed files could not be stored for a search."""
 
     @property
     def page_bytes(self) -> int:

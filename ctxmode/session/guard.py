@@ -3,20 +3,22 @@
 import glob
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from ctxmode.base.errors import Refused
+from ctxmode.base.programs import find_program
 from ctxmode.base.project import Project, home, repository_around
-from ctxmode.base.settings import OFF, STRICT, Settings
+from ctxmode.base.scratch import scratch_folder, sweep
+from ctxmode.base.settings import OFF, STRICT, WORKSPACE, Settings
 from ctxmode.hosts.deny import DenyRules
-from ctxmode.run import places
+from ctxmode.run import git_front, places
 from ctxmode.run.environment import without_secrets
+from ctxmode.run.git_front import GitFront
 from ctxmode_sandbox import Command, Limits, Policy, Runner, Verdict, is_under, probe
 
 IN_PLACE_OF_HOME = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "DOTNET_CLI_HOME")
@@ -32,21 +34,23 @@ class Guard:
         self._runner = runner
         self._trusts_paths = trusts_paths
         self._lock = threading.Lock()
-        self._temporary: tempfile.TemporaryDirectory[str] | None = None
+        self._cleanup = ExitStack()
+        self._folder: Path | None = None
         self._verdict: Verdict | None = None
         self._notices: list[str] = []
 
     def close(self) -> None:
         """Remove the session's temporary folder."""
-        if self._temporary:
-            self._temporary.cleanup()
+        self._cleanup.close()
 
     def temporary(self) -> Path:
-        """Return the session's own temporary folder. The shared one holds other programs' files and sockets."""
+        """Return the session's own temporary folder."""
         with self._lock:
-            if not self._temporary or not Path(self._temporary.name).is_dir():
-                self._temporary = tempfile.TemporaryDirectory(prefix="ctx-", ignore_cleanup_errors=True)
-            return Path(self._temporary.name).resolve()
+            if not self._folder or not (self._folder / "tmp").is_dir():
+                sweep()
+                self._folder = self._cleanup.enter_context(scratch_folder())
+                (self._folder / "tmp").mkdir()
+            return self._folder / "tmp"
 
     def verdict(self) -> Verdict:
         """Return which mechanism can confine code on this machine. It is probed once."""
@@ -84,16 +88,33 @@ class Guard:
             raise Refused(f"{self.why_unconfined()} Or the user can change sandbox.profile.")
         temporary = str(self.temporary())
         variables = {**command.env, "TMPDIR": temporary, "TMP": temporary, "TEMP": temporary}
+        variables["TMPPREFIX"] = f"{temporary}/zsh"  # Its here-documents.
         if mechanism:  # The JVM does not read TMPDIR.
             java = f'-Djava.io.tmpdir="{temporary}" {variables.get("JAVA_TOOL_OPTIONS", "")}'
             variables["JAVA_TOOL_OPTIONS"] = java.strip()
         policy = self.policy()
-        policy = replace(policy, writable=[*policy.writable, scratch])
+        policy = replace(policy, writable=[*policy.writable, scratch], scratch=scratch)
         if self._profile == STRICT:
             variables = without_secrets(variables) | dict.fromkeys(IN_PLACE_OF_HOME, temporary)
             variables["GIT_CONFIG_GLOBAL"] = os.devnull  # Git gives up on a file that it sees but cannot read.
             policy = replace(policy, readable=[*(policy.readable or ()), *filter(None, [also_read])])
         return replace(command, env=variables, policy=policy, mechanism=mechanism)
+
+    def with_git_front(self, command: Command, scratch: Path) -> tuple[Command, GitFront | None]:
+        """Return a confined command in which git does all that it is asked or nothing, and what answers that git."""
+        repository = repository_around(self.project.root)
+        if self._profile != WORKSPACE or not command.mechanism or not repository:
+            return command, None
+        program = find_program("git")
+        # It is also run outside the sandbox, so it must be none that confined code could have put there.
+        if not program or not command.policy or command.policy.may_write(Path(program).resolve()):
+            return command, None
+        installed = self.temporary().parent
+        with self._lock:
+            if not (installed / "git" / "front.py").exists():
+                git_front.install(installed)
+        front = GitFront(program, scratch / "git")
+        return front.set_up(command, repository, installed), front
 
     def policy(self) -> Policy:
         """Return what code may touch. It is made anew for each run, since keys and rules come and go."""
@@ -106,9 +127,34 @@ class Guard:
         # A grant of exactly that path lifts a protection. A grant of a folder above it does not.
         guarded = [*self._protected(), *(Path.home() / name for name in places.IN_CACHES_RUN_LATER)]
         read_only = [path for path in guarded if path not in self._granted_write]
-        read_only += _expanded(rules.patterns("Edit", "Write"), self.project.root)
-        denied = _expanded(rules.patterns("Read"), self.project.root)
-        return Policy(writable, readable, read_only, self._hidden(), denied, network=self._profile != STRICT)
+        read_only += self._denied(rules, "Edit", "Write")
+        policy = Policy(
+            writable, readable, read_only, self._hidden(), self._denied(rules, "Read"), self._profile != STRICT
+        )
+        return policy if self._profile == STRICT else self._with_shared_temporary(policy)
+
+    def _with_shared_temporary(self, policy: Policy) -> Policy:
+        """Open /tmp, but for the folders in it that hold the project, the user's home or something hidden."""
+        shared = places.shared_temporary()
+        valued = [
+            self.project.base,
+            Path.home().resolve(),
+            Path(sys.prefix).resolve(),
+            *policy.hidden,
+            *policy.hidden_if_free,
+        ]
+        shared = [folder for folder in shared if folder not in valued]
+        spared = places.tops_in(shared, [path for path in valued if path.exists()])
+        if spared and "Landlock" in (self.verdict().mechanism or ""):  # It cannot spare a part of a folder.
+            return policy
+        return replace(policy, temporary=shared, spared=[*spared, *places.of_other_programs(shared)])
+
+    def _denied(self, rules: DenyRules, *tools: str) -> list[Path]:
+        """Return the paths that the hosts' rules for these tools name."""
+        patterns = rules.patterns(*tools)
+        plain = _expanded(patterns, self.project.root)
+        is_deep = any("**/" in pattern or "[" in pattern for pattern in patterns)
+        return places.resolved([*plain, *rules.found_below(self.project.root, *tools)]) if is_deep else plain
 
     def watched(self, policy: Policy) -> list[Path]:
         """Return the files whose change during a run is reported."""
@@ -226,7 +272,7 @@ def _not_home(paths: Iterable[Path]) -> list[Path]:
 def _expanded(patterns: Iterable[str], top: Path, *, deep: bool = False) -> list[Path]:
     """Return the paths that patterns name.
 
-    Unless `deep`, `**` stands for no folder: a whole tree would slow every run.
+    Unless `deep`, `**` stands for no folder: a whole tree would slow every run too much.
     """
     paths = []
     for pattern in patterns:

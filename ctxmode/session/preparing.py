@@ -1,26 +1,26 @@
 """Turn an order to run code into confined commands."""
 
-import logging
 import os
-import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ctxmode.base.errors import BadInput
+from ctxmode.base.scratch import parents, scratch_folder
 from ctxmode.formats.spec import Document
 from ctxmode.formats.table import BINARY_DOCUMENTS, convert
 from ctxmode.pipeline.ingest import document_or_stream
 from ctxmode.run.environment import environment
+from ctxmode.run.git_front import GitFront
 from ctxmode.run.job import CONTENT_VARIABLE, Job
 from ctxmode.run.languages import steps
+from ctxmode.run.swift import with_plain_swift
 from ctxmode.session.guard import Guard
 from ctxmode.sources.files import read_file
 from ctxmode.sources.held import HELD_BYTES
 from ctxmode.text.decode import char_boundary, decode, printable
 from ctxmode_sandbox import Command
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,25 +41,28 @@ class Order:
     """True if the host's shell was to run it, so that it gets that shell's variables and is not confined."""
 
 
-def prepare(guard: Guard, order: Order, stack: ExitStack) -> list[Command]:
-    """Return the processes to run in turn. Their scratch folder lasts as long as the stack."""
-    try:
-        return _prepare_in(None, guard, order, stack)
-    except OSError as error:
-        # These are in memory, so they have room when the disk has none.
-        for parent in filter(None, (os.environ.get("XDG_RUNTIME_DIR"), "/dev/shm")):
-            try:
-                return _prepare_in(parent, guard, order, stack)
-            except OSError as problem:
-                log.debug("no scratch folder in %s: %s", parent, problem)
-        raise BadInput(f"Cannot prepare the script: {error}. Check the space and permissions of TMPDIR.") from error
+class Prepared(NamedTuple):
+    """The processes to run in turn, and what answers their git."""
+
+    commands: list[Command]
+    git: GitFront | None
 
 
-def _prepare_in(parent: str | None, guard: Guard, order: Order, stack: ExitStack) -> list[Command]:
+def prepare(guard: Guard, order: Order, stack: ExitStack) -> Prepared:
+    """Prepare an order's processes. Their scratch folder lasts as long as the stack."""
+    problems = []
+    for parent in parents():
+        try:
+            return _prepare_in(parent, guard, order, stack)
+        except OSError as error:
+            problems.append(error)
+    raise BadInput(f"Cannot prepare the script: {problems[0]}. Check the space and permissions of TMPDIR.")
+
+
+def _prepare_in(parent: str | None, guard: Guard, order: Order, stack: ExitStack) -> Prepared:
     place = environment(order.cwd, guard.project.base)
     place.variables.pop(CONTENT_VARIABLE, None)
-    folder = tempfile.TemporaryDirectory(prefix="ctx-", dir=parent, ignore_cleanup_errors=True)
-    scratch = Path(stack.enter_context(folder)).resolve()
+    scratch = stack.enter_context(scratch_folder(parent))
     if order.file:
         content = scratch / "content"
         content.touch()
@@ -68,12 +71,16 @@ def _prepare_in(parent: str | None, guard: Guard, order: Order, stack: ExitStack
         place.variables.update({"FILE_PATH": str(order.file), CONTENT_VARIABLE: str(content)})
     planned = steps(order.language, Job(order.code, scratch, place, bool(order.file)))
     if order.is_the_hosts:
-        confined = Command([], str(order.cwd), dict(os.environ))
+        confined, git = Command([], str(order.cwd), dict(os.environ)), None
     else:
         confined = guard.confine(Command([], str(order.cwd), place.variables), scratch, order.file)
-    return [
+        confined, git = guard.with_git_front(confined, scratch)
+        if confined.mechanism == "Seatbelt":
+            confined = replace(confined, env=with_plain_swift(dict(confined.env), scratch))
+    commands = [
         replace(confined, argv=list(map(str, step.argv)), stdin_path=str(step.stdin or os.devnull)) for step in planned
     ]
+    return Prepared(commands, git)
 
 
 def _write_as_text(file: Path, target: Path) -> None:

@@ -1,10 +1,13 @@
 """Search the index, and keep the results true to the files as they are now."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
-from ctxmode.base.errors import CtxError
+from ctxmode.base.errors import CtxError, SourceGone, StoreUnwritable
 from ctxmode.pipeline.files import claim, has_changed, ingest_files
 from ctxmode.pipeline.hits import Answer, Question, write_answer
 from ctxmode.privacy.exclusions import Exclusions
@@ -19,12 +22,34 @@ from ctxmode.sources.files import stamp_of
 from ctxmode.sources.source import PROJECT_LABEL, Source
 from ctxmode.text.measure import byte_count
 
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
 MAX_REFRESHES = 3
+MAX_DELETIONS = 20
 
 
 def answer(call: Call, question: Question, budget: int) -> Answer:
     """Search for each query, and write the hits within the budget."""
-    return write(call, question, find_hits(call, question), budget)
+    return despite_deletions(lambda: write(call, question, find_hits(call, question), budget))
+
+
+def despite_deletions(search: Callable[[], Result]) -> Result:
+    """Search, and again if a source with a hit expires or is purged meanwhile."""
+    for _ in range(MAX_DELETIONS):
+        with suppress(SourceGone):
+            return search()
+    return search()
+
+
+@contextmanager
+def if_writable(call: Call) -> Iterator[None]:
+    """Leave out a step that keeps the search up to date, if the disk is full or read-only."""
+    try:
+        yield
+    except StoreUnwritable as error:
+        log.warning("The search goes on with what is stored: %s", error)
+        call.is_store_behind = True
 
 
 def write(call: Call, question: Question, results: dict[str, Results], budget: int) -> Answer:
@@ -32,7 +57,8 @@ def write(call: Call, question: Question, results: dict[str, Results], budget: i
     written = write_answer(call.stores, question, results, budget)
     handles = {hit["handle"] for hit in written.hits}
     found = (hit.source for result in results.values() for hit in result.hits)
-    claim(call.stores, [source for source in found if source.handle in handles], call.chat_id)
+    with suppress(StoreUnwritable):  # Then nothing can replace them either.
+        claim(call.stores, [source for source in found if source.handle in handles], call.chat_id)
     return written
 
 
@@ -42,7 +68,8 @@ def refresh_indexed_files(call: Call) -> None:
     stamps = sources.stamps(PROJECT_LABEL, has_it=False)
     known = sources.current(FILE, [path for path, stamp in stamps.items() if stamp and stamp_of(path) != stamp])
     if changed := [source for source in known.values() if source.size <= MAX_FILE_BYTES]:
-        _refresh(call, changed)
+        with if_writable(call):
+            _refresh(call, changed)
 
 
 def find_hits(call: Call, question: Question) -> dict[str, Results]:
@@ -58,7 +85,11 @@ def find_hits(call: Call, question: Question) -> dict[str, Results]:
             break
         refreshes += 1
         refreshed.update(source.origin for source in stale)
-        new_ids = _refresh(call, stale)
+        new_ids = None
+        with if_writable(call):
+            new_ids = _refresh(call, stale)
+        if new_ids is None:
+            break
         if scope.only:
             scope = scope._replace(only=[*scope.only, *new_ids])
     for result in results.values():

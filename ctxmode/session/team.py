@@ -15,6 +15,7 @@ from ctxmode.memory.notes import add_note, is_fallback
 from ctxmode.memory.remote import remote_of
 from ctxmode.pipeline.stores import Stores
 from ctxmode.text.measure import one_line
+from ctxmode.web.trust import tls_context
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ class Exchange:
             raise BadInput("team.token has characters that no token has. Copy it again.")
         try:
             self._client = httpx.Client(
-                headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=TIMEOUT_S
+                headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=TIMEOUT_S, verify=tls_context()
             )
         except (ImportError, OSError, ValueError) as error:
             raise FetchFailed(

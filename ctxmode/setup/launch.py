@@ -3,13 +3,13 @@
 import filecmp
 import re
 import shlex
-import shutil
 import sys
 import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
 from ctxmode.base.errors import MissingRuntime
+from ctxmode.base.programs import find_program
 
 BARE = "ctx"
 IS_WINDOWS = sys.platform == "win32"
@@ -84,5 +84,5 @@ def spelling(*, has_path: bool = True) -> str:
 
     Bare if PATH leads to this install, and else by its path, with forward slashes.
     """
-    found = shutil.which(BARE)
+    found = find_program(BARE)
     return BARE if has_path and found and is_own(Path(found)) else own_program().as_posix()

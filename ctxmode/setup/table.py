@@ -1,7 +1,6 @@
 """The hosts, and where each keeps its configuration. A new host is one row."""
 
 import os
-import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ctxmode.base.errors import BadInput
+from ctxmode.base.programs import find_program
 from ctxmode.setup.variables import PASSED_ON, SECRET_LOOKING
 
 TIMEOUT_S = 20
@@ -208,7 +208,7 @@ class Scope:
     def shows(self, host: Host) -> bool:
         """Return True if there are signs that the host is in use."""
         is_seen = any(os.path.lexists(self._expanded(sign)) for sign in host.signs)
-        return bool(self.path(host.server) and (is_seen or (host.program and shutil.which(host.program))))
+        return bool(self.path(host.server) and (is_seen or (host.program and find_program(host.program))))
 
     def shown(self, path: Path) -> str:
         """Return a path as the user would write it."""

@@ -1,13 +1,17 @@
-"""Ask git which files belong to a folder. Only git knows all of its rules, and which ignored files are tracked."""
+"""Ask git about a folder, such as which files belong to it, without running anything that its repository names."""
 
 import logging
 import os
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
+
+from ctxmode.base.programs import find_program
 
 log = logging.getLogger(__name__)
 
 TIME_LIMIT_S = 60
+_MAY_RUN_FILTERS = ("status", "diff-files", "update-index")
 
 
 def listed_by_git(folder: Path) -> list[str] | None:
@@ -25,17 +29,46 @@ def ignored_by_git(folder: Path) -> list[str] | None:
 
 
 def ask_git(folder: Path, *arguments: str, wait_s: float = TIME_LIMIT_S) -> list[str] | None:
-    """Return what a git command that changes nothing prints, split at each NUL. None if it fails."""
-    # A repository's configuration may name a program as its monitor, and this runs outside the sandbox.
-    command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments]
+    """Return what a git command prints, split at each NUL. None if it fails."""
+    # This runs outside the sandbox, and confined code may have written the repository's configuration.
+    settings = {"core.hooksPath": os.devnull}
+    if arguments[0] in _MAY_RUN_FILTERS:
+        listed = ask_git(folder, "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.") or []
+        own = [key for scope, key in zip(listed[::2], listed[1::2], strict=True) if scope not in ("system", "global")]
+        settings |= {key: "false" if key.endswith(".required") else "" for key in own}
+    variables = with_git_settings(os.environ, settings) | {"GIT_ALLOW_PROTOCOL": ""}
+    command = [
+        find_program("git") or "git",
+        "--no-optional-locks",
+        "--literal-pathspecs",
+        "-c",
+        "core.fsmonitor=false",
+        *arguments,
+    ]
     try:
         done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=wait_s
+            command,
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+            timeout=wait_s,
         )
     except (OSError, subprocess.SubprocessError) as error:
         log.debug("git cannot answer in %s: %s", folder, error)
         return None
     return [entry for entry in os.fsdecode(done.stdout).split("\0") if entry]
+
+
+def with_git_settings(variables: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables with which git has these settings, after any that they give it already."""
+    given = variables.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    added = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), first):
+        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return {**variables, **added}
 
 
 def _ls_files(folder: Path, *options: str) -> list[str] | None:

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ctxmode.base.errors import BadInput
-from ctxmode.db.database import DamageFound, Database
+from ctxmode.db.database import Database
+from ctxmode.db.faults import DamageFound
 from ctxmode.formats.spec import TextKind
 from ctxmode.privacy.mask import masked
 from ctxmode.sources.codec import unpack
@@ -33,7 +34,6 @@ _COLUMNS = """id, CAST(kind AS BLOB), CAST(number AS INTEGER), CAST(origin AS BL
     CAST(session AS BLOB), CAST(created_at AS REAL), CAST(facts AS BLOB), CAST(size AS INTEGER),
     CAST(lines AS INTEGER), CAST(binary_size AS INTEGER), complete, searchable, CAST(revision AS INTEGER)"""
 BLOCKS_PER_READ = 16
-PAGES_PER_VACUUM = 500
 
 
 class Sources:
@@ -61,8 +61,7 @@ class Sources:
             connection.execute("PRAGMA secure_delete = OFF").fetchall()
             try:
                 connection.execute("DELETE FROM sources WHERE id = ?", (source.id,))
-                for _ in range(0, connection.execute("PRAGMA freelist_count").fetchall()[0][0], PAGES_PER_VACUUM):
-                    connection.executescript(f"PRAGMA incremental_vacuum({PAGES_PER_VACUUM}); PRAGMA wal_checkpoint")
+                self.db.release_space()
             finally:
                 connection.execute(f"PRAGMA secure_delete = {blanks:d}").fetchall()
 

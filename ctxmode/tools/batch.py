@@ -34,6 +34,7 @@ from ctxmode.tools.tool import (
     Arguments,
     Budget,
     ListOf,
+    Query,
     Records,
     Text,
     Tool,
@@ -60,7 +61,7 @@ class Command(Arguments):
 
 class BatchArguments(Arguments):
     commands: Records[Command] = argument("Shell commands. One that fails does not stop the rest.", ..., min_length=1)
-    queries: ListOf[Text] = argument("Search the outputs, and reply with the matches and any failures.", [])
+    queries: ListOf[Query] = argument("Search the outputs, and reply with the matches and any failures.", [])
     concurrency: int = argument("How many run at once. Default: 1, in order.", 1, ge=1, le=MAX_CONCURRENCY)
     timeout: Timeout = argument(f"Milliseconds for each command. Default: {DEFAULT_TIMEOUT_MS:,}.")
     cwd: str | None = argument("The working directory. Default: the project root.")

@@ -11,6 +11,7 @@ from ctxmode.pipeline.run_output import RunOutput
 from ctxmode.pipeline.several import one_by_one
 from ctxmode.pipeline.shown import Request
 from ctxmode.run.languages import LANGUAGES
+from ctxmode.run.shells import name_for_the_model
 from ctxmode.session.call import Call
 from ctxmode.session.counting import record
 from ctxmode.session.preparing import Order
@@ -153,7 +154,8 @@ def execute_file(call: Call, args: FileArguments) -> Reply:
 
 EXECUTE = Tool(
     "ctx_execute",
-    "Run tests, builds or anything long, sandboxed; shell by default. Returns status, errors and ending. intent: "
+    f"Run tests, builds or anything long, sandboxed; {name_for_the_model()} by default. "
+    "Returns status, errors and ending. intent: "
     "what to look for. stop: a background run's handle.",
     ExecuteArguments,
     execute,

@@ -33,6 +33,7 @@ from ctxmode.tools.tool import (
     Arguments,
     Budget,
     ListOf,
+    Query,
     Records,
     Text,
     Tool,
@@ -62,7 +63,7 @@ class FetchArguments(Arguments):
         "Several pages, in place of `url`. One that fails does not stop the rest.", []
     )
     source: str | None = argument("A label. Fetching under it again replaces what had it. Default: the URL.")
-    queries: ListOf[Text] = argument("Reply with the matches in place of the outline.", [])
+    queries: ListOf[Query] = argument("Reply with the matches in place of the outline.", [])
     max_pages: int = argument(
         "Follow links under the same origin and folder, the best matches for `queries` first, up to this many pages "
         "for each address. Default: 1.",

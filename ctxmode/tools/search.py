@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Literal
 
-from ctxmode.base.errors import BadInput
+from ctxmode.base.errors import BadInput, StoreUnwritable
 from ctxmode.memory.recall import Found, whole
 from ctxmode.pipeline import remembered
 from ctxmode.pipeline.hits import DEFAULT_LIMIT, Question
@@ -16,12 +16,12 @@ from ctxmode.search.ranking import Results
 from ctxmode.session.call import Call
 from ctxmode.session.paths import sources_named
 from ctxmode.session.reply import Reply
-from ctxmode.session.searching import find_hits, refresh_indexed_files, write
+from ctxmode.session.searching import despite_deletions, find_hits, if_writable, refresh_indexed_files, write
 from ctxmode.session.symbols import is_project_code, replies_for
 from ctxmode.sources.store import is_handle
 from ctxmode.text.measure import one_line
 from ctxmode.text.words import words
-from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, ListOf, Text, Tool, argument, budget_argument
+from ctxmode.tools.tool import WIDE_BUDGET, Arguments, Budget, ListOf, Query, Tool, argument, budget_argument
 
 # Past this, more snippets seldom add an answer, so the rest of the default budget is left unspent.
 USUAL_BYTES = 2850
@@ -29,11 +29,12 @@ USUAL_BYTES = 2850
 USUAL_BYTES_FOR_CODE = 2550
 # How much of a query an event or a note must hold, to take room from stored outputs and files.
 MIN_COVERAGE = 0.3
+STORE_BEHIND = "The disk is full or read-only, so new and changed files were not searched."
 NOTHING_STORED = "No match: nothing is stored yet. Use ctx_index on a file or folder first."
 
 
 class SearchArguments(Arguments):
-    queries: ListOf[Text] = argument("Words, identifiers or questions. None of it is syntax.", ..., min_length=1)
+    queries: ListOf[Query] = argument("Words, identifiers or questions. None of it is syntax.", ..., min_length=1)
     source: str | None = argument(
         "Search only this handle, or the sources whose label, path or URL contains this text. `history` is the "
         "events of chats, where the query `*` gives the latest, and `memory` is the notes.",
@@ -46,11 +47,17 @@ class SearchArguments(Arguments):
 
 def search_tool(call: Call, args: SearchArguments) -> Reply:
     """Search the sources, the history and the notes, or the part of them that `source` names."""
+    reply = despite_deletions(lambda: _search(call, args))
+    return replace(reply, text=f"{STORE_BEHIND}\n{reply.text}") if call.is_store_behind else reply
+
+
+def _search(call: Call, args: SearchArguments) -> Reply:
     project = call.session.project_index
     with ExitStack() as stack:
         is_behind = False
         if may_be_files := _may_name_files(call, args.source):
-            is_behind = stack.enter_context(project.current(args.queries, args.source or "", call.report))
+            with if_writable(call):
+                is_behind = stack.enter_context(project.current(args.queries, args.source or "", call.report))
             refresh_indexed_files(call)
         only, recalled = _places(call, args)
         is_code = None if args.content_type is None else args.content_type == "code"
@@ -58,7 +65,8 @@ def search_tool(call: Call, args: SearchArguments) -> Reply:
         results = find_hits(call, question)
         if may_be_files and args.content_type != "prose" and not question.by_time:
             question = _with_symbols(call, question, results, args.source)
-        project.delete_old_copies()
+        with suppress(StoreUnwritable):  # They can wait.
+            project.delete_old_copies()
     if is_behind:
         results = {query: replace(result, saw_all=False, is_estimate=True) for query, result in results.items()}
     text, hits = write(call, question, results, args.budget or _usual_budget(call, question, results))

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from ctxmode.base.errors import BadInput
+from ctxmode.db.terms import terms
 from ctxmode.pipeline.shown import DIGEST_BYTES
 from ctxmode.session.call import Call
 from ctxmode.session.reply import Reply
@@ -36,6 +37,12 @@ def _as_texts(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _within_limits(query: str) -> str:
+    """Refuse an oversized query before any work is done for it."""
+    terms(query)
+    return query
+
+
 def _as_records(value: object) -> object:
     """Accept a list of records that was sent as JSON text, or as one bare item."""
     # Broken JSON must never be taken for one bare item: it would be run as a command.
@@ -54,6 +61,7 @@ Records = Annotated[list[Item], BeforeValidator(_as_records), Field(max_length=M
 ManyTexts = Annotated[list[str], BeforeValidator(_as_texts)]
 ManyRecords = Annotated[list[Item], BeforeValidator(_as_records)]
 Text = Annotated[str, Field(min_length=1)]
+Query = Annotated[Text, AfterValidator(_within_limits)]
 Budget = Annotated[int | None, Field(ge=MIN_BUDGET, le=MAX_BUDGET)]
 
 

@@ -11,6 +11,7 @@ from ctxmode.pipeline.stores import Stores
 from ctxmode.sources.details import RUN
 from ctxmode.sources.source import Source
 from ctxmode.stats.report import PAGE_NAME
+from ctxmode.upkeep import reserve
 
 
 def purge_sources(stores: Stores, sources: Sequence[Source]) -> int:
@@ -38,6 +39,11 @@ def purge_chat(stores: Stores, sources: Sequence[Source], chat_id: str | None) -
 
 
 def _delete(stores: Stores, sources: Sequence[Source]) -> None:
+    if reserve.is_tight(stores):
+        reserve.release(stores)
+        for source in sorted(sources, key=lambda source: -source.size):
+            if reserve.is_tight(stores):
+                stores.sources.discard(source)
     with stores.sources.write() as writer:
         writer.delete(sources)
     stores.index.clear()  # It holds the words of what was deleted.

@@ -19,6 +19,7 @@ from ctxmode.base.errors import CtxError, FetchFailed, Refused, SiteDown
 from ctxmode.text.decode import decode, looks_binary
 from ctxmode.text.measure import byte_count, one_line
 from ctxmode.web import addresses
+from ctxmode.web.trust import tls_context
 
 DEADLINE_S = 60.0
 CONNECT_S = 10.0
@@ -114,7 +115,7 @@ class _Fetch:
         async with httpx.AsyncClient(
             transport=self.transport,
             proxy=proxy if not proxy or "://" in proxy else f"http://{proxy}",
-            verify=httpx.create_ssl_context() if url.scheme == "https" else False,
+            verify=tls_context() if url.scheme == "https" else False,
             trust_env=False,
             timeout=httpx.Timeout(None, connect=CONNECT_S),
         ) as client:

@@ -65,7 +65,7 @@ def _rules(policy: Policy) -> Iterator[tuple[Path | str, int]]:
         yield top, READ_DIR
         for path in _around(top, hidden):
             yield path, READ
-    for top in policy.writable:
+    for top in (*policy.writable, *policy.temporary):  # Nothing in a folder that is granted can be spared.
         if not is_under(top, hidden):
             yield top, WRITE
     for device in (*(f"/dev/{name}" for name in DEVICES), *(accelerators() if policy.readable is None else ())):

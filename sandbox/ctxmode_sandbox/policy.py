@@ -19,6 +19,14 @@ class Policy:
     hidden_if_free: Sequence[Path] = ()
     """Hidden too, where the mechanism can do that without getting in the way of other files."""
     network: bool = True
+    temporary: Sequence[Path] = ()
+    """Writable folders that other programs use too."""
+    spared: Sequence[Path] = ()
+    """Exceptions inside those. What is `writable` within these still is."""
+    scratch: Path | None = None
+    """Where a mechanism may keep files of its own during the run."""
+    mirrored: Sequence[Path] = ()
+    """Hidden folders whose files must keep their size and time, since a program compares those."""
 
     def may_read(self, path: Path) -> bool:
         """Return True if a command may read this path."""
@@ -27,7 +35,12 @@ class Policy:
 
     def may_write(self, path: Path) -> bool:
         """Return True if a command may write this path."""
-        return is_under(path, self.writable) and not is_under(path, self.read_only) and self.may_read(path)
+        is_temporary = is_under(path, self.temporary) and not is_under(path, self.spared)
+        return (
+            (is_temporary or is_under(path, self.writable))
+            and not is_under(path, self.read_only)
+            and self.may_read(path)
+        )
 
 
 @dataclass(frozen=True, slots=True)

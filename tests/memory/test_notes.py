@@ -40,6 +40,14 @@ def test_a_note_comes_once_with_its_file_and_only_the_best_two(ctx, write, host)
     assert "Rates come" in read(chat, "src/tax.py")
 
 
+def test_a_turns_first_read_of_a_file_without_notes_takes_the_short_way(ctx):
+    ctx.save_memory(summary="Prices are cents", files_touched=["cart.py"])
+    chat = Chat("claude-code")
+    chat.prompt("Translate the help pages")
+    passes = [pass_over(chat.payload("PreToolUse.read", tool_input={"path": name})) for name in ("tax.py", "cart.py")]
+    assert passes == [True, False]
+
+
 def test_an_edit_and_a_read_in_the_shell_bring_it_too(ctx, write):
     write("cart.py", "")
     ctx.save_memory(summary="Prices are cents", files_touched=["cart.py"])

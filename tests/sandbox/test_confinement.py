@@ -254,3 +254,38 @@ def test_a_folder_does_not_lead_out_of_the_project(start, project, outside, writ
     (project / "file").symlink_to(outside / "notes.txt")
     assert "2 outside the project" in ctx.index(path=".", followSymlinks=True)
     assert "No match" in ctx.search(queries="other words")
+
+
+def test_a_rule_for_a_folder_hides_it_from_code_at_any_depth(mechanism, start, write):
+    write(".claude/settings.json", json.dumps({"permissions": {"deny": ["Read(secrets/**)", "Read(key[0-9].txt)"]}}))
+    for name in ("a/b/secrets/plan.txt", "a/key1.txt", "a/keyx.txt"):
+        write(name, f"walrus of {name}\n")
+    ctx = start()
+    assert all(
+        "denied by" in ctx.error("execute", code=f"cat {name}") for name in ("a/b/secrets/plan.txt", "a/key1.txt")
+    )
+    found = ctx.sh("grep -rh walrus a")
+    assert "of a/keyx" in found and (mechanism == "Landlock" or found.count("walrus") == 1)
+
+
+def test_a_command_that_must_be_asked_about_goes_to_the_hosts_shell_unless_it_is_typed(ctx, write):
+    rules = {"ask": ["Bash(touch:*)"], "deny": ["PowerShell(Remove-Item *)"]}
+    write(".claude/settings.json", json.dumps({"permissions": rules}))
+    assert "your own shell tool" in ctx.error("execute", code="true && touch made") and not Path("made").exists()
+    assert cli("run", "touch made").returncode == 0 and Path("made").exists()
+    assert "denied by PowerShell(Remove-Item *)" in ctx.error("execute", code="Remove-Item made")
+
+
+def test_a_worktree_has_the_local_rules_of_its_main_checkout(start, write, outside, monkeypatch):
+    git("init", "-q")
+    git(*GIT.split()[1:], "commit", "-qm", "first", "--allow-empty")
+    git("worktree", "add", "-q", outside / "tree")
+    write(".claude/settings.local.json", json.dumps({"permissions": {"deny": ["Bash(date)"]}}))
+    monkeypatch.setenv("CTXMODE_PROJECT", str(outside / "tree"))
+    assert "denied by Bash(date)" in start().error("execute", code="date")
+
+
+def test_geminis_policy_files_deny_commands(ctx, write):
+    rule = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "date -u"\ndecision = "deny"\npriority = 100\n'
+    write(Path.home() / ".gemini/policies/mine.toml", rule)
+    assert "mine.toml" in ctx.error("execute", code="true; date -u +%s") and " exit 0 " in ctx.sh("date")

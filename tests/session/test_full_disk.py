@@ -56,6 +56,48 @@ def test_a_server_answers_runs_without_a_disk(disk, on_disk, write):
         assert "CTXMODE_HOME" in wire.sh("touch started", background=True)
 
 
+STORED = (
+    shlex.join([*CTX, "run", "head -c 6000000 /dev/urandom | base64 -w 999; echo the walrus escaped"]) + " > /dev/null"
+)
+SEARCHED = f"{STORED}; {shlex.join([*CTX, 'search', 'walrus'])} > /dev/null"
+READ_ONLY = "mount -o remount,ro,bind $CTXMODE_HOME"
+
+
+@pytest.mark.parametrize("then", [FILL, READ_ONLY], ids=["full", "read-only"])
+@pytest.mark.parametrize("before", [STORED, SEARCHED], ids=["not indexed", "indexed"])
+def test_what_is_stored_can_be_read_and_searched_on_a_disk_that_takes_no_more(on_disk, write, before, then):
+    with Wire(command=on_disk(f"{before}; echo new > new.txt; {then}", "serve")) as wire:
+        found = wire.call("ctx_search", queries=["walrus"])
+        assert "the walrus escaped" in found and "changed files were not searched" in found
+        assert "the walrus escaped" in wire.call("ctx_get", handle="r1", grep="walrus escaped")
+        assert "exit 0" in wire.call("get_recent_context") and "No saved" in wire.call("search_memory", query="x")
+        assert "1 call" in wire.call("ctx_stats", scope="project") or before == SEARCHED
+
+
+def test_what_a_killed_server_left_in_the_log_can_be_read_from_a_read_only_home():
+    with Wire(command=[*CTX, "serve"]) as wire:
+        wire.sh("echo the walrus escaped")
+        wire.process.kill()
+    next(find_project().data_folder.glob("sources.db-shm")).unlink()
+    script = f'mount --bind $CTXMODE_HOME $CTXMODE_HOME; {READ_ONLY}; exec "$@"'
+    done = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script, "-", *CTX, "get", "r1"], capture_output=True, text=True
+    )
+    assert "the walrus escaped" in done.stdout or "unshare" in done.stderr
+
+
+@pytest.mark.parametrize("which", [[], ["--source", "r1"]])
+@pytest.mark.parametrize("before", [STORED, SEARCHED], ids=["not indexed", "indexed"])
+def test_purge_frees_a_full_disk(on_disk, before, which):
+    script = f"{before}; {STORED}; {FILL}; {shlex.join([*CTX, 'purge', '--confirm', *which])}"
+    done = subprocess.run(
+        on_disk(f"{script}; head -c 5000000 /dev/zero > $CTXMODE_HOME/more", "run", "echo again"),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and "Purged" in done.stdout and re.search(r"\nr\d exit 0", done.stdout), done
+
+
 def test_ctx_run_exits_with_the_status_on_a_full_disk(on_disk, write):
     write("log", service_log())
     done = subprocess.run(on_disk(FILL, "run", "cat log; exit 3"), capture_output=True, text=True)

@@ -4,6 +4,7 @@ import gzip
 import shutil
 import ssl
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -140,6 +141,12 @@ def test_a_certificate_is_checked_against_the_name_and_ssl_cert_file(ctx, projec
         by_address = site.add("/", "secure", "text/plain").replace("http:", "https:")
         by_name = by_address.replace("127.0.0.1", "localhost")
         assert "CERTIFICATE_VERIFY_FAILED" in ctx.error("fetch_and_index", url=by_name)
+        site.add("/?system", "secure", "text/plain")
+        with monkeypatch.context() as system:  # On Linux, the system's store is what OpenSSL loads by default.
+            for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+                system.delenv(name, raising=False)
+            system.setattr(ssl.SSLContext, "set_default_verify_paths", lambda self: self.load_verify_locations("c"))
+            assert sys.platform != "linux" or "secure" in ctx.fetch_and_index(url=f"{by_name}?system")
         monkeypatch.setenv("SSL_CERT_FILE", str(project / "c"))
         assert "secure" in ctx.fetch_and_index(url=by_name)
         assert "CERTIFICATE_VERIFY_FAILED" in ctx.error("fetch_and_index", url=by_address)

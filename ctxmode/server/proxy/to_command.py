@@ -1,7 +1,6 @@
 """Relay between the host and a server that is started as a command."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from ctxmode.base.errors import BadInput
+from ctxmode.base.programs import find_program
 from ctxmode.server.proxy.reducer import Reducer
 
 # How long a server has to end by itself once the host has gone, and again once it has been asked to.
@@ -19,7 +19,7 @@ END_WAIT_S = 3.0
 
 def relay_to_command(command: Sequence[str]) -> NoReturn:
     """Run the server, and end when it does, with its status. Its stderr is ours."""
-    program = shutil.which(command[0]) or command[0]  # On Windows, that finds npx.cmd.
+    program = find_program(command[0]) or command[0]  # On Windows, that finds npx.cmd.
     try:
         server = subprocess.Popen([program, *command[1:]], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     except OSError as error:

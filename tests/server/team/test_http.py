@@ -188,3 +188,27 @@ def test_sigterm_finishes_the_calls_in_flight_on_both_transports():
                 time.sleep(1.5)
             assert waiting.result().startswith("Saved") and "Saved" in next(data)
         assert server.process.wait(30) == 0
+
+
+def test_a_client_is_told_who_issues_tokens_and_a_listed_page_gets_its_preflight():
+    page = "https://app.example.com"
+    settings(
+        f'[http]\nissuer = "https://id.example.com"\naudience = "ctx"\njwks = "http://127.0.0.1:9"\norigins = ["{page}"]'
+    )
+    with HttpServer() as server:
+        refused = server.post("ping", {}, Origin=page)
+        named = refused.headers["WWW-Authenticate"].partition('resource_metadata="')[2].rstrip('"')
+        assert named == f"{server.url}/.well-known/oauth-protected-resource/mcp"
+        about = server.client.get(named).json()
+        assert (about["resource"], about["authorization_servers"]) == (f"{server.url}/mcp", ["https://id.example.com"])
+        assert refused.headers["Access-Control-Allow-Origin"] == page
+
+        def preflight(origin):
+            asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+            return server.client.options(f"{server.url}/mcp", headers={"Origin": origin, **asked})
+
+        assert (
+            preflight(page).status_code == 200
+            and preflight(page).headers["Access-Control-Allow-Headers"] == "authorization"
+        )
+        assert "Access-Control-Allow-Origin" not in preflight("https://other.example.com").headers
