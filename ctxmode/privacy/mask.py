@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from ctxmode.privacy.secrets import Span, find
+from ctxmode.privacy.named import NEIGHBOUR_BYTES, Span
+from ctxmode.privacy.secrets import find, find_after
 from ctxmode.text.decode import char_boundary, without_escapes
 from ctxmode.text.patterns import lazy
 
@@ -28,6 +29,7 @@ class Masker:
         self._values = values
         self._held = b""
         self._context = b""
+        self._earlier_lines = b""
         self._key_lines_left = 0
         self._key_has_text = False
 
@@ -63,7 +65,11 @@ class Masker:
         text = data[:end] if is_whole else data
         # grep --color puts its codes inside a secret, and they are gone by the time the model reads it.
         searched = without_escapes(text) if b"\x1b" in text and is_whole and not start else text
-        spans = sorted([*find(searched, self._values), *self._key_spans(searched)], key=lambda s: (s.start, -s.end))
+        spans = [*find(searched, self._values), *find_after(self._earlier_lines, searched), *self._key_spans(searched)]
+        spans.sort(key=lambda span: (span.start, -span.end))
+        if is_whole and (lines_end := searched.rfind(b"\n") + 1):
+            last = searched[max(lines_end - NEIGHBOUR_BYTES, 0) : lines_end]
+            self._earlier_lines = (self._earlier_lines + last)[-NEIGHBOUR_BYTES:]
         text = searched if spans else text
         if not is_whole:
             end = max([end, *(span.end for span in spans if span.start < end)])

@@ -2,22 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
+from ctxmode.privacy.named import NAMES, NEIGHBOUR_BYTES, Span, named
+from ctxmode.privacy.values import CODE, PLACEHOLDER, is_ordinary
 from ctxmode.text.patterns import lazy
 
-MIN_VALUE_CHARS = 8
-LONGEST_WORD = 13
 SIEVED_BYTES = 4000
 MAX_WORDLESS, MAX_SHAPE_BYTES, MAX_LEARNT_BYTES = 20_000, 200, 30_000
-
-
-class Span(NamedTuple):
-    """Where a secret lies, and what kind it is."""
-
-    start: int
-    end: int
-    kind: str
 
 
 # Formats that their issuers made recognisable: the start, the rest, and the kind.
@@ -50,9 +41,10 @@ _TOKEN = lazy(b"|".join(b"((?:%s)%s)" % (start, rest) for start, rest, _ in _TOK
 _TOKEN_SHAPE = bytes(
     ord("x") if chr(byte).isascii() and (chr(byte).isalnum() or chr(byte) in "_-.") else ord(" ") for byte in range(256)
 )
-_LONG_RUN = b"x" * 20
+_LONG_RUN = lazy(b"x" * 20 + b"x*")
 _TOKEN_START = lazy(rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))(?:" + _TOKEN.pattern + b")")
-_TOKEN_HINTS = lazy(rb"[_-]|A[KSI]|ya29|SG\.|hv[sb]\.|eyJ")
+# The start of a format is found far faster than the format itself.
+_TOKEN_HINTS = lazy(b"|".join(start for start, _, _ in _TOKENS))
 
 _URL_PASSWORD = lazy(rb"://[^\s/:@\"'<>]{0,200}:([^\s/\"'<>]{1,300})@[\w\[]")
 _URL_TOKEN = lazy(rb"://([A-Za-z0-9_-]{32,200})@\w")
@@ -62,27 +54,6 @@ _AUTHORIZATION = lazy(
     rb"""(?:(?:basic|bearer|token|negotiate|ntlm|apikey) +([\w.~+/=:-]{4,})|([\w.~+/=-]{16,}))"""
 )
 _BEARER = lazy(rb"bearer +([\w.~+/=-]{16,})")
-_CONNECTION = lazy(rb"\b(?:server|host|data source|user id|uid|database|dbname|endpoint)=")
-_ASSIGNED = (
-    rb"""\\?["']?(?:( {0,40})(?:=>|=|:(?!:|\d+:))( {0,40})|(?<=-%s) )"""
-    rb"""(?:\\?"([^"\\\n]{1,500})|'([^'\n]{1,500})'|([^\s"',;&<>\\]{1,500}))"""
-)
-_NAMES = {
-    b"passw": (rb"passw(?:or)?d", b"password", "password"),
-    b"passphrase": (rb"passphrase", b"passphrase", "password"),
-    b"pwd": (rb"pwd", b"pwd", "password"),
-    b"secret": (rb"secret", b"secret", "secret"),
-    b"token": (rb"token", b"token", "token"),
-    b"key": (
-        rb"key(?:(?<=apikey)|(?<=api[_-]key)|(?<=(?:access|secret|master)key)|(?<=(?:access|secret|master)[_-]key)"
-        rb"|(?<=(?:account|private|signing)key)|(?<=(?:account|private|signing)[_-]key))",
-        b"key",
-        "key",
-    ),
-    b"auth": (rb'auth(?:(?<=_auth)(?==)|(?<="auth))', b"auth", "authorization"),
-    b"sig": (rb"sig(?:(?<=[?&]sig)|nature(?<=-signature))", b"sig", "signature"),
-}
-_ASSIGNMENTS = {word: (lazy(name + _ASSIGNED % flag), kind) for word, (name, flag, kind) in _NAMES.items()}
 
 # Other places that say by themselves that a value is secret: the word to look for, the pattern and the kind.
 _PLACES = [
@@ -91,8 +62,11 @@ _PLACES = [
     (b"mysql", lazy(rb"""mysql\w* (?:[^\n|;&]{0,200}? )?-p["']?([^\s"']{6,})"""), "password"),
     (b" login ", lazy(rb"""(?:docker|podman|az|oc) login (?:[^\n|;&]{0,200}? )?-p ["']?([^\s"']{6,})"""), "password"),
     (b"password is ", lazy(rb"""password is ["'`]?((?=[^\s"'`]*\d)[^\s"'`]{7,}[^\s"'`.,;)])"""), "password"),
-    (b"password>", lazy(rb"password>([^<\s]{4,200})</"), "password"),
-    (b'"value"', lazy(rb'(?:password|secret|token|api_?key)", ?"value": ?"([^"\s]{8,})"'), "secret"),
+    (
+        b"identified ",
+        lazy(rb"""(?:user|grant) [^\n]{0,200}?identified (?:with \w+ )?by ["']([^"'\n]{1,200})"""),
+        "password",
+    ),
 ]
 # NAME=value or NAME: value, as in an environment or a compose file, where a value needs no quotes.
 _VARIABLE_WORDS = (b"KEY", b"PASS", b"SECRET", b"TOKEN", b"CREDENTIAL")
@@ -105,7 +79,7 @@ _WORDS = {
         b"hooks",
         b"authorization",
         b"bearer ",
-        *_NAMES,
+        *NAMES,
         *(row[0] for row in _PLACES),
         *map(bytes.lower, _VARIABLE_WORDS),
     )
@@ -113,9 +87,6 @@ _WORDS = {
 """Every word that a pattern waits for."""
 _wordless: set[bytes] = set()
 
-_PLACEHOLDER = lazy(rb"""[$%{<\[(*]|x{4}|\.\.\.|(?:your|my|example|dummy)[_-]?[a-z_-]+$""", re.I)
-_CODE = lazy(rb"[A-Za-z_][\w.]*[(\[{]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[A-Za-z_-]+\d{0,2}\W*$")
-_PATH = lazy(rb"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w.@~ /\\-]*$|\w+://")
 _SECRET_NAME = lazy(
     r"SECRET|TOKEN(?!S|IZER)|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE_?KEY|API_?KEY|ACCESS_?KEY|CONNECTION_?STRING"
     r"|(?:^|_)(?:KEY|PASS|PAT|AUTH|DSN|COOKIE)$|_PWD$",
@@ -142,15 +113,9 @@ def secret_values(variables: Mapping[str, str]) -> dict[bytes, str]:
     for name, value in variables.items():
         for line in value.encode(errors="replace").splitlines() if is_secret_name(name) else ():
             line = line.strip()
-            if not _is_ordinary(line):
+            if not is_ordinary(line):
                 values[line] = re.sub(r"\W", "_", name)[:40]
     return values
-
-
-def _is_ordinary(value: bytes) -> bool:
-    is_word = value.isalpha() and len(value) <= LONGEST_WORD and (value[1:].islower() or value.isupper())
-    is_plain = is_word or re.fullmatch(rb"[-+]?[\d.,]+|-----.*-----", value) or _is_path(value)
-    return len(value) < MIN_VALUE_CHARS or bool(is_plain)
 
 
 def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
@@ -163,7 +128,7 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
             yield Span(start, end, name)
     if b"@" in data:
         for pattern, kind in ((_URL_PASSWORD, "password"), (_URL_TOKEN, "token")):
-            yield from (Span(*m.span(1), kind) for m in pattern.finditer(data) if not _PLACEHOLDER.match(m[1]))
+            yield from (Span(*m.span(1), kind) for m in pattern.finditer(data) if not PLACEHOLDER.match(m[1]))
     lowered = data.lower()
     has = _words_in(lowered).__contains__
     if has(b"hooks"):
@@ -175,18 +140,23 @@ def find(data: bytes, values: Mapping[bytes, str]) -> Iterator[Span]:
             if has_scheme:
                 is_harmless = found[1].rstrip(b".:").isalpha() and data[start:end].islower()  # As in "Basic auth".
             else:
-                is_harmless = bool(_CODE.match(data, start, end))
+                is_harmless = bool(CODE.match(data, start, end))
             if not is_harmless:
                 yield Span(start, end, "authorization")
-    for word, (pattern, kind) in _ASSIGNMENTS.items():
-        for found in pattern.finditer(lowered) if has(word) else ():
-            if _is_secret_value(data, lowered, found, kind):
-                yield Span(*found.span(found.lastindex or 0), kind)
+    yield from named(data, lowered, has)
     for word, pattern, kind in _PLACES:
         found_all = pattern.finditer(lowered) if has(word) else ()
-        yield from (Span(*found.span(1), kind) for found in found_all if not _PLACEHOLDER.match(found[1]))
+        yield from (Span(*found.span(1), kind) for found in found_all if not PLACEHOLDER.match(found[1]))
     if any(has(word.lower()) and word in data for word in _VARIABLE_WORDS):
         yield from _variables(data)
+
+
+def find_after(earlier: bytes, data: bytes) -> Iterator[Span]:
+    """Yield the secrets at the start of the bytes that only a name in the lines before them gives away."""
+    if any(map(earlier.lower().__contains__, (*NAMES, b"machine "))):
+        joined = earlier + data[: data.find(b"\n", NEIGHBOUR_BYTES) + 1 or len(data)]
+        spans = (span for span in named(joined, joined.lower(), lambda _: True) if span.start >= len(earlier))
+        yield from (Span(span.start - len(earlier), span.end - len(earlier), span.kind) for span in spans)
 
 
 def _words_in(lowered: bytes) -> set[bytes]:
@@ -228,46 +198,14 @@ def _variables(data: bytes) -> Iterator[Span]:
         )
         is_random = bool(re.search(rb"[A-Za-z0-9+/]{20}", value) and re.search(rb"\d", value) and "CACHE" not in name)
         is_secret = name != "PASS" and is_secret_name(name) and (is_named_plainly or is_random)
-        if is_secret and not is_code and not _PLACEHOLDER.match(value) and not _is_ordinary(value):
+        if is_secret and not is_code and not PLACEHOLDER.match(value) and not is_ordinary(value):
             yield Span(found.start(3), found.start(3) + len(value), "password" if "PASS" in name else "secret")
 
 
 def _tokens(data: bytes) -> Iterator[Span]:
-    shape = data.translate(_TOKEN_SHAPE) + b" "
-    end = 0
-    while (start := shape.find(_LONG_RUN, end)) >= 0:
-        end = shape.find(b" ", start)
-        if _TOKEN_HINTS.search(data, start, end) and data[start:end].strip(b"0123456789abcdef-.TZ"):
-            for found in _TOKEN_START.finditer(data, start, end):
-                yield Span(*found.span(), _TOKENS[(found.lastindex or 1) - 1][2])
-
-
-def _is_secret_value(data: bytes, lowered: bytes, found: re.Match[bytes], kind: str) -> bool:
-    value = data[slice(*found.span(found.lastindex or 0))]
-    if _PLACEHOLDER.match(value) or _is_path(value):
-        return False
-    if found[1] is None and not lowered[max(found.start() - 40, 0) : found.start()].split()[-1].startswith(b"-"):
-        return False  # Only a flag takes its value after a space.
-    is_bare, is_spaced = found[5] is not None, bool(found[1] or found[2])
-    if kind == "password" and is_bare and not is_spaced and not re.search(rb"[(\[.]|\)$", value):
-        # In a connection string even a word is a password. Arguments in code are parted by commas.
-        line = lowered[max(lowered.rfind(b"\n", 0, found.start()) + 1, found.start() - 300) : found.end() + 300]
-        line = line.partition(b"\n")[0]
-        if _CONNECTION.search(line) and not re.search(rb", ?\w+=", line):
-            return True
-    if len(value) < MIN_VALUE_CHARS or b" " in value or re.fullmatch(rb"[\d.]+|[\W_]+", value):
-        return False
-    if not value.isascii() or re.match(rb"[~^v]?\d+\.\d+", value):
-        return False
-    # Code and words have few digits and few capitals in the middle.
-    is_random = bool(re.search(rb"\d", value)) or len(re.findall(rb"[a-z][A-Z]", value)) > len(value) / 6
-    if is_bare and not value.endswith(b"="):
-        is_word_and_number = value[-1:].isdigit() and not re.search(rb"[_.(\[]", value) and not found[1]
-        return is_random and (is_word_and_number or not (_CODE.match(value) or re.search(rb"::|\?\.|->|^@", value)))
-    return is_random or not re.fullmatch(rb"[A-Za-z_.:/-]+", value)
-
-
-def _is_path(value: bytes) -> bool:
-    """Return True for a path or URL. Base64 may start with a slash too, but has no dots and many capitals."""
-    is_random = len(re.findall(rb"[a-z][A-Z]", value)) > len(value) / 10 and b"." not in value
-    return bool(_PATH.match(value)) and not is_random
+    spans = [run.span() for run in _LONG_RUN.finditer(data.translate(_TOKEN_SHAPE))]
+    if not _TOKEN_HINTS.search(b" ".join({data[start:end] for start, end in spans})):
+        return
+    for start, end in spans:
+        for found in _TOKEN_START.finditer(data, start, end) if _TOKEN_HINTS.search(data, start, end) else ():
+            yield Span(*found.span(), _TOKENS[(found.lastindex or 1) - 1][2])

@@ -45,6 +45,19 @@ SECRETS = [
     ("curl -s -u admin:{} host", "sesame", "password"),
     ("<password>{}</password>", "sesame", "password"),
     ("GET /a?access_token={}&x=1", BODY, "token"),
+    ('password := "{}"', "hunter2hunter2", "password"),
+    ('password: str = "{}"', "walrus lantern orbit", "password"),
+    ('os.environ["API_KEY"] = "{}"', BODY, "key"),
+    ("define('DB_PASSWORD', '{}');", "grüße-aus-K0ln", "password"),
+    ("- name: DB_PASSWORD\n  value: {}", "hunter2hunter2", "password"),
+    ("client-key-data: {}", BODY * 40 + "==", "key"),
+    ('<add key="ApiKey" value="{}"/>', BODY, "key"),
+    ("machine example.com\nlogin ann\npassword {}", "sesame", "password"),
+    ("CREATE ROLE app LOGIN PASSWORD '{}';", "sesame", "password"),
+    ("CREATE USER app IDENTIFIED BY '{}';", "sesame", "password"),
+    (r"{{\\\"password\\\":\\\"{}\\\"}}", "hunter2hunter2", "password"),
+    ("db.password={}", "ab1(cd&;ef2x", "password"),
+    ("DB_PASSWORD={}", "walrus lantern orbit", "password"),
 ]
 
 
@@ -74,6 +87,9 @@ def test_a_secret_is_masked_at_every_split_and_only_it(around, secret, kind):
         '"jsonwebtoken": "^9.0.2-beta.1", "forgotPassword": "Passwortzurücksetzen"',
         "src/token:12:import os; Missing authorization: token expired.",
         "CACHE_KEY=v1-deps-linux API_KEY: process.env.API_KEY, SECRET_NAME=shop-database",
+        'password: "Enter your password"\n"password": "Contraseña"\npassword: the name of a user',
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: x\n- name: TOKEN\n  value: ${{ secrets.TOKEN }}",
+        'password = read(file,"r")\npassword: string | undefined;\nfields = ("password", "username")',
         "--- PASS: TestCreate/empty2 (0.00s)",
         "with a local pwd: \x1b[2m0.68 ms\x1b[0m",
         "Unexpected token: punctuation; PWD=/home/dev/shop",
@@ -171,3 +187,8 @@ def test_a_secret_is_found_in_a_long_log_whose_other_lines_are_known_to_have_non
     assert masked(log, {}) == log
     for line in ("password=hunter2x9z", "Authorization: Bearer a1b2c3d4e5f6a7b8c9", "DB_PASS=a1b2c3d4e5f6"):
         assert "[masked:" in masked(f"{log}{line}\n{log}", {})
+
+
+def test_a_value_from_a_subfolders_env_file_is_masked_whole(write, start):
+    write("services/api/.env", "MAIL_PASSWORD=grüße (&; aus Köln # ours\n")
+    assert start().sh("cut -d= -f2 services/api/.env").endswith("\n[masked:MAIL_PASSWORD] # ours")
