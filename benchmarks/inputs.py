@@ -1,6 +1,10 @@
 """Seeded inputs for the benchmarks."""
 
+import gzip
+import json
+import lzma
 import random
+import re
 import shutil
 import sysconfig
 from pathlib import Path
@@ -58,3 +62,44 @@ def modules(folder, number):
         file = Path(folder, f"package{place // 100}", f"{name()}{place}.py")
         file.parent.mkdir(exist_ok=True)
         file.write_text("".join(functions))
+
+
+def real_logs(path, folders, megabytes):
+    """The files in these folders, joined into one until it has this size."""
+    files = sorted(file for folder in folders for file in Path(folder).rglob("*") if file.is_file())
+    with Path(path).open("wb") as joined:
+        for file in files:
+            if joined.tell() < megabytes * 1_000_000:
+                data = file.read_bytes()
+                data = {".gz": gzip.decompress, ".xz": lzma.decompress}.get(file.suffix, bytes)(data)
+                joined.write(data.rstrip(b"\n") + b"\n")
+
+
+def varied_words(path, megabytes):
+    """A log in which no two lines are alike, made of the words of Python's own source."""
+    rng, library = random.Random(0), Path(sysconfig.get_path("stdlib"))
+    words = sorted(
+        {word for file in library.glob("*.py") for word in re.findall(r"[a-z]{3,12}", file.read_text("utf-8"))}
+    )
+    with Path(path).open("w") as log:
+        while log.tell() < megabytes * 1_000_000:
+            log.writelines(f"2026-03-01T10:00:00Z INFO {' '.join(rng.choices(words, k=9))}\n" for _ in range(1000))
+
+
+def records(path, megabytes):
+    """One JSON document of orders, each with nested parts."""
+    rng = random.Random(0)
+
+    def order(number):
+        items = [{"sku": f"S{rng.randrange(9999)}", "count": rng.randrange(1, 5)} for _ in range(2)]
+        customer = {"name": rng.choice(USERS), "email": f"{rng.choice(USERS)}@example.com"}
+        status = rng.choice(["paid", "paid", "open", "failed"])
+        return {
+            "id": number,
+            "status": status,
+            "total": rng.randrange(9999) / 100,
+            "customer": customer,
+            "items": items,
+        }
+
+    Path(path).write_text(json.dumps({"orders": [order(number) for number in range(megabytes * 5400)]}))

@@ -1,4 +1,4 @@
-"""ctxmode and context-mode in turn on the same inputs: .venv/bin/python benchmarks/speed.py --peer DIR
+"""ctxmode and context-mode in turn on the same inputs: .venv/bin/python benchmarks/speed.py --peer DIR --logs DIR
 
 DIR is where `npm install node@24 context-mode@1.0.169` was run. Without it, only ctxmode is measured. Linux only.
 """
@@ -33,7 +33,8 @@ OURS, PEER = "ctxmode", "peer"
 
 
 class Bench:
-    def __init__(self, peer, scratch):
+    def __init__(self, peer, scratch, logs):
+        self.logs = logs
         self.commands, self.scratch = {OURS: CTXMODE}, scratch
         self.variables = {"CTXMODE_SANDBOX": "off"}
         if peer:
@@ -143,6 +144,18 @@ def searches(server, name, queries):
     return costs
 
 
+def real_logs(bench):
+    if not bench.logs:
+        return
+    costs = {}
+    with bench.folder() as project:
+        inputs.real_logs(project / "ci.log", bench.logs, 30)
+        for name in bench.commands:
+            with bench.folder() as home, bench.server(name, project, home) as server:
+                costs[name] = server.cost("ctx_execute", language="shell", code="cat ci.log", timeout=900_000)
+    row("A run that prints 30 MB of real CI logs", costs)
+
+
 def large_log(bench, size=100, names=None):
     costs, disk = defaultdict(dict), {}
     with bench.folder() as project:
@@ -150,7 +163,7 @@ def large_log(bench, size=100, names=None):
         for name in names or bench.commands:
             with bench.folder() as home, bench.server(name, project, home) as server:
                 run = {"language": "shell", "code": "cat app.log", "timeout": 900_000}
-                costs[f"A run that prints {size:,} MB of log"][name] = server.cost("ctx_execute", **run)
+                costs[f"A run that prints {size:,} MB of generated log"][name] = server.cost("ctx_execute", **run)
                 if name == OURS:  # The peer has indexed it by the time it replies.
                     costs["A search at once after it"][name] = server.cost("ctx_search", queries=["pool"])
                 if later := searches(server, name, LOG_QUERIES):
@@ -185,16 +198,17 @@ def growth(bench):
         many_files(bench, "generated code", lambda folder, number=number: inputs.modules(folder, number), [OURS])
 
 
-PARTS = {part.__name__: part for part in (start, warm, hook, large_log, many_files, growth)}
+PARTS = {part.__name__: part for part in (real_logs, start, warm, hook, large_log, many_files, growth)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path)
+    parser.add_argument("--logs", type=Path, action="append", help="A folder of real logs. It can be repeated.")
     parser.add_argument("parts", nargs="*", help=f"Default: {' '.join(PARTS)}")
     options = parser.parse_args()
     print("| Work | Wall time | CPU | Peak memory | Disk |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.peer, Path(scratch))
+        bench = Bench(options.peer, Path(scratch), options.logs)
         began = time.monotonic()
         for name in options.parts or PARTS:
             PARTS[name](bench)

@@ -66,10 +66,15 @@ def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: Cho
     survey = Survey(prefix, [*wanted, *filter(None, literals)], long_tail=not is_log and not reader, is_log=is_log)
     poll = Poll()
     watched = survey.watch(poll.watch(chain(start, rest)) if is_log else chain(start, rest))
-    draft = reader(without_stderr(watched, request), sample) if reader else None
+    survey.is_read_by_another = bool(reader) and not request.is_check
+    draft = read = reader(without_stderr(watched, request), sample) if reader else None
+    survey.is_read_by_another = False
     deque(watched, 0)
 
     surveyed = survey.lines()
+    if read and survey.has_skimmed and not (wanted or request.keep):
+        # Of a huge line that has been understood, only the start and the end can be quoted.
+        surveyed = [line for line in surveyed[:-ENDING_LINES] if not line.offset] + surveyed[-ENDING_LINES:]
     is_kept, is_named_to_drop = matcher(request.keep), matcher(request.drop)
 
     def is_dropped(text: str) -> bool:
@@ -87,6 +92,13 @@ def digest(source: Iterable[Passage], request: DigestRequest, choose_reader: Cho
     if len(sheet) < len(surveyed):
         dropped = sum(line.copies for line in surveyed if is_dropped(line.text))
         candidates.append(note(f"digest.rules: {count(dropped, 'line')} dropped", KEPT))
+    if survey.has_skimmed and draft is not read:
+        candidates.append(
+            note(
+                "too varied to judge whole: in the middle, mostly lines with a word of trouble were read and counted",
+                KEPT,
+            )
+        )
     if draft.columns:
         candidates.append(_columns_note(draft.columns))
     if request.page is not None:

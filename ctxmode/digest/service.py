@@ -31,6 +31,8 @@ MIN_RECORDS, MIN_RECORD_SHARE = 3, 0.6
 # Kinds that share this much of their words are one kind with different values. Severe ones must be closer.
 ALIKE, SEVERE_ALIKE = 0.55, 0.8
 MAX_COMPARED = 150
+# In a log with this many kinds, few are alike, so a new one is compared only with the first.
+MANY_KINDS, FEW_COMPARED = 600, 10
 RARE_SHARE = 0.01
 RARE_SHOWN = 10
 COMMON_SHOWN = 2
@@ -156,11 +158,12 @@ def _kinds(sheet: Sheet, events: dict[int, Event], records: dict[int, range]) ->
         if not kind:
             words = frozenset(event.kind.replace("/", " ").split())
             needed = SEVERE_ALIKE if event.is_severe else ALIKE
-            others = comparable[family][:MAX_COMPARED]
+            others = comparable[family][: MAX_COMPARED if len(kinds) < MANY_KINDS else FEW_COMPARED]
             kind = next((other for known, other in others if _likeness(words, known) >= needed), None)
             if not kind:
                 kinds.append(kind := Kind(event))
-                comparable[family].append((words, kind))
+                if len(comparable[family]) < MAX_COMPARED:
+                    comparable[family].append((words, kind))
             exact[event.kind, *family] = kind
         kind.members.append(index)
     return kinds

@@ -32,6 +32,9 @@ class Shaper:
         words = f"{_LEVELS} {_TROUBLE}"
         self.telling = set(f"{words} {words.upper()} {words.title()}".encode().translate(_SPACED, _VANISHING).split())
         """Words that always put a line in a group apart, however rare they are."""
+        calm = "I trace debug info notice"
+        self.quiet = set(f"{calm} {calm.upper()} {calm.title()}".encode().translate(_SPACED, _VANISHING).split())
+        """Those of them that tell of no trouble."""
         self._level_key: bytes | None = None
         self._ids: dict[bytes, re.Pattern[bytes]] = {}
 

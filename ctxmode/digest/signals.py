@@ -34,6 +34,8 @@ _TROUBLE_WORDS = """err fail fatal exception panic traceback assert critical sev
     can't could unable fault abort kill timed caused expect received actual got left right invalid missing undefined
     unresolved crash deadlock exit memory dumped uncaught unhandled mismatch conflict not recipe
     illegal unrecogni""".split()
+SUSPECT_WORDS = [*"err fail fatal exception panic denied assert fault warn ✗ ✖ ●".split(), "not "]
+"""The fewest that find most of trouble, for where there is no time to judge every line."""
 _SUMMARY_WORDS = ("test", "pass", "fail", "error", "warning", "offen", "success", "check", "plan:", "complete!")
 _ADVICE = (
     "entering directory", "leaving directory", "complete log of this run", "additional logging output",

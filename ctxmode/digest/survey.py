@@ -7,16 +7,16 @@ first of each group is kept, with a count, and with its surroundings if it looks
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 
-from ctxmode.digest.clean import MAX_LINE_CHARS, lines_of
+from ctxmode.digest.clean import lines_of
 from ctxmode.digest.events import parse
 from ctxmode.digest.headings import RULED
 from ctxmode.digest.model import Line, Stretch
 from ctxmode.digest.shapes import Shaper
 from ctxmode.digest.sheet import MAX_PARENT_DISTANCE
-from ctxmode.digest.signals import Role, indent, judge
+from ctxmode.digest.signals import Role, judge
+from ctxmode.digest.view import View
 from ctxmode.text.lines import Passage
 
 HEAD_CHARS = 150_000
@@ -43,6 +43,13 @@ MAX_WANTED_EACH = 10
 MAX_WANTED = 400
 RARE_IN_PASSAGE = 20
 MAX_STRETCHES = 128
+# Judging a line takes as long as grouping a hundred. So many new kinds are judged, and a few more for each passage.
+# The rest are judged only if they have a word of trouble, which has an allowance of its own.
+JUDGED, JUDGED_EACH_PASSAGE = 1500, 2
+# Past this much of the middle, trouble is kept with less around it, and less of the end is read line by line.
+HUGE_CHARS, HUGE_TAIL_CHARS, HUGE_LINES_AFTER = 3_000_000, 400_000, 20
+# So much of the middle is grouped although a format's reader is at work, in case the format was mistaken.
+GROUPED_BESIDE_A_READER_CHARS = 200_000
 
 _TROUBLED = (Role.ERROR, Role.SUSPECT, Role.TITLE, Role.VERDICT, Role.WARNING)
 
@@ -65,12 +72,21 @@ class Survey:
         self, prefix: re.Pattern[str] | None, wanted: Sequence[str], *, long_tail: bool = True, is_log: bool = False
     ) -> None:
         """`wanted` is lower-case text whose lines are kept wherever they are."""
+        self.is_read_by_another = False
+        """True while a format's reader takes the same pass, so that the middle is needed only for what is wanted."""
+        self.has_skimmed = False
+        """True if some lines of the middle were not judged."""
+        self._grouped_chars = self._judged = 0
+        self._judgements_left = {False: JUDGED, True: JUDGED}
+        """For lines without and with a word of trouble."""
         self._prefix = prefix
         self._wanted = wanted
         self._is_log = is_log
         self._tail_limit = TAIL_CHARS if long_tail else HEAD_CHARS
         self._kept: dict[tuple[int, int], Line] = {}
-        self._tail: deque[Passage] = deque()
+        self._placed: set[tuple[int, int]] = set()
+        """The kept lines whose own parents are kept."""
+        self._tail: deque[tuple[Passage, int]] = deque()
         self._head_chars = self._tail_chars = self._cached_bytes = 0
         self._groups: dict[tuple[bytes, ...], Group] = {}
         self._shapes: dict[bytes, Line] = {}
@@ -84,7 +100,7 @@ class Survey:
         """For each line that stands for trouble, how many more of its like are kept one by one."""
         self._close_looks_left = MAX_CLOSE_LOOKS
         self._combinations: Counter[tuple[str, ...]] = Counter()
-        self._previous: Passage | None = None
+        self._previous: View | None = None
         self._repeated: tuple[str, Line] | None = None
         """If the last passage was all of one shape: its first line, and the line that stands for it."""
         self._owed = 0
@@ -101,44 +117,92 @@ class Survey:
                 self._head_chars += cost
                 self._keep_all(passage)
             else:
-                self._tail.append(passage)
+                self._tail.append((passage, cost))
                 self._tail_chars += cost
-                while self._tail_chars - (cost := _cost(self._tail[0])) > self._tail_limit:
-                    self._tail_chars -= cost
-                    self._group(self._tail.popleft())
+                self._trim_tail(self._tail_limit)
             yield passage
+
+    def _trim_tail(self, max_chars: int) -> None:
+        while self._tail_chars - self._tail[0][1] > max_chars:
+            passage, cost = self._tail.popleft()
+            self._tail_chars -= cost
+            self._group(passage)
 
     def lines(self) -> list[Line]:
         """Return the kept lines in order, once the source has gone by."""
+        if self._grouped_chars > HUGE_CHARS and self._tail_chars > HUGE_TAIL_CHARS and self._previous:
+            # What is near the end matters most, so it does not depend on what the middle has left over.
+            self._troubles = min(self._troubles, MAX_TROUBLES * 2 // 3)
+            self._judgements_left[True] = JUDGED
+            self._trim_tail(HUGE_TAIL_CHARS)
         if self._previous and self._tail:
-            self._keep_headings(_View(self._tail[0], self._prefix), 0)
+            self._keep_headings(self._view(self._tail[0][0]), 0)
         while self._tail:
-            self._keep_all(self._tail.popleft())
+            self._keep_all(self._tail.popleft()[0])
         return [self._kept[place] for place in sorted(self._kept)]
 
     def _keep_all(self, passage: Passage) -> None:
         for line in lines_of(passage, self._prefix):
             self._kept[line.number, line.offset] = line
 
+    def _view(self, passage: Passage) -> View:
+        return View(passage, self._prefix, self._ruled)
+
     def _group(self, passage: Passage) -> None:
+        self._grouped_chars += len(passage.text)
+        if self.is_read_by_another and self._grouped_chars > GROUPED_BESIDE_A_READER_CHARS:
+            self.has_skimmed = True
+            if self._wanted and any(map(passage.text.lower().__contains__, self._wanted)):
+                self._keep_wanted(self._view(passage))
+            self._previous, self._owed = None, 0
+            return
         if self._repeated and not self._owed and (copies := _copies(self._repeated[0], passage.text)):
             # A runaway loop prints one line, far faster than lines can be split.
             self._count(self._repeated[1], Stretch(passage.first_line + copies - 1, self._repeated[0], copies))
-            self._previous = passage
             return
-        view = _View(passage, self._prefix)
+        view = self._view(passage)
+        for kind in self._judgements_left:
+            self._judgements_left[kind] += JUDGED_EACH_PASSAGE
         self._keep_around(view, 0, 0, self._owed)
+        if not self._is_log and self._grouped_chars > HUGE_CHARS and self._judged > JUDGED:
+            self._skim(view)
+        else:
+            self._group_lines(view, is_plain=view.text is passage.text)
+        if self._wanted:
+            self._keep_wanted(view)
+        self._headings = self._open_headings(view, view.size)
+        self._previous = view
+
+    def _skim(self, view: View) -> None:
+        """Group only the lines that have a word of trouble."""
+        self.has_skimmed, self._repeated = True, None
+        places = sorted(view.suspects)
+        shapes = self._shaper.shapes("\n".join(map(view.text.split("\n").__getitem__, places))) if places else []
+        for index, shape in zip(places, shapes, strict=True):
+            if shape not in self._shapes:
+                words = shape.split()
+                self._remember(
+                    shape, self._place(view, index, shape, words, tuple(filter(self._known.__contains__, words)))
+                )
+            self._shapes[shape].copies += 1
+
+    def _remember(self, shape: bytes, line: Line) -> None:
+        if len(self._shapes) > MAX_CACHED_SHAPES or self._cached_bytes > MAX_CACHED_BYTES:
+            self._shapes.clear()
+            self._cached_bytes = 0
+        self._shapes[shape] = line
+        self._cached_bytes += len(shape)
+
+    def _group_lines(self, view: View, *, is_plain: bool) -> None:
         shapes = self._shaper.shapes(view.text)
         self._known |= self._shaper.telling
         cached, groups, is_known = self._shapes, self._groups, self._known.__contains__
-        if len(cached) > MAX_CACHED_SHAPES or self._cached_bytes > MAX_CACHED_BYTES:
-            cached.clear()
-            self._cached_bytes = 0
         counts = Counter(shapes)
         if len(counts) > len(shapes) * MAX_DISTINCT_SHARE and self._lessons < MAX_LESSONS:
             self._lessons += 1
             self._shaper.learn_ids(view.text)
         last_places = dict(zip(shapes, range(view.size), strict=False)) if self._is_log else {}
+        first_places: dict[bytes, int] = {}
         for shape, count in counts.items():
             line = cached.get(shape)
             if line is None:
@@ -148,21 +212,19 @@ class Survey:
                 if group and group.variants is None and len(words) <= group.max_words:
                     line = group.line
                 else:
-                    line = self._place(view, shapes.index(shape), shape, words, key)
-                cached[shape] = line
-                self._cached_bytes += len(shape)
+                    first_places = first_places or dict(
+                        zip(reversed(shapes), range(len(shapes) - 1, -1, -1), strict=True)
+                    )
+                    line = self._place(view, first_places[shape], shape, words, key)
+                self._remember(shape, line)
             if count <= min(self._close_looks.get(line.number, 0), self._close_looks_left):
                 self._keep_each(view, shapes, shape, line)
             elif self._is_log:
                 self._count(line, view.stretch(last_places.get(shape, 0), count))
             else:
                 line.copies += count
-        is_uniform = len(counts) == 1 and view.text is passage.text
+        is_uniform = len(counts) == 1 and is_plain
         self._repeated = (view.text.partition("\n")[0], cached[shapes[0]]) if is_uniform else None
-        if self._wanted:
-            self._keep_wanted(view)
-        self._headings = self._open_headings(view, view.size)
-        self._previous = passage
 
     def _count(self, line: Line, stretch: Stretch) -> None:
         """Let a line stand for more. A long list of stretches is halved by joining neighbours."""
@@ -175,20 +237,27 @@ class Survey:
             pairs = zip(ordered[::2], ordered[1::2], strict=True)
             line.stretches = [Stretch(*later[:2], earlier.times + later.times) for earlier, later in pairs]
 
-    def _place(self, view: "_View", index: int, shape: bytes, words: list[bytes], key: tuple[bytes, ...]) -> Line:
+    def _place(self, view: View, index: int, shape: bytes, words: list[bytes], key: tuple[bytes, ...]) -> Line:
         """Return the line that will stand for a shape that no quiet group has claimed."""
         if line := self._variants.get(shape):
             return line
+        telling = tuple(filter(self._shaper.telling.__contains__, words))
+        is_suspect = index in view.suspects or not self._shaper.quiet.issuperset(telling)
+        if self._judgements_left[is_suspect] <= 0 and (group := self._groups.get(key) or self._groups.get(telling)):
+            self.has_skimmed = True
+            return group.line
         line = view.line(index)
         if not line:
             return Line(0, "")
+        self._judgements_left[is_suspect] -= 1
+        self._judged += 1
         event, role = parse(line.text), judge(line.text)[0]
         troubled = bool(event and event.is_notable) or role in _TROUBLED
         unknown = [word for word in words if len(word) >= MIN_WORD_LETTERS and word not in self._known]
         if len(unknown) * 2 > len(key):  # Mostly new words make a new kind of line, not new values in an old one.
             key = (b"", *words)
-        if key not in self._groups and len(self._groups) >= MAX_GROUPS:
-            key = tuple(filter(self._shaper.telling.__contains__, words))
+        if key not in self._groups and (len(self._groups) >= MAX_GROUPS or self._judgements_left[is_suspect] < 0):
+            key = telling
         group = self._groups.get(key)
         is_new_trouble = (
             troubled and self._troubles < MAX_TROUBLES and (not group or (group.variants or 0) < MAX_VARIANTS)
@@ -211,13 +280,17 @@ class Survey:
                 group.variants += 1
             is_rated = event and (event.level or event.status)
             if event.is_severe if event and is_rated else role is not Role.WARNING:
-                self._keep_around(view, index, LINES_BEFORE, LINES_AFTER)
+                after = LINES_AFTER if self._grouped_chars <= HUGE_CHARS else HUGE_LINES_AFTER
+                self._keep_around(view, index, LINES_BEFORE, after)
         return line
 
     def _keep(self, line: Line) -> Line:
-        return self._kept.setdefault((line.number, line.offset), replace(line, copies=0))
+        place = line.number, line.offset
+        if place not in self._kept:
+            self._kept[place] = Line(line.number, line.text, line.offset, line.continues, copies=0)
+        return self._kept[place]
 
-    def _keep_each(self, view: "_View", shapes: list[bytes], shape: bytes, first: Line) -> None:
+    def _keep_each(self, view: View, shapes: list[bytes], shape: bytes, first: Line) -> None:
         """Keep every line of one shape, so that what is said of them is exact."""
         for index in [index for index, other in enumerate(shapes) if other == shape]:
             if line := view.line(index):
@@ -225,18 +298,18 @@ class Survey:
                 self._close_looks[first.number] -= 1
                 self._close_looks_left -= 1
 
-    def _keep_around(self, view: "_View", index: int, before: int, after: int) -> None:
+    def _keep_around(self, view: View, index: int, before: int, after: int) -> None:
         if before:
             self._keep_headings(view, max(0, index - before))
         if index < before and self._previous:
-            for line in deque(lines_of(self._previous, self._prefix), before - index):
+            for line in islice(self._previous.above(self._previous.size), before - index):
                 self._keep(line)
         for other in range(max(0, index - before), min(view.size, index + after)):
             if found := view.line(other):
                 self._keep(found)
         self._owed = max(0, index + after - view.size, self._owed if index else 0)
 
-    def _keep_wanted(self, view: "_View") -> None:
+    def _keep_wanted(self, view: View) -> None:
         """Keep a few lines for each combination of wanted words, found by way of the rarer words."""
         lowered = view.text.lower()
         counts = {word: count for word in self._wanted if (count := lowered.count(word))}
@@ -250,59 +323,32 @@ class Survey:
                     self._combinations[combination] += 1
                     self._keep_around(view, index, RECORD_LINES, RECORD_LINES)
 
-    def _open_headings(self, view: "_View", index: int) -> dict[int, list[Line]]:
+    def _open_headings(self, view: View, index: int) -> dict[int, list[Line]]:
         """Return, by rank, the opening lines of the ruled headings that a line stands under."""
-        text = "\n" + (view.text if index == view.size else "\n".join(view.text.split("\n", index)[:index]))
-        starts = {found.lastindex or 0: found.start() for found in self._ruled.finditer(text)}
+        firsts = {rank: first for first, rank in view.ruled if first < index}
         headings = self._headings
-        for rank in sorted(starts, key=starts.__getitem__):
-            first = text.count("\n", 0, starts[rank])
-            opening = map(view.line, range(first, min(first + OPENING_LINES, view.size)))
+        for rank in sorted(firsts, key=firsts.__getitem__):
+            opening = map(view.line, range(firsts[rank], min(firsts[rank] + OPENING_LINES, view.size)))
             headings = {other: lines for other, lines in headings.items() if other < rank}
             headings[rank] = [line for line in opening if line]
         return headings
 
-    def _keep_headings(self, view: "_View", index: int) -> None:
+    def _keep_headings(self, view: View, index: int) -> None:
         """Keep the lines that a line belongs to, so that it is never taken for a part of an earlier record."""
         for heading in chain(*self._open_headings(view, index).values()):
             self._keep(heading)
-        own = view.line(index)
-        depth = indent(own.text) if own else 0
-        if not depth:
+        if not (depth := view.indent(index)):
             return
-        earlier = list(lines_of(self._previous, self._prefix)) if self._previous and index < MAX_PARENT_DISTANCE else []
-        above = chain(map(view.line, range(index - 1, -1, -1)), reversed(earlier))
-        for line in islice(filter(None, above), MAX_PARENT_DISTANCE):
-            if indent(line.text) < depth:
+        places = [(view, range(index - 1, -1, -1))]
+        places += [(self._previous, range(self._previous.size - 1, -1, -1))] if self._previous else []
+        above = ((one, other) for one, others in places for other in others if one.indent(other) is not None)
+        for one, other in islice(above, MAX_PARENT_DISTANCE):
+            if (own_depth := one.indent(other) or 0) < depth and (line := one.line(other)):
+                is_placed = (line.number, line.offset) in self._placed
                 self._keep(line)
-                if not (depth := indent(line.text)):
+                self._placed.add((line.number, line.offset))
+                if not (depth := own_depth) or is_placed:
                     return
-
-
-class _View:
-    """A passage's lines by position, made only when asked for."""
-
-    def __init__(self, passage: Passage, prefix: re.Pattern[str] | None) -> None:
-        self._first = passage.first_line
-        self._prefix = prefix
-        self._texts = passage.text.split("\n")
-        self._parts: list[Line] | None = None
-        self.text = passage.text
-        if passage.offset or "\r" in self.text or max(map(len, self._texts)) > MAX_LINE_CHARS:
-            self._parts = list(lines_of(passage, prefix))
-            self.text = "\n".join(line.text for line in self._parts)
-        self.size = len(self._texts if self._parts is None else self._parts)
-
-    def line(self, index: int) -> Line | None:
-        if self._parts is not None:
-            return self._parts[index] if self._parts else None
-        return next(lines_of(Passage(self._first + index, self._texts[index]), self._prefix), None)
-
-    def stretch(self, index: int, times: int) -> Stretch:
-        """Return a stretch that ends with this line."""
-        if self._parts:
-            return Stretch(self._parts[index].number, self._parts[index].text, times)
-        return Stretch(self._first + index, self._texts[index], times)
 
 
 def _copies(line: str, text: str) -> int:

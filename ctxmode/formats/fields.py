@@ -3,10 +3,10 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
-from operator import itemgetter
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice, repeat
+from operator import ge, itemgetter, mul
+from typing import Any, NamedTuple
 
 from ctxmode.digest.model import FINDING, USEFUL, Candidate
 from ctxmode.text.decode import printable
@@ -33,8 +33,20 @@ _ISO_DATE = lazy(r"\d{4}-\d\d-\d\d")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _TYPE_NAMES = {type(None): "null", bool: "boolean", int: "number", float: "number", str: "text", list: "list"}
 
+Rows = Sequence[Candidate] | Mapping[int, Candidate]
 Standout = tuple[float, Candidate, str]
 """A row's worth, the row, and the value that marks it out."""
+
+
+class _Part(NamedTuple):
+    """The values of one type in a batch, and where each stands among the batch's rows."""
+
+    values: list[Any]
+    places: Sequence[int]
+    rows: Rows
+
+    def row(self, at: int) -> Candidate:
+        return self.rows[self.places[at]]
 
 
 class Field:
@@ -62,48 +74,66 @@ class Field:
             return False
         return self._highest[0][0] - self._lowest[0][0] not in (0, self._types["number"] - 1)
 
-    def add(self, values: list[Any], rows: Sequence[Candidate]) -> None:
-        """Take the field's value in each of these rows."""
-        kinds = [_TYPE_NAMES.get(type(value), "object") for value in values]
-        self._tally("type", self._types, kinds, rows)
-        for kind, add in (("number", self._add_numbers), ("text", self._add_texts)):
-            # NaN is not equal to itself.
-            own = [(value, row) for value, row, its in zip(values, rows, kinds, strict=True) if its == kind]
-            if own := [pair for pair in own if pair[0] == pair[0]]:
-                add(own)
-        if self._values is not None:
-            self._values = self._tally("value", self._values, list(map(_label, values)), rows)
+    def add(self, values: list[Any], rows: Rows) -> None:
+        """Take the field's value in each of these rows. Few rows are asked for, so they may be made on demand."""
+        kinds = list(map(_TYPE_NAMES.get, map(type, values), repeat("object")))
+        for kind, number in Counter(kinds).items():
+            places = range(number) if number == len(values) else [at for at, its in enumerate(kinds) if its == kind]
+            part = _Part(values if number == len(values) else [values[at] for at in places], places, rows)
+            self._types[kind] += number
+            if ("type", kind) not in self._examples:
+                self._examples["type", kind] = part.row(0)
+            if kind == "number":
+                self._add_numbers(part)
+            elif kind == "text":
+                self._add_texts(part)
+            if self._values is not None:
+                is_hashable = kind not in ("list", "object")
+                labelled = part if is_hashable else part._replace(values=_labels(part.values))
+                self._values = self._tally("value", self._values, labelled, _label)
 
-    def _add_numbers(self, numbers: list[tuple[Any, Candidate]]) -> None:
-        self._lowest = heapq.nsmallest(EXTREMES_KEPT, self._lowest + numbers, itemgetter(0))
-        self._highest = heapq.nlargest(EXTREMES_KEPT, self._highest + numbers, itemgetter(0))
-        tame = [float(value) for value, _ in numbers if abs(value) < MAX_TAME]
+    def _add_numbers(self, part: "_Part") -> None:
+        values = part.values
+        is_tame = all(map(MAX_TAME.__gt__, map(abs, values)))  # Never true of NaN.
+        places = range(len(values)) if is_tame else [at for at, value in enumerate(values) if value == value]
+        lowest, highest = (
+            pick(EXTREMES_KEPT, places, values.__getitem__) for pick in (heapq.nsmallest, heapq.nlargest)
+        )
+        self._lowest = heapq.nsmallest(
+            EXTREMES_KEPT, self._lowest + [(values[at], part.row(at)) for at in lowest], itemgetter(0)
+        )
+        self._highest = heapq.nlargest(
+            EXTREMES_KEPT, self._highest + [(values[at], part.row(at)) for at in highest], itemgetter(0)
+        )
+        tame = list(map(float, values if is_tame else (value for value in values if abs(value) < MAX_TAME)))
         self._total += sum(tame)
-        self._squares += math.fsum(value * value for value in tame)
+        self._squares += math.fsum(map(mul, tame, tame))
         if self._last_number is not None:
             series = [self._last_number, *tame]
-            self._last_number = series[-1] if all(one >= other for one, other in pairwise(series)) else None
+            self._last_number = series[-1] if all(map(ge, series, tame)) else None
 
-    def _add_texts(self, texts: list[tuple[Any, Candidate]]) -> None:
-        values, rows = zip(*texts, strict=True)
-        self._text_range = [min(*self._text_range, *values, values[0]), max(*self._text_range, *values, values[0])]
+    def _add_texts(self, part: "_Part") -> None:
+        distinct = dict.fromkeys(part.values)
+        self._text_range = [min([*self._text_range, min(distinct)]), max([*self._text_range, max(distinct)])]
         if self._forms is not None:
-            forms = [value[:MAX_VALUE_CHARS].translate(_NO_DIGITS) for value in values]
-            self._forms = self._tally("form", self._forms, forms, rows)
-            self._value_of_form = dict(zip(forms, values, strict=True)) | self._value_of_form if self._forms else {}
-        if len(self._troubled) <= STANDOUTS_SHOWN and _TROUBLE.search("\n".join(set(values)).lower()):
-            self._troubled += [row for value, row in texts if _TROUBLE.search(value.lower())]
+            self._forms = self._tally("form", self._forms, part, _form)
+            self._value_of_form = (
+                {_form(value): value for value in distinct} | self._value_of_form if self._forms else {}
+            )
+        if len(self._troubled) <= STANDOUTS_SHOWN and _TROUBLE.search("\n".join(distinct).lower()):
+            troubled = (at for at, value in enumerate(part.values) if _TROUBLE.search(value.lower()))
+            self._troubled += map(part.row, islice(troubled, STANDOUTS_SHOWN + 1))
 
     def _tally(
-        self, aspect: str, counts: Counter[str], keys: list[str], rows: Sequence[Candidate]
+        self, aspect: str, counts: Counter[str], part: "_Part", key_of: Callable[[Any], str]
     ) -> Counter[str] | None:
-        """Count the keys, and keep the first row of each. Return None once they are too many."""
-        counts.update(keys)
-        if len(counts) > MAX_VALUES:
-            return None
-        for key in counts:
+        """Count the values by their keys, and keep the first row of each. Return None once they are too many."""
+        for value, number in Counter(part.values).items():
+            counts[key := key_of(value)] += number
+            if len(counts) > MAX_VALUES:
+                return None
             if (aspect, key) not in self._examples:
-                self._examples[aspect, key] = rows[keys.index(key)]
+                self._examples[aspect, key] = part.row(part.values.index(value))
         return counts
 
     def describe(self, rows: int) -> str:
@@ -163,6 +193,18 @@ def _listed(counts: Counter[str]) -> str:
     shown = common if len(common) <= VALUES_SHOWN else common[: VALUES_SHOWN - 3] + common[-1:]
     listed = ", ".join(f"{one_line(value, VALUE_BYTES)} ×{number:,}" for value, number in shown)
     return f"{listed}, +{len(common) - len(shown)} more" if len(shown) < len(common) else listed
+
+
+def _labels(values: list[Any]) -> list[str]:
+    """Return each value's label. That of a list goes by its length alone."""
+    if set(map(type, values)) != {list}:
+        return list(map(_label, values))
+    by_length = {length: _label(value) for length, value in dict(zip(map(len, values), values, strict=True)).items()}
+    return list(map(by_length.__getitem__, map(len, values)))
+
+
+def _form(value: str) -> str:
+    return value[:MAX_VALUE_CHARS].translate(_NO_DIGITS)
 
 
 def _label(value: Any) -> str:

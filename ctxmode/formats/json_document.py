@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from ctxmode.base.errors import Unreadable
 from ctxmode.digest.model import Draft, Sample, note
 from ctxmode.formats.spec import Record, Records
-from ctxmode.formats.statistics import MAX_QUOTED_CHARS
+from ctxmode.formats.statistics import BATCH_ROWS, MAX_QUOTED_CHARS, Batch
 from ctxmode.formats.structure import MAX_DEPTH, MIN_ROWS, Found, child_path, describe, limited, main_records, rows_in
 from ctxmode.text.lines import Passage, joined
 from ctxmode.text.patterns import lazy
@@ -18,8 +19,11 @@ SMALL_CHARS = 400
 MAX_ROW_CHARS = 4_000_000
 MAX_TOP_MEMBERS, MAX_MEMBERS = 50, 12
 MIN_ROWS_OF_A_BROKEN_ONE = 3
+ROWS_ONE_BY_ONE, BATCH_CHARS = 200, 500_000
 
 _SPACE = lazy(r"[\s,:]*")
+_COMMA = lazy(r"\s*,\s*")
+_AFTER_A_ROW = frozenset(",] \t\r\n")
 _LINE_BREAK = lazy(r"\n\s*")
 _OPENING = lazy(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{\["])')
 _DECODER = json.JSONDecoder(strict=False)
@@ -121,8 +125,39 @@ class _Walker:
     def _list(self, path: str, table: str, depth: int) -> Iterator[Found]:
         index = 0
         while self.peek() != "]":
-            yield from self._row(f"{path}[{index}]", f"{table}[*]", depth, is_entered=index < MIN_ROWS)
+            rows = self._row(f"{path}[{index}]", f"{table}[*]", depth, is_entered=index < MIN_ROWS)
             index += 1
+            for found in rows:
+                is_own = index > ROWS_ONE_BY_ONE and found.table == f"{table}[*]" and not self._enters_small
+                more = self._batch(path, index) if is_own else None
+                index += len(more.values) if more else 0
+                yield found._replace(more=more)
+
+    def _batch(self, path: str, first_index: int) -> Batch | None:
+        """Load the next rows of a list, as many as the text in hand holds whole. What stops that is met again later."""
+        if len(self._text) - self._at < BATCH_CHARS // 2:
+            self._more(BATCH_CHARS)
+        text, line, begin = self._text, self.line(), self._at
+        values: list[Any] = []
+        spans = []
+        with suppress(ValueError, RecursionError):
+            while len(values) < BATCH_ROWS and (comma := _COMMA.match(text, self._at)):
+                value, end = _DECODER.raw_decode(text, comma.end())
+                if text[end : end + 1] not in _AFTER_A_ROW:  # A number at the very end may go on.
+                    break
+                values.append(value)
+                spans.append((comma.end(), end))
+                self._at = end
+        self.rows += len(values)
+
+        def record(place: int) -> Record:
+            start, end = spans[place]
+            quoted = _LINE_BREAK.sub(" ", text[start : min(end, start + MAX_QUOTED_CHARS)])
+            return Record(
+                line + text.count("\n", begin, start), quoted, values[place], path=f"{path}[{first_index + place}]"
+            )
+
+        return Batch(values, record) if values else None
 
     def _object(self, path: str, table: str, depth: int) -> Iterator[Found]:
         """Read an object's members. One with many has data for keys, so after the first few they are rows."""

@@ -11,7 +11,7 @@ from ctxmode.digest.signals import indent
 from ctxmode.formats.grammars import grammar_for
 from ctxmode.formats.spec import VALUE, Symbol
 from ctxmode.formats.table import MARKDOWN, SOURCE_CODE, format_named
-from ctxmode.text.lines import Passage, numbered
+from ctxmode.text.lines import Passage, joined, numbered
 from ctxmode.text.measure import count
 from ctxmode.text.patterns import lazy
 
@@ -109,7 +109,7 @@ def outline(source: Iterable[Passage], file_name: str = "") -> Iterable[Symbol]:
         chars += len(passage.text)
         if not grammar_for(file_name) or held[0].first_line != 1 or chars > MAX_PARSED_CHARS:
             return _by_patterns(chain(held, source))
-    symbols = outline_of("".join(passage.text for passage in held), file_name).symbols
+    symbols = outline_of(joined(held), file_name).symbols
     by_line = {symbol.first_line: symbol for symbol in reversed(symbols) if symbol.kind != VALUE}
     return [symbol._replace(text=symbol.text[:MAX_LINE_CHARS]) for symbol in by_line.values()]
 

@@ -1,9 +1,10 @@
 """Describe rows of data, whatever their format: each field, and the rows that stand out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from ctxmode.digest.model import (
     CONTEXT_BYTES,
@@ -17,7 +18,7 @@ from ctxmode.digest.model import (
     fading,
     note,
 )
-from ctxmode.formats.fields import STANDOUTS_SHOWN, Field
+from ctxmode.formats.fields import STANDOUTS_SHOWN, Field, Rows
 from ctxmode.formats.spec import Record, RecordRole, Records
 from ctxmode.text.decode import printable
 from ctxmode.text.measure import count, one_line
@@ -70,6 +71,23 @@ def left_out(met: Counter[RecordRole]) -> list[str]:
 _NOT_ROWS = {RecordRole.TOTAL: "total", RecordRole.STRAY: "other line"}
 
 
+class Batch(NamedTuple):
+    """Many rows at once. Making a record of each would take longer than parsing it."""
+
+    values: list[Any]
+    record: Callable[[int], Record]
+
+
+class _Quotes(dict[int, Candidate]):
+    """The rows of a batch, each quoted when it is first asked for."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+
+    def __missing__(self, place: int) -> Candidate:
+        return self.setdefault(place, candidate_of(self._batch.record(place)))
+
+
 class Table:
     """Takes rows one by one, and describes them in bounded memory."""
 
@@ -101,6 +119,13 @@ class Table:
         if len(self._quotes) >= BATCH_ROWS or self._held_chars > BATCH_CHARS:
             self._flush()
 
+    def add_many(self, batch: Batch) -> None:
+        """Take many rows, after the first few have been added one by one."""
+        self._flush()
+        self.count += len(batch.values)
+        values = [value if isinstance(value, dict) else {"value": value} for value in batch.values]
+        self._describe(values, _Quotes(batch))
+
     def candidates(self, weight: float = 1.0) -> list[Candidate]:
         """Return the row count, a line for each field, the first row or a sorted table's top, and the odd rows."""
         self._flush()
@@ -123,20 +148,23 @@ class Table:
         return notes + [one for one, quote in zip(first, top, strict=True) if marked.get(quote) not in odd] + odd
 
     def _flush(self) -> None:
-        if not self._quotes:
-            return
-        columns = self._columns(self._values, "", 0)
+        if self._quotes:
+            self._describe(self._values, self._quotes)
+            self._values, self._quotes, self._held_chars = [], [], 0
+
+    def _describe(self, values: list[dict[str, Any]], quotes: Rows) -> None:
+        columns = self._columns(values, "", 0)
         for name in dict.fromkeys([*self._fields, *columns]):
             if name not in self._fields and len(self._fields) >= MAX_FIELDS:
                 self._has_more_fields = True
                 continue
-            field = self._fields.setdefault(name, Field(self.count - len(self._quotes), self._first[0]))
-            field.add(columns.get(name) or [None] * len(self._quotes), self._quotes)
-        self._values, self._quotes, self._held_chars = [], [], 0
+            if name not in self._fields:
+                self._fields[name] = Field(self.count - len(values), self._first[0])
+            self._fields[name].add(columns.get(name) or [None] * len(values), quotes)
 
     def _columns(self, rows: Sequence[dict[str, Any]], prefix: str, depth: int) -> dict[str, list[Any]]:
         """Return each field's values. Nested objects become dotted names, unless their keys are data themselves."""
-        names = list(dict.fromkeys(name for row in rows for name in row))
+        names = list(dict.fromkeys(chain.from_iterable(rows)))
         self._has_more_fields |= len(names) > MAX_FIELDS
         columns: dict[str, list[Any]] = {}
         for name in names[:MAX_FIELDS]:

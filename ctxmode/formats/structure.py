@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ctxmode.base.errors import Unreadable
 from ctxmode.digest.model import FINDING, Candidate, Draft, fading, note
 from ctxmode.formats.spec import Record, Records
-from ctxmode.formats.statistics import DESCRIPTION_BYTES, MAX_QUOTED_CHARS, Table
+from ctxmode.formats.statistics import DESCRIPTION_BYTES, MAX_QUOTED_CHARS, Batch, Table
 from ctxmode.text.decode import printable
 from ctxmode.text.lines import Passage
 from ctxmode.text.measure import byte_count, count
@@ -36,6 +36,8 @@ class Found(NamedTuple):
     """The path of the list, with * for each index. Empty for a small value."""
     record: Record
     depth: int = 0
+    more: Batch | None = None
+    """Further rows of the same list, which only a description asks for."""
 
 
 def limited(source: Iterable[Passage], format_name: str) -> Iterator[Passage]:
@@ -101,7 +103,7 @@ def describe(document: Iterable[Found]) -> Draft:
     """Give the small values by their paths, and describe each list as a table, the main one first."""
     tables: dict[str, Table] = {}
     values: list[Candidate] = []
-    for name, record, depth in document:
+    for name, record, depth, more in document:
         if not name:
             if len(values) < MAX_VALUES:
                 values.append(note(record.text, fading(FINDING * DECAY**depth, len(values)), DESCRIPTION_BYTES))
@@ -110,6 +112,8 @@ def describe(document: Iterable[Found]) -> Draft:
             tables[name] = Table(name)
         if name in tables:
             tables[name].add(record)
+        if name in tables and more:
+            tables[name].add_many(more)
     ranked = [tables[name] for name in _by_importance({name: table.count for name, table in tables.items()})]
     for place, table in enumerate(ranked):
         holds_the_main_one = place and ranked[0].title.startswith(table.title)
@@ -123,7 +127,7 @@ def describe(document: Iterable[Found]) -> Draft:
 def main_records(document: Iterable[Found]) -> Records | None:
     """Return the rows of the document's main list, or None if it has no list."""
     tables: defaultdict[str, list[Record]] = defaultdict(list)
-    for name, record, _ in document:
+    for name, record, *_ in document:
         if name:
             tables[name].append(record._replace(text=""))
     ranked = _by_importance({name: len(rows) for name, rows in tables.items()})

@@ -7,10 +7,10 @@ from ctxmode.text.patterns import lazy
 SAMPLE_BYTES = 4096
 SAMPLE_LINES = 500
 
-# CSI sequences, also with ESC spelled "^[" as some CI systems store it; OSC titles and links; charset switches.
-_ESCAPES = lazy(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])|\^\[\[[0-9;]*[mK]"
-)
+# CSI sequences, OSC titles and links, and charset switches. A pattern that starts with one character is found fastest.
+_ESCAPES = lazy(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])")
+# Some CI systems store ESC so.
+_SPELLED_ESCAPES = lazy(r"\^\[\[[0-9;]*[mK]")
 # Bytes that are not UTF-8 are nearly always Windows-1252, or its subset Latin-1.
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 _STRAY_BYTE = lazy("[\udc80-\udcff]")
@@ -41,14 +41,17 @@ def printable(text: str) -> str:
 
 def without_escapes(data: bytes) -> bytes:
     """Remove terminal escape codes from bytes."""
-    return _ESCAPES.sub("", data.decode("latin-1")).encode("latin-1")
+    return _unescaped(data.decode("latin-1")).encode("latin-1")
+
+
+def _unescaped(text: str) -> str:
+    text = _ESCAPES.sub("", text) if "\x1b" in text else text
+    return _SPELLED_ESCAPES.sub("", text) if "^" in text else text
 
 
 def plain(data: bytes) -> str:
     """Decode bytes, and remove colour codes, a BOM and the CR of CRLF. Every line keeps its number."""
-    text = decode(data).removeprefix("\ufeff")
-    if "\x1b" in text or "^" in text:
-        text = _ESCAPES.sub("", text)
+    text = _unescaped(decode(data).removeprefix("\ufeff"))
     if "\r" in text:
         text = text.replace("\r\n", "\n")
         if "\r\n" in text:
