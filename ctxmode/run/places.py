@@ -119,8 +119,8 @@ def tops_in(folders: Iterable[Path], paths: Iterable[Path]) -> list[Path]:
 
 def of_other_programs(folders: Iterable[Path]) -> list[Path]:
     """Return where agents, terminals and the desktop keep their sockets in these folders."""
-    entries = [entry for folder in folders for entry in folder.iterdir() if entry.name.startswith(SOCKET_FOLDERS)]
-    return [entry for entry in entries if not entry.is_symlink()]
+    entries = [entry for folder in folders if os.access(folder, os.R_OK) for entry in folder.iterdir()]
+    return [entry for entry in entries if entry.name.startswith(SOCKET_FOLDERS) and not entry.is_symlink()]
 
 
 def private() -> list[Path]:
@@ -152,7 +152,7 @@ def system_and_runtimes() -> list[Path]:
         # A runtime keeps its libraries beside its bin. ~/.local and ~/.cargo keep much else there.
         is_own_prefix = folder.name in ("bin", ".bin") and home not in (folder.parent, folder.parent.parent)
         paths.append(folder.parent if is_own_prefix else folder)
-    paths = [path for path in paths if path.is_absolute() and not home.is_relative_to(path) and path.exists()]
+    paths = [path for path in paths if path.is_absolute() and not home.is_relative_to(path) and os.path.isdir(path)]
     paths += resolved(paths)
     return [path for path in dict.fromkeys(paths) if not any(path.is_relative_to(o) for o in paths if o != path)]
 
