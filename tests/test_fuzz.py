@@ -12,6 +12,7 @@ import pytest
 
 from ctxmode.base.errors import BadInput
 from ctxmode.base.project import find_project
+from ctxmode.chats import commands
 from ctxmode.db.salvage import DamagedFile
 from ctxmode.digest.choose import digest
 from ctxmode.digest.model import DigestRequest
@@ -20,7 +21,7 @@ from ctxmode.formats.table import choose_reader
 from ctxmode.hooks.events import respond
 from ctxmode.hosts import shell
 from ctxmode.hosts.table import parse
-from ctxmode.memory import signature
+from ctxmode.memory import own_words, signature
 from ctxmode.pipeline.stores import Stores
 from ctxmode.search.chunk import chunks
 from ctxmode.text.decode import Transcoder, char_boundary, decode, looks_binary, plain, printable
@@ -150,6 +151,18 @@ def test_any_query_is_answered_or_refused(ctx):
             ctx.reply("get", handle="f1", **{rng.choice(["grep", "lines"]): query}),
         ):
             assert "internal error" not in reply.text and "Cannot use" not in reply.text, reply.text
+
+    fuzz(case)
+
+
+def test_any_text_can_be_a_prompt_or_a_recorded_command():
+    def case(rng):
+        own = own_words.own_words(text(rng))
+        for judge in (own_words.rulings, own_words.withdraws, own_words.is_chore, own_words.is_filler):
+            judge(own)
+        command = "pytest " * rng.choice([0, 1]) + text(rng)[:300]
+        commands.is_routine(command)
+        assert all(check.takes_in(check) for check in commands.checks_in(command))
 
     fuzz(case)
 

@@ -134,7 +134,7 @@ def place_shown(signature: Signature, text: str, lowered: str, given: str = "") 
     for number, line in _lines_with(max(first.names or first.words, key=len), text, lowered):
         near = lines[max(number - NEAR_LINES, 0) : number + NEAR_LINES]
         if _holds(first, line) and all(any(_holds(clause, line) for line in near) for clause in others):
-            place = Place(line, "\n".join(line[:MAX_LINE_CHARS] for line in near))
+            place = Place(line[:MAX_LINE_CHARS], "\n".join(line[:MAX_LINE_CHARS] for line in near))
             if is_about_the_same(given, signature, place):
                 return place
             found = found or place
@@ -165,7 +165,11 @@ def _subjects(line: str) -> list[str]:
     """Return what a message is about: each quoted text, and each name, without what changes from run to run."""
     line = _NO_FOLDERS.sub("", _PLACE.sub(" ", _ERROR_NAME.sub(r"\1", _VOLATILE.sub(" ", line))))
     found = (quoted or name for quoted, name in _SUBJECT.findall(line))
-    return [re.sub(r"\w*\d\w*\d\w*", "0", subject) for subject in found if subject.lower() not in _FILLER]
+    return [re.sub(r"\w+", _unless_an_id, subject) for subject in found if subject.lower() not in _FILLER]
+
+
+def _unless_an_id(word: re.Match[str]) -> str:
+    return "0" if sum(map(str.isdigit, word[0])) > 1 else word[0]
 
 
 def first_error(output: str) -> str:

@@ -40,7 +40,7 @@ NAMES = {
 _QUOTE = rb"""(?:\\{0,7}["'])"""
 _QUOTED = rb"""(?:[bru@]?"(?P<double>(?:[^"\\\n]|\\.){1,5000})|\\{1,7}"(?P<escaped>[^"\\\n]{1,5000})
     |[bru]?'(?P<single>(?:[^'\n]|'')[^'\n]{0,5000})|`(?P<tick>[^`\n]{1,500})(?=`))"""
-_VALUE = rb"""(?:%s|(?P<bare>[^\s"',;&<>\\]{1,5000}))""" % _QUOTED
+_VALUE = rb"""(?:%s|(?P<bare>[\w+/.-]{500,20000}={0,2}|[^\s"',;&<>\\]{1,500}))""" % _QUOTED
 # In a diff or a numbered listing, the next line starts with a mark or a number.
 _NEXT = rb"[\s,{]{1,60}(?:(?:[-+]|\d+[:\t-])[ \t]{0,40})?"
 _AFTER_A_NAME = [
@@ -66,9 +66,12 @@ _IN_SQL = lazy(rb"\b(?:user|role|login|with|encrypted) ")
 def named(data: bytes, lowered: bytes, has: Callable[[bytes], bool]) -> Iterator[Span]:
     """Yield the values that stand with a secret's name. `has` says whether a word of NAMES occurs at all."""
     for word, (pattern, kind) in NAMES.items():
+        masked_to = 0
         for name in pattern.finditer(lowered) if has(word) else ():
-            if not lowered[name.end() : name.end() + 1].isalnum():
-                yield from (Span(*span, kind) for span in _values_of(data, lowered, name, kind == "password"))
+            # A name deep inside a secret has its value there too.
+            if name.end() + NEIGHBOUR_BYTES > masked_to and not lowered[name.end() : name.end() + 1].isalnum():
+                for start, masked_to in _values_of(data, lowered, name, kind == "password"):
+                    yield Span(start, masked_to, kind)
 
 
 def _values_of(data: bytes, lowered: bytes, name: re.Match[bytes], is_password: bool) -> Iterator[tuple[int, int]]:
