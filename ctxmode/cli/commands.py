@@ -1,5 +1,6 @@
 """The commands. Each imports its tool only when it runs, so that `--help` and completion stay quick."""
 
+import gc
 import logging
 import os
 import sys
@@ -105,8 +106,11 @@ def serve(
 
             serve_http(list(dict.fromkeys(names)), host or "127.0.0.1", 5000 if port is None else port, store)
         else:
+            gc.disable()  # The host is waiting, and what these imports make is almost all kept.
             from ctxmode.server.stdio import serve as serve_stdio
 
+            gc.freeze()
+            gc.enable()
             serve_stdio(names)
     except CtxError as error:
         sys.exit(str(error))
