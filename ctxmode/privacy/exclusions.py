@@ -31,10 +31,14 @@ class Exclusions:
         """Return why this path is excluded, or an empty string if it is not. `is_folder` saves a look at the disk."""
         if is_folder is None:
             is_folder = os.path.isdir(path)
-        if not is_folder and _SECRET_FILE.fullmatch(path.name):
+        return self.reason_in(path.parent, path.name, is_folder=is_folder)
+
+    def reason_in(self, folder: Path, name: str, *, is_folder: bool) -> str:
+        """Return why this entry of a folder is excluded, or an empty string if it is not."""
+        if not is_folder and _SECRET_FILE.fullmatch(name):
             return "holds secrets"
-        rules = self._rules_in(path.parent)
-        if rules is None or (rules and is_ignored(path.as_posix(), rules, is_folder=is_folder)):
+        rules = self._rules_in(folder)
+        if rules is None or (rules and is_ignored(folder_prefix(folder) + name, rules, is_folder=is_folder)):
             return f"in {OWN_IGNORE_FILE}"
         return ""
 

@@ -56,7 +56,7 @@ def index_folder(call: Call, folder: Path, label: str, filters: Filters) -> Inde
     listing = walk(
         folder, repository_around(folder), stores.project.base, filters, lambda: call.report("listing files")
     )
-    intake = _ingest(call, listing.files)
+    intake = _ingest(call, [folder / name for name in listing.names])
     skipped = {**listing.skipped, "binary": intake.binary, "unreadable": [path for path, _ in intake.unreadable]}
     skipped = {reason: paths for reason, paths in skipped.items() if paths}
     kept = {source.id for source in intake.stored}

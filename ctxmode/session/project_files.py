@@ -89,9 +89,8 @@ class ProjectFiles:
         repository = repository_around(folder)
         names = listed_by_git(folder) if repository else None
         if not names:  # Git is missing, there is no repository, or that ignores this whole folder.
-            filters = Filters((), (), (), None, MAX_FILES + 1, True, False, lambda _: "")
-            files = walk(folder, repository, self._guard.project.base, filters, check).files
-            return [file.relative_to(folder).as_posix() for file in files]
+            filters = Filters((), (), (), None, MAX_FILES + 1, True, False, None)
+            return walk(folder, repository, self._guard.project.base, filters, check).names
         inner = [name for name in names if name.endswith("/")] + _submodules(folder, repository or folder, names)
         for name in (name.removesuffix("/") for name in inner):
             names += [f"{name}/{own}" for own in self._below(folder / name, check)]

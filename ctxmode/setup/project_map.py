@@ -43,8 +43,7 @@ def draft(root: Path) -> str:
         follow_symlinks=False,
         forbidden=lambda path: "denied" if rules.for_path(path) else "",
     )
-    listing = walk(root, repository_around(root), root, filters, lambda: None)
-    names = [path.relative_to(root).as_posix() for path in listing.files]
+    names = walk(root, repository_around(root), root, filters, lambda: None).names
     known = set(names)
 
     def read(name: str) -> str:

@@ -31,15 +31,16 @@ class Filters:
     max_files: int
     respect_gitignore: bool
     follow_symlinks: bool
-    forbidden: Callable[[Path], str]
-    """Returns why a path, with its links resolved, may not be read."""
+    forbidden: Callable[[Path], str] | None
+    """Returns why a path, with its links resolved, may not be read. None if the caller checks that itself."""
 
 
 @dataclass
 class Listing:
     """The files that were chosen, and those that were not."""
 
-    files: list[Path] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    """Relative to the top, with forward slashes. A Path for each file would take most of the walk's time."""
     skipped: defaultdict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
     """Files and whole folders that were left out, by reason."""
 
@@ -70,21 +71,22 @@ def walk(top: Path, repository: Path | None, project: Path, filters: Filters, ti
         for entry in entries:
             if entry.name in VERSION_CONTROL:
                 continue
-            path = folder / entry.name
-            is_folder = os.path.isdir(path) if entry.is_symlink() else entry.is_dir()
-            if reason := chooser.objection(entry, is_folder, depth, rules) or chooser.refusal(path, is_folder):
-                listing.skipped[reason].append(path)
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+            reason = chooser.objection(entry, is_folder, depth, rules) or chooser.refusal(folder, entry.name, is_folder)
+            if reason:
+                listing.skipped[reason].append(folder / entry.name)
             elif is_folder:
+                path = folder / entry.name
                 real = path.resolve() if filters.follow_symlinks else path
                 if real in visited:
                     listing.skipped["already visited"].append(path)
                 else:
                     visited.add(real)
                     waiting.append((path, depth + 1, rules))
-            elif len(listing.files) < filters.max_files:
-                listing.files.append(path)
+            elif len(listing.names) < filters.max_files:
+                listing.names.append(chooser.relative(entry))
             else:
-                listing.skipped["over maxFiles"].append(path)
+                listing.skipped["over maxFiles"].append(folder / entry.name)
     return listing
 
 
@@ -106,14 +108,17 @@ class _Chooser:
         endings = re.findall(r"[^,\s]+", ",".join(filters.extensions).lower())
         self._extensions = tuple("." + ending.lstrip("*.") for ending in endings)
 
+    def relative(self, entry: os.DirEntry[str]) -> str:
+        """Return an entry's path from the top, with forward slashes."""
+        return entry.path.replace(os.sep, "/").removeprefix(self._top)
+
     def objection(self, entry: os.DirEntry[str], is_folder: bool, depth: int, rules: GitRules) -> str:
         """Return why the caller does not want this entry, or an empty string."""
         filters = self._filters
-        full = entry.path.replace(os.sep, "/")
-        relative = full.removeprefix(self._top)
+        relative = self.relative(entry)
         if self._exclude.verdict(relative, is_folder=is_folder):
             return "excluded"
-        if relative in self._ignored or is_ignored(full, rules, is_folder=is_folder):
+        if relative in self._ignored or is_ignored(self._top + relative, rules, is_folder=is_folder):
             return "in .gitignore"
         if entry.is_symlink() and not filters.follow_symlinks:
             return "symlink"
@@ -127,14 +132,16 @@ class _Chooser:
             return "not in extensions"
         return ""
 
-    def refusal(self, path: Path, is_folder: bool) -> str:
-        """Return why this path, or what it links to, may not be indexed whoever asks, or an empty string."""
-        if reason := self._exclusions.reason(path, is_folder=is_folder):
+    def refusal(self, folder: Path, name: str, is_folder: bool) -> str:
+        """Return why this entry, or what it links to, may not be indexed whoever asks, or an empty string."""
+        reason, forbidden = self._exclusions.reason_in(folder, name, is_folder=is_folder), self._filters.forbidden
+        if reason or not forbidden:
             return reason
+        path = folder / name
         target = Path(os.path.realpath(path)) if self._filters.follow_symlinks else path
-        if target != path and (reason := self._filters.forbidden(target) or self._exclusions.reason(target)):
+        if target != path and (reason := forbidden(target) or self._exclusions.reason(target)):
             return reason
-        return self._filters.forbidden(path)
+        return forbidden(path)
 
 
 def _inherited_rules(top: Path, repository: Path | None) -> GitRules:

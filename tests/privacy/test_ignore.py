@@ -20,9 +20,7 @@ def random_pattern(rng):
 
 def walked(project, respect_gitignore):
     filters = Filters([], [], [], None, 1000, respect_gitignore, False, lambda _: "")
-    return {
-        path.relative_to(project).as_posix() for path in walk(project, project, project, filters, lambda: None).files
-    }
+    return set(walk(project, project, project, filters, lambda: None).names)
 
 
 def test_exclusions_and_the_walk_agree_with_git_check_ignore(project, write):
