@@ -77,6 +77,7 @@ class ProjectIndex:
             with self._lock:
                 if self.is_on:
                     self._compare(lambda: on_progress("listing files", 0, None))
+                    self._store_in_steps(self._indexed_by_name(), on_progress)
                     self._store_in_steps(self._needed_for(queries, within, on_progress), on_progress)
                 is_behind, starts = bool(self._waiting), bool(self._waiting) and not self._is_working
                 self._is_working |= starts
@@ -118,6 +119,13 @@ class ProjectIndex:
             return os.lstat(self._prefix + name)
         except OSError:
             return None  # Deleted.
+
+    def _indexed_by_name(self) -> list[str]:
+        """Return the waiting files that `ctx_index` has stored. To adopt them is less work than to scan them."""
+        if not self._waiting:
+            return []
+        stored = self._stores.sources.stamps(PROJECT_LABEL, has_it=False)
+        return [name for name in self._waiting if self._prefix + name.replace("/", os.sep) in stored]
 
     def _needed_for(self, queries: Sequence[str], within: str, on_progress: OnProgress) -> list[str]:
         """Return all the waiting files if they are few, or if nothing will store them later. Else the likeliest."""

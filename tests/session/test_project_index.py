@@ -99,6 +99,17 @@ def test_a_large_project_is_scanned_while_it_is_indexed(ctx, write, monkeypatch)
             time.sleep(0.05)
 
 
+def test_files_that_were_indexed_by_name_are_not_scanned(ctx, write, monkeypatch):
+    monkeypatch.setattr(project_index, "WAITED_FOR_FILES", 10)
+    for number in range(250):
+        write(f"notes/{number}.md", f"common words, and item{number}")
+    ctx.reply("index", path="notes")
+    with Session(find_project(), "test", is_server=True) as session:
+        with session.project_index.current(["item249"], "", lambda *_: None) as is_behind:
+            assert not is_behind
+        assert "notes/249.md" in type(ctx)(session).search(queries=["item249"])
+
+
 def test_a_search_misses_nothing_in_output_that_is_not_indexed_yet(ctx, monkeypatch):
     monkeypatch.setattr(backlog, "WAITED_FOR_BYTES", 1)
     ctx.sh("seq -f 'request %g served' 400000; echo 'the walrus escaped'; seq -f 'request %g served' 400001 500000")
