@@ -187,6 +187,7 @@ def many_files(bench, what="Python's standard library", fill=inputs.standard_lib
                 costs["The same again, unchanged"][name] = server.cost("ctx_index", **arguments)
                 found = searches(server, name, CODE_QUERIES)
                 costs["Search it, mean"][name] = Cost(*map(statistics.mean, zip(*found, strict=True)))
+                costs["Search it, median"][name] = median(found)
     for work, by_name in costs.items():
         row(work, by_name, disk if work == first else None)
 
