@@ -134,14 +134,19 @@ class _Chooser:
 
     def refusal(self, folder: Path, name: str, is_folder: bool) -> str:
         """Return why this entry, or what it links to, may not be indexed whoever asks, or an empty string."""
-        reason, forbidden = self._exclusions.reason_in(folder, name, is_folder=is_folder), self._filters.forbidden
-        if reason or not forbidden:
+        if reason := self._exclusions.reason_in(folder, name, is_folder=is_folder):
             return reason
-        path = folder / name
-        target = Path(os.path.realpath(path)) if self._filters.follow_symlinks else path
-        if target != path and (reason := forbidden(target) or self._exclusions.reason(target)):
+        if self._filters.follow_symlinks and (reason := self._refusal_of_target(folder / name)):
             return reason
-        return forbidden(path)
+        return self._filters.forbidden(folder / name) if self._filters.forbidden else ""
+
+    def _refusal_of_target(self, path: Path) -> str:
+        target = Path(os.path.realpath(path))
+        if target == path:
+            return ""
+        if self._filters.forbidden and (reason := self._filters.forbidden(target)):
+            return reason
+        return self._exclusions.reason(target)
 
 
 def _inherited_rules(top: Path, repository: Path | None) -> GitRules:

@@ -23,6 +23,15 @@ def walked(project, respect_gitignore):
     return set(walk(project, project, project, filters, lambda: None).names)
 
 
+def test_a_link_to_a_secret_is_left_out_whoever_checks_the_paths(project, write):
+    write(".env", "KEY=1")
+    (project / "notes.txt").symlink_to(project / ".env")
+    filters = Filters([], [], [], None, 1000, True, True, None)
+    listing = walk(project, None, project, filters, lambda: None)
+    assert listing.names == []
+    assert project / "notes.txt" in listing.skipped["holds secrets"]
+
+
 def test_exclusions_and_the_walk_agree_with_git_check_ignore(project, write):
     subprocess.run(["git", "init", "-q"], check=True)
     files = {"/".join([*path, name]) for depth in range(3) for path in product(FOLDERS, repeat=depth) for name in FILES}
